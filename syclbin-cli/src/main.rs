@@ -1,0 +1,3 @@
+//! The `syclbin` command.
+
+fn main() {}

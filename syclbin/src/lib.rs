@@ -1,0 +1,26 @@
+//! Read, validate and write SYCL device binaries.
+
+#![forbid(unsafe_code)]
+
+/// With the `serde` feature, serialises each type as it displays.
+macro_rules! serialize_as_text {
+    ($($name:ty),+) => {$(
+        #[cfg(feature = "serde")]
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+    )+};
+}
+
+mod error;
+mod limits;
+pub mod properties;
+mod region;
+mod release;
+pub mod target;
+
+pub use error::{Error, ErrorKind, Result};
+pub use limits::Limits;
+pub use release::{Release, UnknownRelease};

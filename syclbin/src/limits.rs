@@ -1,0 +1,57 @@
+//! Every cap on the work that a file can ask for.
+
+/// Caps on what reading one file may cost. The defaults are far above what real libraries need.
+///
+/// ```
+/// let strict = syclbin::Limits::default().with_depth(4).with_expanded_size(64 << 20);
+/// assert_eq!(strict.depth(), 4);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    depth: u32,
+    expanded_size: u64,
+    reused_size: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: 16, expanded_size: 16 << 30, reused_size: 64 << 20 }
+    }
+}
+
+impl Limits {
+    /// How many containers may lie inside one another: 16 by default.
+    pub fn depth(self) -> u32 {
+        self.depth
+    }
+
+    /// How many bytes a file's compressed streams may expand to, together: 16 GiB by default.
+    pub fn expanded_size(self) -> u64 {
+        self.expanded_size
+    }
+
+    /// How many bytes a file may make a reader visit again, through different images that point
+    /// at the same bytes: 64 MiB by default, beyond 16 times the file's size. An image that
+    /// repeats another in full costs nothing.
+    pub fn reused_size(self) -> u64 {
+        self.reused_size
+    }
+
+    /// Changes [`depth`](Self::depth).
+    #[must_use]
+    pub fn with_depth(self, depth: u32) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// Changes [`expanded_size`](Self::expanded_size).
+    #[must_use]
+    pub fn with_expanded_size(self, expanded_size: u64) -> Self {
+        Self { expanded_size, ..self }
+    }
+
+    /// Changes [`reused_size`](Self::reused_size).
+    #[must_use]
+    pub fn with_reused_size(self, reused_size: u64) -> Self {
+        Self { reused_size, ..self }
+    }
+}

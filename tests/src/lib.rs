@@ -1,0 +1,3 @@
+//! What the test suites, the fuzz targets and the benchmarks share.
+
+pub mod fixtures;
