@@ -14,8 +14,14 @@ macro_rules! serialize_as_text {
     )+};
 }
 
+mod archive;
+mod budget;
+mod compression;
+mod elf;
 mod error;
 mod limits;
+pub mod names;
+pub mod payload;
 pub mod properties;
 mod region;
 mod release;

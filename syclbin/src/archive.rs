@@ -1,0 +1,41 @@
+//! `ar` archives, in the GNU, BSD and Microsoft dialects.
+
+use object::read::archive::ArchiveFile;
+
+use crate::budget::Budget;
+use crate::region::Region;
+use crate::{ErrorKind, Result};
+
+pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
+
+pub(crate) struct Member<'data> {
+    pub(crate) name: &'data [u8],
+    pub(crate) contents: Region<'data>,
+}
+
+/// The members, without the symbol and name tables. An error ends the list.
+pub(crate) fn members(file: Region<'_>) -> Result<impl Iterator<Item = Result<Member<'_>>>> {
+    let damaged = move |offset: u64, error: object::Error| {
+        file.error(ErrorKind::Malformed, offset, format_args!("the archive is damaged: {error}"))
+    };
+    let mut end = MAGIC.len() as u64;
+    let mut headers =
+        ArchiveFile::parse(file.bytes).map_err(|error| damaged(end, error))?.members();
+    let mut budget = Budget::of(file);
+    let mut next = move || {
+        let Some(header) = headers.next() else { return Ok(None) };
+        let header = header.map_err(|error| damaged(end, error))?;
+        let name = budget.visit(Region { bytes: header.name(), ..file.tail(end) })?.bytes;
+        let (offset, size) = header.file_range();
+        let shown = String::from_utf8_lossy(name);
+        let contents = file.slice(offset, size, format_args!("member {shown:?}"))?;
+        end = offset + size;
+        Ok(Some(Member { name, contents }))
+    };
+    let mut failed = false;
+    Ok(std::iter::from_fn(move || {
+        let member = if failed { None } else { next().transpose() };
+        failed |= matches!(member, Some(Err(_)));
+        member
+    }))
+}

@@ -1,0 +1,210 @@
+//! ELF files of either class, as flat lists of sections and symbols.
+
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{Endianness, elf, pod};
+
+use crate::budget::Budget;
+use crate::region::Region;
+use crate::{ErrorKind, Result};
+
+pub(crate) const MAGIC: &[u8] = b"\x7fELF";
+
+type Header32 = elf::FileHeader32<Endianness>;
+type Header64 = elf::FileHeader64<Endianness>;
+
+/// The fields of the file header that say what a file is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Identity {
+    pub(crate) is_64: bool,
+    pub(crate) endian: Endianness,
+    pub(crate) abi_version: u8,
+    pub(crate) file_type: u16,
+    pub(crate) machine: u16,
+    pub(crate) flags: u32,
+}
+
+/// An ELF file. The version fields are not checked, as OpenCL CPU binaries leave them zero.
+pub(crate) struct Elf<'data> {
+    pub(crate) file: Region<'data>,
+    pub(crate) identity: Identity,
+    pub(crate) sections: Vec<Section<'data>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Section<'data> {
+    pub(crate) name: &'data [u8],
+    pub(crate) kind: u32,
+    offset: u64,
+    size: u64,
+    link: u32,
+}
+
+pub(crate) struct Symbol<'data> {
+    pub(crate) name: &'data [u8],
+    pub(crate) is_function: bool,
+    pub(crate) is_local: bool,
+    pub(crate) is_defined: bool,
+    pub(crate) other: u8,
+}
+
+impl<'data> Section<'data> {
+    /// What follows `prefix` in the section's name.
+    pub(crate) fn name_after(&self, prefix: &str) -> Option<&'data [u8]> {
+        self.name.strip_prefix(prefix.as_bytes())
+    }
+}
+
+impl Identity {
+    /// `None` unless `bytes` start with a whole ELF header.
+    pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
+        match bytes.strip_prefix(MAGIC)? {
+            [1, 1 | 2, ..] => Self::of_class::<Header32>(bytes),
+            [2, 1 | 2, ..] => Self::of_class::<Header64>(bytes),
+            _ => None,
+        }
+    }
+
+    fn of_class<H: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Option<Self> {
+        let (header, _) = pod::from_bytes::<H>(bytes).ok()?;
+        let endian = header.endian().ok()?;
+        Some(Self {
+            is_64: header.is_type_64(),
+            endian,
+            abi_version: header.e_ident().abi_version,
+            file_type: header.e_type(endian).0,
+            machine: header.e_machine(endian).0,
+            flags: header.e_flags(endian).0,
+        })
+    }
+}
+
+impl<'data> Elf<'data> {
+    pub(crate) fn parse(file: Region<'data>) -> Result<Self> {
+        let identity = Identity::of(file.bytes)
+            .ok_or_else(|| file.error(ErrorKind::Malformed, 0, "the ELF header is not whole"))?;
+        let sections = match identity.is_64 {
+            true => sections::<Header64>(file, identity.endian)?,
+            false => sections::<Header32>(file, identity.endian)?,
+        };
+        Ok(Self { file, identity, sections })
+    }
+
+    pub(crate) fn contents(&self, section: &Section<'_>) -> Result<Region<'data>> {
+        if section.kind == elf::SHT_NOBITS.0 {
+            return Ok(self.file.tail(self.file.len()));
+        }
+        let name = String::from_utf8_lossy(section.name);
+        self.file.slice(section.offset, section.size, format_args!("section {name:?}"))
+    }
+
+    /// The contents of the first section with this name.
+    pub(crate) fn named(&self, name: &str) -> Result<Option<Region<'data>>> {
+        let section = self.sections.iter().find(|section| section.name == name.as_bytes());
+        section.map(|section| self.contents(section)).transpose()
+    }
+
+    /// The contents of the first section of this type.
+    pub(crate) fn of_kind(&self, kind: u32) -> Result<Option<Region<'data>>> {
+        let section = self.sections.iter().find(|section| section.kind == kind);
+        section.map(|section| self.contents(section)).transpose()
+    }
+
+    /// The named symbols: the full table if there is one, else the dynamic one.
+    pub(crate) fn symbols(&self) -> Result<Vec<Symbol<'data>>> {
+        let find = |kind: elf::SectionType| self.sections.iter().find(|s| s.kind == kind.0);
+        let Some(section) = find(elf::SHT_SYMTAB).or_else(|| find(elf::SHT_DYNSYM)) else {
+            return Ok(Vec::new());
+        };
+        let table = self.contents(section)?;
+        let strings = self.sections.get(section.link as usize).ok_or_else(|| {
+            table.error(ErrorKind::Malformed, 0, "the symbol table has no string table")
+        })?;
+        let strings = self.contents(strings)?;
+        match self.identity.is_64 {
+            true => self.symbols_of_class::<Header64>(table, strings),
+            false => self.symbols_of_class::<Header32>(table, strings),
+        }
+    }
+
+    fn symbols_of_class<H: FileHeader<Endian = Endianness>>(
+        &self,
+        table: Region<'data>,
+        strings: Region<'data>,
+    ) -> Result<Vec<Symbol<'data>>> {
+        let endian = self.identity.endian;
+        let entries = pod::slice_from_all_bytes::<H::Sym>(table.bytes)
+            .map_err(|()| table.error(ErrorKind::Malformed, 0, "the last symbol is not whole"))?;
+        let mut budget = Budget::of(self.file);
+        let named = entries.iter().filter(|entry| entry.st_name(endian) != 0);
+        named
+            .map(|entry| {
+                Ok(Symbol {
+                    name: budget.c_string(
+                        strings,
+                        entry.st_name(endian).into(),
+                        "a symbol name",
+                    )?,
+                    is_function: entry.st_type() == elf::STT_FUNC,
+                    is_local: entry.st_bind() == elf::STB_LOCAL,
+                    is_defined: entry.st_shndx(endian) != elf::SHN_UNDEF,
+                    other: entry.st_other().0,
+                })
+            })
+            .collect()
+    }
+}
+
+fn sections<H: FileHeader<Endian = Endianness>>(
+    file: Region<'_>,
+    endian: Endianness,
+) -> Result<Vec<Section<'_>>> {
+    let (header, _) = pod::from_bytes::<H>(file.bytes)
+        .map_err(|()| file.error(ErrorKind::OutOfBounds, 0, "the ELF header is not whole"))?;
+    let damaged = |error: object::Error| {
+        let message = format_args!("the ELF section table is damaged: {error}");
+        file.error(ErrorKind::OutOfBounds, header.e_shoff(endian).into(), message)
+    };
+    let headers = header.section_headers(endian, file.bytes).map_err(damaged)?;
+    if headers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = header.shstrndx(endian, file.bytes).map_err(damaged)?;
+    let (offset, size) = headers
+        .get(names as usize)
+        .map_or((0, 0), |names| (names.sh_offset(endian).into(), names.sh_size(endian).into()));
+    let names = file.slice(offset, size, "the table of section names")?;
+    let mut budget = Budget::of(file);
+    let section = |header: &H::SectionHeader| {
+        Ok(Section {
+            name: budget.c_string(names, header.sh_name(endian).into(), "a section name")?,
+            kind: header.sh_type(endian).0,
+            offset: header.sh_offset(endian).into(),
+            size: header.sh_size(endian).into(),
+            link: header.sh_link(endian),
+        })
+    };
+    headers.iter().map(section).collect()
+}
+
+/// One record of a note section.
+pub(crate) struct Note<'data> {
+    pub(crate) owner: &'data [u8],
+    pub(crate) kind: u32,
+    pub(crate) value: Region<'data>,
+}
+
+/// The records of a little-endian, 4-aligned note section.
+pub(crate) fn notes(mut rest: Region<'_>) -> Result<Vec<Note<'_>>> {
+    const HEADER_SIZE: u64 = 12;
+    let mut notes = Vec::new();
+    while rest.len() >= HEADER_SIZE {
+        let field = |offset| rest.read::<u32>(offset, "a note");
+        let owner = rest.slice(HEADER_SIZE, field(0)?.into(), "a note's owner")?;
+        let value_offset = HEADER_SIZE + owner.len().next_multiple_of(4);
+        let value = rest.slice(value_offset, field(4)?.into(), "a note's value")?;
+        let owner = owner.bytes.strip_suffix(b"\0").unwrap_or(owner.bytes);
+        notes.push(Note { owner, kind: field(8)?, value });
+        rest = rest.tail(value_offset + value.len().next_multiple_of(4));
+    }
+    Ok(notes)
+}

@@ -1,0 +1,102 @@
+//! Symbols as their authors wrote them.
+//!
+//! Without the `demangle` feature, mangled names stay as they are.
+
+use std::borrow::Cow;
+
+/// The compiler puts this before a free-function kernel's name, or its outermost namespace.
+const KERNEL_PREFIX: &str = "__sycl_kernel_";
+
+/// The name to show for a kernel, function or variable.
+///
+/// ```
+/// use syclbin::names::display_name;
+///
+/// assert_eq!(display_name("__sycl_kernel_iota"), "iota");
+/// # #[cfg(feature = "demangle")]
+/// assert_eq!(display_name("_ZTSN4demo6TripleE"), "demo::Triple");
+/// ```
+pub fn display_name(symbol: &str) -> Cow<'_, str> {
+    match mangled_part(symbol).and_then(demangle) {
+        Some(name) => {
+            let name = name.strip_prefix("typeinfo name for ").unwrap_or(&name);
+            without_kernel_prefix(name).to_owned().into()
+        }
+        None => without_kernel_prefix(symbol).into(),
+    }
+}
+
+/// Whether a user who types `query` means `symbol`: it is the symbol itself, or its
+/// [display name](display_name) with or without the parameter list. Spaces do not count.
+///
+/// ```
+/// # #[cfg(feature = "demangle")]
+/// assert!(syclbin::names::is_named("_ZN18__sycl_kernel_blas6negateEPi", "blas::negate"));
+/// ```
+pub fn is_named(symbol: &str, query: &str) -> bool {
+    if symbol == query {
+        return true;
+    }
+    let name = display_name(symbol);
+    let is_query = |name: &str| without_spaces(name).eq(without_spaces(query));
+    is_query(&name) || without_parameters(&name).is_some_and(is_query)
+}
+
+fn without_spaces(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(|byte| !byte.is_ascii_whitespace())
+}
+
+fn without_kernel_prefix(name: &str) -> &str {
+    name.strip_prefix(KERNEL_PREFIX).filter(|rest| !rest.is_empty()).unwrap_or(name)
+}
+
+fn without_parameters(name: &str) -> Option<&str> {
+    let name = name.strip_suffix(')')?;
+    let mut depth = 1_usize;
+    let opening = name.bytes().rposition(|byte| {
+        depth = depth + usize::from(byte == b')') - usize::from(byte == b'(');
+        depth == 0
+    })?;
+    Some(&name[..opening])
+}
+
+/// A variable with internal linkage is named by its source file's ID, `___`, and its mangling.
+fn mangled_part(symbol: &str) -> Option<&str> {
+    if symbol.starts_with("_Z") {
+        return Some(symbol);
+    }
+    let (file_id, rest) = symbol.split_at(symbol.find('_')?);
+    let is_id = file_id.trim_start_matches("uid").bytes().all(|byte| byte.is_ascii_hexdigit());
+    rest.strip_prefix("___").filter(|mangled| is_id && mangled.starts_with("_Z"))
+}
+
+#[cfg(not(feature = "demangle"))]
+fn demangle(_: &str) -> Option<String> {
+    None
+}
+
+#[cfg(feature = "demangle")]
+fn demangle(mangled: &str) -> Option<String> {
+    use std::fmt;
+
+    use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+    /// Substitutions let a short mangling stand for exponentially much text.
+    struct Bounded {
+        text: String,
+        limit: usize,
+    }
+
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.text.push_str(text);
+            if self.text.len() > self.limit { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+
+    const GROWTH: usize = 64;
+    let symbol = Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default()).ok()?;
+    let mut name = Bounded { text: String::new(), limit: mangled.len().saturating_mul(GROWTH) };
+    symbol.structured_demangle(&mut name, &DemangleOptions::new().no_return_type()).ok()?;
+    Some(name.text)
+}

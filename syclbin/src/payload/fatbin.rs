@@ -1,0 +1,89 @@
+//! CUDA fatbins: PTX and cubins for several architectures, each perhaps compressed.
+
+use binrw::BinRead;
+
+use super::{Member, Payload, PayloadKind, Symbols, cubin};
+use crate::compression::Codec;
+use crate::region::{Record, Region};
+use crate::{ErrorKind, Result};
+
+pub(super) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
+
+const KIND_PTX: u16 = 1;
+const KIND_CUBIN: u16 = 2;
+const FLAG_LZ4: u64 = 0x2000;
+const FLAG_ZSTD: u64 = 0x8000;
+const FLAG_ARCH_SPECIFIC: u64 = 0x10_0000;
+const FLAG_FAMILY_SPECIFIC: u64 = 0x20_0000;
+
+#[derive(BinRead)]
+struct MemberHeader {
+    #[br(pad_after = 2)]
+    kind: u16,
+    header_size: u32,
+    padded_size: u64,
+    #[br(pad_after = 8)]
+    compressed_size: u32,
+    #[br(pad_after = 8)]
+    sm: u32,
+    #[br(pad_after = 8)]
+    flags: u64,
+    expanded_size: u64,
+}
+
+impl Record for MemberHeader {
+    const SIZE: u64 = 64;
+}
+
+pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
+    let header_size: u16 = code.read(6, "the fatbin header")?;
+    let mut rest =
+        code.slice(header_size.into(), code.read(8, "the fatbin header")?, "the fatbin")?;
+    let mut members = Vec::new();
+    while rest.len() > 0 {
+        let header: MemberHeader = rest.read(0, "a fatbin member's header")?;
+        let offset = u64::from(header.header_size);
+        if offset < MemberHeader::SIZE {
+            let message = format_args!("a fatbin member's header claims to be {offset} bytes long");
+            return Err(rest.error(ErrorKind::Malformed, 4, message));
+        }
+        members.push(member(&header, rest.slice(offset, header.padded_size, "a fatbin member")?)?);
+        rest = rest.tail(offset + header.padded_size);
+    }
+    Ok(members)
+}
+
+fn member<'data>(header: &MemberHeader, padded: Region<'data>) -> Result<Member<'data>> {
+    let kind = match header.kind {
+        KIND_PTX => PayloadKind::Ptx,
+        KIND_CUBIN => PayloadKind::Cubin,
+        _ => PayloadKind::Unknown,
+    };
+    let is_set = |flag: u64| header.flags & flag != 0;
+    let suffixes = [(FLAG_ARCH_SPECIFIC, "a"), (FLAG_FAMILY_SPECIFIC, "f")];
+    let suffix = suffixes.iter().find(|(flag, _)| is_set(*flag)).map_or("", |(_, suffix)| suffix);
+    let codecs = [(FLAG_LZ4, Codec::Lz4), (FLAG_ZSTD, Codec::Zstd)];
+    let codec = codecs.iter().find(|(flag, _)| is_set(*flag)).map(|(_, codec)| *codec);
+    let stored = match codec {
+        Some(_) => padded.slice(0, header.compressed_size.into(), "a compressed fatbin member")?,
+        None => padded,
+    };
+    let compression = codec.map(|codec| (codec, header.expanded_size));
+    Ok(Member { kind, arch: cubin::sm(header.sm, suffix), stored, compression })
+}
+
+/// The members are one program, so one is read: PTX if possible, since it has types.
+pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
+    let members = members(code)?;
+    for kind in [PayloadKind::Ptx, PayloadKind::Cubin] {
+        let Some(member) = members.iter().find(|member| member.kind == kind) else { continue };
+        if member.compression.is_none() {
+            return Payload { code: member.stored, kind }.symbols();
+        }
+        if cfg!(feature = "compression") {
+            let symbols = Payload { code: Region::new(&member.bytes()?), kind }.symbols();
+            return symbols.map_err(|error| error.within(format_args!("compressed {kind}")));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,140 @@
+//! Telling the formats of device code apart.
+
+use std::fmt;
+
+use super::{fatbin, legacy, ocloc, ptx, spirv};
+use crate::elf::Identity;
+use crate::target::Family;
+
+/// The format of some device code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PayloadKind {
+    /// A SPIR-V module.
+    Spirv,
+    /// LLVM bitcode.
+    LlvmBitcode,
+    /// LLVM IR as text.
+    LlvmText,
+    /// Intel GPU code in the current format.
+    Zebin,
+    /// Intel GPU code in the older format of patch tokens.
+    IntelLegacy,
+    /// An archive of code for several Intel GPUs.
+    OclocArchive,
+    /// A program built by Intel's OpenCL CPU driver.
+    OpenClCpu,
+    /// NVIDIA's virtual assembly language.
+    Ptx,
+    /// NVIDIA machine code.
+    Cubin,
+    /// A collection of PTX and cubins.
+    CudaFatbin,
+    /// An AMD GPU code object.
+    Amdgpu,
+    /// Anything else, host code included.
+    Unknown,
+}
+
+const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
+const LLVM_TEXT_OPENINGS: [&[u8]; 4] =
+    [b"; ModuleID", b"source_filename =", b"target datalayout =", b"target triple ="];
+
+/// Text formats must show what they are within this many bytes.
+const TEXT_WINDOW: usize = 4096;
+
+const EM_X86_64: u16 = 62;
+const EM_CUDA: u16 = 190;
+const EM_INTELGT: u16 = 205;
+const EM_AMDGPU: u16 = 224;
+const ET_OPENCL_EXECUTABLE: u16 = 0xff04;
+const ET_ZEBIN_REL: u16 = 0xff11;
+const ET_ZEBIN_DYN: u16 = 0xff13;
+
+impl PayloadKind {
+    /// Identifies `bytes` by their start.
+    pub fn of(bytes: &[u8]) -> Self {
+        let start = &bytes[..bytes.len().min(TEXT_WINDOW)];
+        if spirv::has_magic(start) {
+            Self::Spirv
+        } else if let Some(identity) = Identity::of(start) {
+            Self::of_elf(identity)
+        } else if BITCODE_MAGICS.iter().any(|magic| start.starts_with(magic)) {
+            Self::LlvmBitcode
+        } else if start.starts_with(fatbin::MAGIC) {
+            Self::CudaFatbin
+        } else if start.starts_with(legacy::MAGIC) {
+            Self::IntelLegacy
+        } else if ocloc::is_archive(start) {
+            Self::OclocArchive
+        } else if LLVM_TEXT_OPENINGS.iter().any(|text| start.trim_ascii_start().starts_with(text)) {
+            Self::LlvmText
+        } else if ptx::is_ptx(start) {
+            Self::Ptx
+        } else {
+            Self::Unknown
+        }
+    }
+
+    fn of_elf(identity: Identity) -> Self {
+        match (identity.file_type, identity.machine) {
+            (ET_ZEBIN_REL..=ET_ZEBIN_DYN, _) | (_, EM_INTELGT) => Self::Zebin,
+            (ET_OPENCL_EXECUTABLE, EM_X86_64) => Self::OpenClCpu,
+            (ET_OPENCL_EXECUTABLE, 0) => Self::IntelLegacy,
+            (_, EM_CUDA) => Self::Cubin,
+            (_, EM_AMDGPU) => Self::Amdgpu,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The stable name, as in JSON reports.
+    pub fn name(self) -> &'static str {
+        self.name_and_extension().0
+    }
+
+    /// The usual file name extension, without the dot.
+    pub fn extension(self) -> &'static str {
+        self.name_and_extension().1
+    }
+
+    fn name_and_extension(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Spirv => ("spirv", "spv"),
+            Self::LlvmBitcode => ("llvm-bitcode", "bc"),
+            Self::LlvmText => ("llvm-text", "ll"),
+            Self::Zebin => ("zebin", "zebin"),
+            Self::IntelLegacy => ("intel-legacy", "gen"),
+            Self::OclocArchive => ("ocloc-archive", "ar"),
+            Self::OpenClCpu => ("opencl-cpu", "elf"),
+            Self::Ptx => ("ptx", "ptx"),
+            Self::Cubin => ("cubin", "cubin"),
+            Self::CudaFatbin => ("cuda-fatbin", "fatbin"),
+            Self::Amdgpu => ("amdgpu", "hsaco"),
+            Self::Unknown => ("unknown", "bin"),
+        }
+    }
+
+    /// Whether it must be compiled before it runs: SPIR-V, LLVM IR and PTX.
+    pub fn is_ir(self) -> bool {
+        matches!(self, Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Ptx)
+    }
+
+    /// The devices that the format is tied to, if any.
+    pub fn family(self) -> Option<Family> {
+        match self {
+            Self::Zebin | Self::IntelLegacy | Self::OclocArchive => Some(Family::IntelGpu),
+            Self::OpenClCpu => Some(Family::Cpu),
+            Self::Ptx | Self::Cubin | Self::CudaFatbin => Some(Family::NvidiaGpu),
+            Self::Amdgpu => Some(Family::AmdGpu),
+            Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Unknown => None,
+        }
+    }
+}
+
+impl fmt::Display for PayloadKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+serialize_as_text!(PayloadKind);

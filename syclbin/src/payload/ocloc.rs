@@ -1,0 +1,68 @@
+//! ocloc's fat binaries: an `ar` archive with one member for each Intel GPU.
+
+use super::{Member, Payload, PayloadKind, Symbols, text, zebin};
+use crate::region::Region;
+use crate::target::{Arch, Family};
+use crate::{Result, archive};
+
+const PADDING_PREFIX: &[u8] = b"pad_";
+const NAME_FIELD_SIZE: usize = 16;
+
+/// Only the name of the first member tells it from a static library.
+pub(super) fn is_archive(bytes: &[u8]) -> bool {
+    let field = bytes.strip_prefix(archive::MAGIC).and_then(|rest| rest.get(..NAME_FIELD_SIZE));
+    let name = field.unwrap_or_default().trim_ascii_end();
+    let name = name.strip_suffix(b"/").unwrap_or(name);
+    is_padding(name) || name == b"generic_ir" || arch_in(name).is_some()
+}
+
+fn is_padding(name: &[u8]) -> bool {
+    name.strip_prefix(PADDING_PREFIX).is_some_and(|number| number.iter().all(u8::is_ascii_digit))
+}
+
+/// Members are named by pointer width and device: `64.12.55.8`, `64.dg2` or `64.tgllp.0`.
+fn arch_in(name: &[u8]) -> Option<Arch> {
+    let device = text(name.strip_prefix(b"64.").or(name.strip_prefix(b"32."))?);
+    let without_stepping = || device.rsplit_once('.')?.0.parse().ok();
+    let arch: Arch = device.parse().ok().or_else(without_stepping)?;
+    (arch.family() == Some(Family::IntelGpu)).then_some(arch)
+}
+
+pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
+    let mut members = Vec::new();
+    for member in archive::members(code)? {
+        let archive::Member { name, contents } = member?;
+        if is_padding(name) {
+            continue;
+        }
+        let kind = PayloadKind::of(contents.bytes);
+        let arch = match arch_in(name) {
+            None if kind == PayloadKind::Zebin => zebin::arch(contents)?,
+            named => named,
+        };
+        members.push(Member { kind, arch, stored: contents, compression: None });
+    }
+    Ok(members)
+}
+
+fn is_native(member: &&Member<'_>) -> bool {
+    matches!(member.kind, PayloadKind::Zebin | PayloadKind::IntelLegacy)
+}
+
+fn generic_ir<'data>(members: &[Member<'data>]) -> Option<Region<'data>> {
+    members.iter().find(|member| member.kind == PayloadKind::Spirv).map(|member| member.stored)
+}
+
+pub(super) fn embedded_spirv(code: Region<'_>) -> Option<&[u8]> {
+    let members = members(code).ok()?;
+    let mut native = members.iter().filter(is_native);
+    let separate = generic_ir(&members).map(|spirv| spirv.bytes);
+    separate.or_else(|| native.find_map(|member| zebin::embedded_spirv(member.stored)))
+}
+
+/// The members are one program, so the first native one speaks for all.
+pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
+    let members = members(code)?;
+    let native = members.iter().find(is_native).map(|member| member.stored);
+    native.or(generic_ir(&members)).map_or(Ok(None), |code| Payload::at(code).symbols())
+}

@@ -1,0 +1,156 @@
+//! A kernel's parameters, as far as its code describes them.
+
+use std::fmt;
+
+/// How a [`Parameter`] is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ParameterKind {
+    /// An integer, signed or not.
+    Integer,
+    /// A floating-point number.
+    Float,
+    /// A struct, array or vector, passed by value.
+    Struct,
+    /// A pointer to global or constant memory.
+    Pointer,
+    /// A pointer to work-group memory, set by giving a size.
+    LocalPointer,
+    /// An image, sampler or other driver object.
+    Other,
+    /// Bytes of known size whose meaning the code does not give: a number, pointer or struct.
+    Untyped,
+}
+
+/// One parameter of a compiled kernel. It displays as its type: `i32`, `global f32*`,
+/// `struct(16 bytes)`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    /// The parameter's own type or, with an address space, what it points to.
+    value: Value,
+    space: Option<Space>,
+    size: Option<usize>,
+    align: Option<usize>,
+    name: Option<Box<str>>,
+}
+
+/// A type, without its members.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Value {
+    /// An integer of this many bits.
+    Integer(u32),
+    /// A floating-point number of this many bits.
+    Float(u32),
+    Vector {
+        is_float: bool,
+        bits: u32,
+        lanes: u32,
+    },
+    Struct,
+    Opaque(&'static str),
+    Untyped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Space {
+    Global,
+    Constant,
+    Local,
+    Generic,
+}
+
+impl Parameter {
+    pub(super) fn by_value(value: Value, size: Option<usize>) -> Self {
+        let is_scalar = matches!(value, Value::Integer(_) | Value::Float(_));
+        Self { value, space: None, size, align: size.filter(|_| is_scalar), name: None }
+    }
+
+    pub(super) fn integer(size: u16) -> Self {
+        Self::by_value(Value::Integer(u32::from(size) * 8), Some(size.into()))
+    }
+
+    pub(super) fn float(size: u16) -> Self {
+        Self::by_value(Value::Float(u32::from(size) * 8), Some(size.into()))
+    }
+
+    pub(super) fn pointer(space: Space, pointee: Value, size: usize) -> Self {
+        Self { value: pointee, space: Some(space), size: Some(size), align: Some(size), name: None }
+    }
+
+    pub(super) fn aligned(self, align: Option<usize>) -> Self {
+        Self { align: align.or(self.align), ..self }
+    }
+
+    pub(super) fn named(self, name: Option<&[u8]>) -> Self {
+        let name = name.filter(|name| !name.is_empty());
+        Self { name: name.map(|name| String::from_utf8_lossy(name).into()), ..self }
+    }
+
+    /// How it is passed.
+    pub fn kind(&self) -> ParameterKind {
+        match (self.space, self.value) {
+            (Some(Space::Local), _) => ParameterKind::LocalPointer,
+            (Some(_), _) => ParameterKind::Pointer,
+            (None, Value::Integer(_)) => ParameterKind::Integer,
+            (None, Value::Float(_)) => ParameterKind::Float,
+            (None, Value::Vector { .. } | Value::Struct) => ParameterKind::Struct,
+            (None, Value::Opaque(_)) => ParameterKind::Other,
+            (None, Value::Untyped) => ParameterKind::Untyped,
+        }
+    }
+
+    /// Its size in bytes, padding included. For a pointer, that of the pointer itself.
+    pub fn size(&self) -> Option<usize> {
+        self.size
+    }
+
+    /// Its alignment in bytes.
+    pub fn align(&self) -> Option<usize> {
+        self.align
+    }
+
+    /// Its name. Optimised code seldom keeps one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bytes = |size: usize| if size == 1 { "1 byte".into() } else { format!("{size} bytes") };
+        let text = match (self.space, self.value, self.size) {
+            (Some(space), pointee, _) => format!("{} {pointee}*", space.name()),
+            (None, Value::Struct, Some(size)) => format!("struct({})", bytes(size)),
+            (None, Value::Untyped, Some(size)) => format!("untyped({})", bytes(size)),
+            (None, value, _) => value.to_string(),
+        };
+        f.pad(&text)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Integer(bits) => write!(f, "i{bits}"),
+            Self::Float(bits) => write!(f, "f{bits}"),
+            Self::Vector { is_float: true, bits, lanes } => write!(f, "f{bits}x{lanes}"),
+            Self::Vector { is_float: false, bits, lanes } => write!(f, "i{bits}x{lanes}"),
+            Self::Struct => f.write_str("struct"),
+            Self::Opaque(name) => f.write_str(name),
+            Self::Untyped => f.write_str("void"),
+        }
+    }
+}
+
+impl Space {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Global => "global",
+            Self::Constant => "constant",
+            Self::Local => "local",
+            Self::Generic => "generic",
+        }
+    }
+}
+
+serialize_as_text!(Parameter);

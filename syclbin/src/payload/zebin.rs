@@ -1,0 +1,62 @@
+//! Intel GPU code in the zebin format: an ELF file described by notes and by `.ze_info`.
+
+use super::{KernelCode, Symbols, spirv, ze_info};
+use crate::Result;
+use crate::elf::{self, Elf};
+use crate::region::Region;
+use crate::target::Arch;
+
+/// The kernel that the compiler makes up to carry functions.
+pub(super) const FUNCTION_HOLDER: &str = "Intel_Symbol_Table_Void_Program";
+
+/// Legacy binaries use the same section type.
+const SECTION_SPIRV: u32 = 0xff00_0009;
+const SECTION_ZE_INFO: u32 = 0xff00_0011;
+const NOTE_PRODUCT_FAMILY: u32 = 1;
+const NOTE_IP_VERSION: u32 = 6;
+
+/// Product families, each with its GPU or its series of GPUs.
+#[rustfmt::skip]
+const PRODUCT_FAMILIES: [(u32, &str); 22] = [
+    (16, "bdw"), (18, "skl"), (19, "kbl"), (20, "cfl"), (22, "apl"), (23, "glk"), (26, "icllp"),
+    (28, "ehl"), (29, "tgllp"), (30, "rkl"), (31, "adl_s"), (32, "adl_p"), (33, "adl_n"),
+    (1210, "dg1"), (1270, "dg2"), (1271, "pvc"), (1272, "mtl"), (1274, "bmg"), (1275, "lnl_m"),
+    (1300, "ptl"), (1360, "nvl_p"), (1380, "cri"),
+];
+
+pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
+    let Some(section) = Elf::parse(code)?.named(".note.intelgt.compat")? else { return Ok(None) };
+    let notes = elf::notes(section)?;
+    let number = |kind: u32| {
+        let note = notes.iter().find(|note| note.owner == b"IntelGT" && note.kind == kind)?;
+        note.value.read::<u32>(0, "a note's value").ok().filter(|&number| number != 0)
+    };
+    let of_family = || {
+        let family = number(NOTE_PRODUCT_FAMILY)?;
+        Arch::from_label(PRODUCT_FAMILIES.iter().find(|(known, _)| *known == family)?.1)
+    };
+    Ok(number(NOTE_IP_VERSION).map(Arch::from_ip_version).or_else(of_family))
+}
+
+pub(super) fn embedded_spirv(code: Region<'_>) -> Option<&[u8]> {
+    let section = Elf::parse(code).ok()?.of_kind(SECTION_SPIRV).ok()??;
+    spirv::has_magic(section.bytes).then_some(section.bytes)
+}
+
+/// The symbols of the embedded SPIR-V. The machine code runs without it, so damage is no error.
+pub(super) fn source_symbols(code: Region<'_>) -> Symbols {
+    let symbols = embedded_spirv(code).and_then(|source| spirv::symbols(Region::new(source)).ok());
+    symbols.unwrap_or_default()
+}
+
+pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
+    let elf = Elf::parse(code)?;
+    let info = elf.of_kind(SECTION_ZE_INFO)?.unwrap_or_default();
+    let source = source_symbols(code);
+    let with_source_types = |kernel: KernelCode| match source.kernel(&kernel.name) {
+        Some(source) => source.clone(),
+        None => kernel,
+    };
+    let kernels = ze_info::kernels(info.bytes).filter(|kernel| kernel.name != FUNCTION_HOLDER);
+    Ok(Symbols::with_table(kernels.map(with_source_types).collect(), &elf.symbols()?))
+}
