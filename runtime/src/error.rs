@@ -33,6 +33,17 @@ pub enum Error {
         /// The name of that code.
         name: String,
     },
+    /// A program's global variable is smaller than its metadata says.
+    #[error("the global {symbol:?} has {size} bytes in the built code, but {end} are needed")]
+    #[non_exhaustive]
+    GlobalTooSmall {
+        /// Its symbol.
+        symbol: String,
+        /// Its size, as the driver reports it.
+        size: usize,
+        /// Where the access ends.
+        end: usize,
+    },
     /// The driver could not compile or link the code.
     #[error("{backend}: {call} failed with {name}\n{log}")]
     #[non_exhaustive]

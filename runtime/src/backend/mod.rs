@@ -4,15 +4,45 @@
 //! code that suits its device and arguments that match the kernel. Every handle frees itself and
 //! keeps alive whatever it was made from.
 
+mod ffi;
+mod globals;
+#[cfg(test)]
+mod headers;
+mod intel;
+mod loader;
+mod opencl;
+mod specialize;
+
 use std::any::Any;
+use std::collections::BTreeMap;
+use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::{Backend, DeviceInfo, MemoryKind, Result};
+use syclbin::properties::Aspect;
+
+use crate::{Backend, DeviceInfo, DeviceKind, MemoryKind, Result};
 
 /// The root devices of one backend, in the driver's order. The driver is loaded on first use.
 pub(crate) fn devices(backend: Backend) -> Result<Vec<Arc<dyn RawDevice>>> {
-    Err(crate::Error::Unsupported { backend, feature: "listing devices".to_owned() })
+    match backend {
+        Backend::OpenCl => opencl::devices(),
+        _ => Err(ffi::unsupported(backend, "listing devices")),
+    }
+}
+
+/// A backend's own `facts`, with the aspects that follow from a device's kind.
+fn common_aspects(
+    kind: DeviceKind,
+    facts: impl IntoIterator<Item = (&'static str, bool)>,
+) -> BTreeMap<Aspect, bool> {
+    let kinds = [
+        ("cpu", kind == DeviceKind::Cpu),
+        ("gpu", kind == DeviceKind::Gpu),
+        ("accelerator", kind == DeviceKind::Accelerator),
+    ];
+    let never = ["host", "custom", "host_debuggable", "emulated"].map(|name| (name, false));
+    crate::info::aspects(kinds.into_iter().chain(never).chain(facts))
 }
 
 pub(crate) trait RawDevice: Send + Sync {
@@ -98,6 +128,13 @@ pub(crate) enum Side {
     Process(*mut u8),
     /// Inside a [`RawMemory`] of the context.
     Allocation(*mut u8),
+}
+
+impl Side {
+    fn address(self) -> *mut c_void {
+        let (Self::Process(address) | Self::Allocation(address)) = self;
+        address.cast()
+    }
 }
 
 /// The form in which code reaches a driver.

@@ -1,0 +1,173 @@
+//! What the backends share to declare and call C functions.
+//!
+//! Declarations keep their C names and go through these macros, so that `headers.rs` can hold
+//! each of them against the real headers.
+
+use std::any::Any;
+use std::ffi::{CString, c_void};
+use std::ptr::{self, NonNull};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::RawKernel;
+use crate::{Backend, Error, Result};
+
+/// Declares constants, and lists them in `CONSTANTS` for the header test.
+macro_rules! constants {
+    ($($type:ty { $($name:ident = $value:expr,)+ })+) => {
+        $($(pub(super) const $name: $type = $value;)+)+
+
+        #[cfg(test)]
+        pub(super) const CONSTANTS: &[(&str, i64)] = &[$($((stringify!($name), $name as i64),)+)+];
+    };
+}
+
+/// Declares `STATUSES`, the names of a driver's status codes.
+macro_rules! statuses {
+    ($prefix:literal: $($name:ident = $value:expr,)+) => {
+        const STATUSES: &[(&str, i64)] = &[$((concat!($prefix, stringify!($name)), $value),)+];
+    };
+}
+
+/// Declares a table of functions.
+macro_rules! functions {
+    ($(#[$doc:meta])* $table:ident { $(fn $name:ident($($arg:ty),* $(,)?) -> $result:ty;)+ }) => {
+        $(#[$doc])*
+        pub(super) struct $table {
+            $(pub(super) $name: unsafe extern "C" fn($($arg),*) -> $result,)+
+        }
+
+        impl $table {
+            /// # Safety
+            /// `find` gives the lasting address of the function with that name and this signature.
+            pub(super) unsafe fn load<E>(
+                find: impl Fn(&std::ffi::CStr) -> Result<std::ptr::NonNull<c_void>, E>,
+            ) -> Result<Self, E> {
+                Ok(Self {$(
+                    $name: {
+                        let name = concat!(stringify!($name), "\0").as_bytes();
+                        let name = std::ffi::CStr::from_bytes_with_nul(name).expect("one NUL");
+                        type Function = unsafe extern "C" fn($($arg),*) -> $result;
+                        let address = find(name)?.as_ptr();
+                        // SAFETY: the caller vouches for the address.
+                        unsafe { std::mem::transmute::<*mut c_void, Function>(address) }
+                    },
+                )+})
+            }
+
+            #[cfg(test)]
+            #[allow(dead_code, reason = "the headers lack some extensions")]
+            pub(super) const SIGNATURES: &[$crate::backend::headers::Signature] =
+                &[$((stringify!($name), stringify!($result), &[$(stringify!($arg)),*]),)+];
+        }
+    };
+}
+
+/// Calls a function of a table and turns its status into a `Result` that names it.
+macro_rules! call {
+    ($table:expr, $name:ident($($arg:expr),* $(,)?)) => {
+        ($table.$name)($($arg),*).check(stringify!($name))
+    };
+}
+
+pub(super) use {call, constants, functions, statuses};
+
+/// A driver's object, or an address that it gave out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub(super) struct Handle(pub(super) *mut c_void);
+
+// SAFETY: no driver ties an object to a thread. Those that need a lock are kept behind one.
+unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    pub(super) const NULL: Self = Self(ptr::null_mut());
+
+    /// The address of a successful allocation.
+    pub(super) fn address(self) -> NonNull<u8> {
+        NonNull::new(self.0.cast()).expect("an allocation has an address")
+    }
+}
+
+/// A handle that releases itself. Declare it before the field that keeps its parent alive.
+pub(super) struct Owned<Status> {
+    handle: Handle,
+    release: unsafe extern "C" fn(Handle) -> Status,
+}
+
+impl<Status> Owned<Status> {
+    /// # Safety
+    /// `release` ends the life of `handle`, and nothing else does.
+    pub(super) unsafe fn new(
+        handle: Handle,
+        release: unsafe extern "C" fn(Handle) -> Status,
+    ) -> Self {
+        Self { handle, release }
+    }
+
+    pub(super) fn get(&self) -> Handle {
+        self.handle
+    }
+}
+
+impl<Status> Drop for Owned<Status> {
+    fn drop(&mut self) {
+        // SAFETY: promised to `new`.
+        unsafe { (self.release)(self.handle) };
+    }
+}
+
+/// The error for a status other than success, named from the backend's `STATUSES`.
+#[cold]
+pub(super) fn failure(
+    backend: Backend,
+    call: &'static str,
+    code: i64,
+    names: &[(&str, i64)],
+) -> Error {
+    let name = names.iter().find(|(_, known)| *known == code).map(|(name, _)| *name);
+    Error::Driver { backend, call, code, name: name.unwrap_or("an unknown status").to_owned() }
+}
+
+/// Makes a failed call a failed build.
+pub(super) fn with_log(error: Error, log: &str) -> Error {
+    match error {
+        Error::Driver { backend, call, name, .. } => {
+            Error::Build { backend, call, name, log: log.to_owned() }
+        }
+        other => other,
+    }
+}
+
+/// Adds one step's messages to a build log.
+pub(super) fn append_log(log: &mut String, messages: &str) {
+    if !log.is_empty() && !messages.is_empty() {
+        log.push('\n');
+    }
+    log.push_str(messages);
+}
+
+pub(super) fn unsupported(backend: Backend, feature: impl Into<String>) -> Error {
+    Error::Unsupported { backend, feature: feature.into() }
+}
+
+pub(super) fn c_string(backend: Backend, text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| unsupported(backend, format!("the NUL character in {text:?}")))
+}
+
+/// The text in a driver's buffer, up to the first NUL.
+pub(super) fn text(buffer: &[u8]) -> String {
+    let end = memchr::memchr(0, buffer).unwrap_or(buffer.len());
+    String::from_utf8_lossy(&buffer[..end]).trim().to_owned()
+}
+
+/// Our locks guard driver state, which a panic on our side cannot leave half changed.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The backend's own type behind a kernel.
+pub(super) fn own_kernel<Kernel: Any>(kernel: &dyn RawKernel) -> &Kernel {
+    (kernel as &dyn Any).downcast_ref().expect("a queue gets only kernels of its context")
+}

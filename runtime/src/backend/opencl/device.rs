@@ -1,0 +1,263 @@
+//! Platforms, devices and what they can do.
+
+use std::ffi::CStr;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use syclbin::target::{Arch, Family};
+
+use super::context::Context;
+use super::query::{Answer, ask, handles};
+use super::sys::{self, Api, Globals, Status, Usm};
+use super::{BACKEND, driver};
+use crate::backend::ffi::{Handle, Owned, call};
+use crate::backend::loader::survivors;
+use crate::backend::{Format, RawContext, RawDevice, common_aspects, intel};
+use crate::{DeviceInfo, DeviceKind, Error, Result};
+
+pub(super) const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
+
+pub(in crate::backend) fn devices() -> Result<Vec<Arc<dyn RawDevice>>> {
+    let driver = driver()?;
+    // SAFETY: `handles` passes a buffer of the length that it states.
+    let platforms = handles(|length, list, count| unsafe {
+        call!(driver.api, clGetPlatformIDs(length, list, count))
+    });
+    let platforms = platforms.map_err(|error| driver.library.failed_to_start(error))?;
+    let devices = |handle| Platform::new(&driver.api, handle)?.devices();
+    Ok(survivors(platforms.into_iter().map(devices))?.concat())
+}
+
+pub(super) struct Platform {
+    pub(super) api: &'static Api,
+    handle: Handle,
+    is_intel: bool,
+    pub(super) usm: Option<Usm>,
+    pub(super) globals: Option<Globals>,
+}
+
+impl Platform {
+    fn new(api: &'static Api, handle: Handle) -> Result<Arc<Self>> {
+        // SAFETY: platforms live as long as the library.
+        let vendor = unsafe { ask!(api, clGetPlatformInfo(handle, sys::CL_PLATFORM_VENDOR)) }?;
+        let find = |name: &CStr| {
+            // SAFETY: as above.
+            NonNull::new(unsafe {
+                (api.clGetExtensionFunctionAddressForPlatform)(handle, name.as_ptr())
+            })
+            .ok_or(())
+        };
+        // SAFETY: the extensions fix these signatures.
+        let (usm, globals) = unsafe { (Usm::load(find).ok(), Globals::load(find).ok()) };
+        Ok(Arc::new(Self { api, handle, is_intel: vendor.text().contains("Intel"), usm, globals }))
+    }
+
+    fn devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
+        // SAFETY: `handles` passes a buffer of the length that it states.
+        let listed = handles(|length, list, count| unsafe {
+            call!(
+                self.api,
+                clGetDeviceIDs(self.handle, sys::CL_DEVICE_TYPE_ALL, length, list, count)
+            )
+        });
+        match listed {
+            Err(Error::Driver { code, .. }) if code == sys::CL_DEVICE_NOT_FOUND.into() => {
+                Ok(Vec::new())
+            }
+            listed => self.adopt(listed?, None),
+        }
+    }
+
+    fn adopt(
+        self: &Arc<Self>,
+        handles: Vec<Handle>,
+        parent: Option<&Arc<Device>>,
+    ) -> Result<Vec<Arc<dyn RawDevice>>> {
+        survivors(handles.into_iter().map(|handle| {
+            // SAFETY: a new sub-device is ours, and releasing a root device does nothing.
+            let handle = unsafe { Owned::new(handle, self.api.clReleaseDevice) };
+            let mut device = Device {
+                handle,
+                _parent: parent.cloned(),
+                platform: Arc::clone(self),
+                info: DeviceInfo::default(),
+            };
+            device.info = device.describe()?;
+            Ok(Arc::new(device) as Arc<dyn RawDevice>)
+        }))
+    }
+}
+
+pub(super) struct Device {
+    pub(super) handle: Owned<Status>,
+    _parent: Option<Arc<Device>>,
+    pub(super) platform: Arc<Platform>,
+    info: DeviceInfo,
+}
+
+impl Device {
+    fn ask(&self, key: u32) -> Result<Answer> {
+        // SAFETY: the device is alive.
+        unsafe { ask!(self.platform.api, clGetDeviceInfo(self.handle.get(), key)) }
+    }
+
+    /// Zero where the driver does not know the key.
+    fn optional<T: bytemuck::Pod>(&self, key: u32) -> T {
+        self.ask(key).map_or(T::zeroed(), Answer::number)
+    }
+
+    fn describe(&self) -> Result<DeviceInfo> {
+        let kind = match self.ask(sys::CL_DEVICE_TYPE)?.number::<u64>() {
+            bits if bits & sys::CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+            bits if bits & sys::CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+            _ => DeviceKind::Accelerator,
+        };
+        let extensions = self.ask(sys::CL_DEVICE_EXTENSIONS)?.text();
+        let has = |name: &str| extensions.split_whitespace().any(|listed| listed == name);
+        let (family, arch) = self.identify(kind);
+        let spirv_version =
+            self.ask(sys::CL_DEVICE_IL_VERSION).ok().and_then(|list| newest_spirv(&list.text()));
+        let formats = [
+            spirv_version.map(|_| Format::Spirv),
+            (self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0)
+                .then_some(Format::OpenClC),
+            family.map(|_| Format::Native),
+        ];
+        let item_sizes = self.ask(sys::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.numbers::<usize>();
+        let sub_group_sizes = self.ask(sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL).ok();
+        let has_usm = has(USM_EXTENSION) && self.platform.usm.is_some();
+        Ok(DeviceInfo {
+            name: self.ask(sys::CL_DEVICE_NAME)?.text(),
+            backend: Some(BACKEND),
+            driver_version: Some(self.ask(sys::CL_DRIVER_VERSION)?.text()),
+            kind,
+            family,
+            aspects: common_aspects(kind, self.aspects(has, family, arch.as_ref())),
+            arch,
+            formats: formats.into_iter().flatten().collect(),
+            spirv_version,
+            max_work_group_size: Some(self.ask(sys::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.number()),
+            max_work_item_sizes: item_sizes.first_chunk().copied(),
+            sub_group_sizes: sub_group_sizes.map(|sizes| {
+                sizes.numbers::<usize>().into_iter().map(|size| size as u32).collect()
+            }),
+            local_memory_size: self
+                .ask(sys::CL_DEVICE_LOCAL_MEM_SIZE)?
+                .number::<u64>()
+                .try_into()
+                .ok(),
+            native_bfloat16: has("cl_intel_bfloat16_conversions"),
+            cannot_launch: (!has_usm).then(|| format!("its driver lacks {USM_EXTENSION}")),
+            ..DeviceInfo::default()
+        })
+    }
+
+    /// Only Intel's drivers take the native code that SYCL compilers make.
+    fn identify(&self, kind: DeviceKind) -> (Option<Family>, Option<Arch>) {
+        if !self.platform.is_intel {
+            return (None, None);
+        }
+        let ip_version = self.optional(sys::CL_DEVICE_IP_VERSION_INTEL);
+        match kind {
+            DeviceKind::Gpu => {
+                let pci_id = self.optional(sys::CL_DEVICE_ID_INTEL);
+                (Some(Family::IntelGpu), intel::gpu_arch(ip_version, pci_id))
+            }
+            DeviceKind::Cpu => {
+                let name = match ip_version {
+                    8 => "sapphirerapids",
+                    9 => "graniterapids",
+                    10 => "diamondrapids",
+                    _ => "x86_64",
+                };
+                (Some(Family::Cpu), name.parse().ok())
+            }
+            DeviceKind::Accelerator => (None, None),
+        }
+    }
+
+    fn aspects(
+        &self,
+        has: impl Fn(&str) -> bool,
+        family: Option<Family>,
+        arch: Option<&Arch>,
+    ) -> Vec<(&'static str, bool)> {
+        let base_atomics = has("cl_khr_int64_base_atomics");
+        let extended_atomics = has("cl_khr_int64_extended_atomics");
+        let [host, device, shared, system] = [
+            sys::CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+            sys::CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+            sys::CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+            sys::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL,
+        ]
+        .map(|key| self.optional::<u64>(key));
+        let access = sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL;
+        let atomic = sys::CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+        let mut facts = vec![
+            ("fp16", has("cl_khr_fp16")),
+            ("fp64", has("cl_khr_fp64")),
+            ("int64_base_atomics", base_atomics),
+            ("int64_extended_atomics", extended_atomics),
+            ("atomic64", base_atomics && extended_atomics),
+            ("online_compiler", self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0),
+            ("online_linker", self.optional::<u32>(sys::CL_DEVICE_LINKER_AVAILABLE) != 0),
+            ("usm_host_allocations", host & access != 0),
+            ("usm_device_allocations", device & access != 0),
+            ("usm_shared_allocations", shared & access != 0),
+            ("usm_system_allocations", system & access != 0),
+            ("usm_atomic_host_allocations", host & atomic != 0),
+            ("usm_atomic_shared_allocations", shared & atomic != 0),
+            ("ext_oneapi_native_assert", has("cl_intel_devicelib_assert")),
+            ("ext_intel_esimd", family == Some(Family::IntelGpu)),
+        ];
+        if family.is_some() {
+            facts.extend(intel::aspects(arch));
+        }
+        facts
+    }
+
+    /// Nothing if the driver cannot divide the device this way.
+    fn partition(&self, scheme: isize, value: isize) -> Option<Vec<Handle>> {
+        let properties = [scheme, value, 0];
+        // SAFETY: the properties end in zero, and `handles` passes a buffer of the stated length.
+        let parts = handles(|length, list, count| unsafe {
+            let device = self.handle.get();
+            call!(
+                self.platform.api,
+                clCreateSubDevices(device, properties.as_ptr(), length, list, count)
+            )
+        });
+        parts.ok().filter(|parts| !parts.is_empty())
+    }
+}
+
+impl RawDevice for Device {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    /// Its tiles or NUMA nodes; failing that, its halves.
+    fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
+        let half = self.ask(sys::CL_DEVICE_MAX_COMPUTE_UNITS)?.number::<u32>() as isize / 2;
+        let natural = self.partition(
+            sys::CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+            sys::CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE,
+        );
+        let halves =
+            || (half > 0).then(|| self.partition(sys::CL_DEVICE_PARTITION_EQUALLY, half))?;
+        self.platform.adopt(natural.or_else(halves).unwrap_or_default(), Some(&self))
+    }
+
+    fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {
+        Ok(Arc::new(Context::new(self)?))
+    }
+}
+
+/// The highest version in a list such as `SPIR-V_1.0 SPIR-V_1.2`.
+fn newest_spirv(list: &str) -> Option<(u8, u8)> {
+    let version = |name: &str| {
+        let (major, minor) = name.strip_prefix("SPIR-V_")?.split_once('.')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    };
+    list.split_whitespace().filter_map(version).max()
+}

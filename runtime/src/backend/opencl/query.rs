@@ -1,0 +1,63 @@
+//! OpenCL's two ways of answering: `clGet*Info` for properties, and counted lists of handles.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use bytemuck::Pod;
+
+use crate::Result;
+use crate::backend::ffi::{self, Handle};
+
+/// The bytes of a property.
+pub(super) struct Answer(Vec<u8>);
+
+/// Asks a `clGet*Info` function, given its arguments up to the property's key.
+macro_rules! ask {
+    ($table:expr, $name:ident($($arg:expr),+)) => {
+        $crate::backend::opencl::query::Answer::fetch(|size, buffer, needed| {
+            $crate::backend::ffi::call!($table, $name($($arg,)+ size, buffer, needed))
+        })
+    };
+}
+
+pub(super) use ask;
+
+impl Answer {
+    pub(super) fn fetch(
+        get: impl Fn(usize, *mut c_void, *mut usize) -> Result<()>,
+    ) -> Result<Self> {
+        let mut size = 0;
+        get(0, ptr::null_mut(), &mut size)?;
+        let mut bytes = vec![0_u8; size];
+        if size > 0 {
+            get(size, bytes.as_mut_ptr().cast(), ptr::null_mut())?;
+        }
+        Ok(Self(bytes))
+    }
+
+    pub(super) fn text(self) -> String {
+        ffi::text(&self.0)
+    }
+
+    pub(super) fn numbers<T: Pod>(self) -> Vec<T> {
+        self.0.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    }
+
+    /// The first number, or zero.
+    pub(super) fn number<T: Pod>(self) -> T {
+        self.0.get(..size_of::<T>()).map_or(T::zeroed(), bytemuck::pod_read_unaligned)
+    }
+}
+
+/// Calls `list` for the count, then for the handles.
+pub(super) fn handles(
+    list: impl Fn(u32, *mut Handle, *mut u32) -> Result<()>,
+) -> Result<Vec<Handle>> {
+    let mut count = 0;
+    list(0, ptr::null_mut(), &mut count)?;
+    let mut handles = vec![Handle::NULL; count as usize];
+    if count > 0 {
+        list(count, handles.as_mut_ptr(), ptr::null_mut())?;
+    }
+    Ok(handles)
+}

@@ -1,0 +1,95 @@
+//! Writes specialization constants into SPIR-V, in place of their defaults.
+//!
+//! The drivers' own calls do not serve: Level Zero pools the ids of all the modules that it links,
+//! and old OpenCL GPU drivers know no id at all.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::Unit;
+
+const HEADER_SIZE: usize = 20;
+const OP_SPEC_CONSTANT_TRUE: u16 = 48;
+const OP_SPEC_CONSTANT_FALSE: u16 = 49;
+const OP_SPEC_CONSTANT: u16 = 50;
+const OP_FUNCTION: u16 = 54;
+const OP_DECORATE: u16 = 71;
+const SPEC_ID: [u8; 4] = 1_u32.to_le_bytes();
+
+/// The unit's code with its constants set. Whatever is malformed is left for the driver to report.
+pub(super) fn specialize<'a>(unit: &Unit<'a>) -> Cow<'a, [u8]> {
+    if unit.constants.is_empty() {
+        return Cow::Borrowed(unit.code);
+    }
+    let by_spec_id: HashMap<u32, &[u8]> = unit.constants.iter().copied().collect();
+    let mut by_result = HashMap::default();
+    let mut code = unit.code.to_vec();
+    let (mut rest, _) = code.get_mut(HEADER_SIZE..).unwrap_or_default().as_chunks_mut::<4>();
+    while let Some(&[op_low, op_high, count_low, count_high]) = rest.first() {
+        let count = u16::from_le_bytes([count_low, count_high]).into();
+        let Some([first, operands @ ..]) = rest.split_off_mut(..count) else { break };
+        match (u16::from_le_bytes([op_low, op_high]), operands) {
+            (OP_DECORATE, [result, SPEC_ID, id]) => {
+                if let Some(&value) = by_spec_id.get(&u32::from_le_bytes(*id)) {
+                    by_result.insert(*result, value);
+                }
+            }
+            (OP_SPEC_CONSTANT_TRUE | OP_SPEC_CONSTANT_FALSE, [_, result]) => {
+                if let Some(value) = by_result.get(result) {
+                    let is_set = value.iter().any(|&byte| byte != 0);
+                    let op = if is_set { OP_SPEC_CONSTANT_TRUE } else { OP_SPEC_CONSTANT_FALSE };
+                    first[..2].copy_from_slice(&op.to_le_bytes());
+                }
+            }
+            (OP_SPEC_CONSTANT, [_, result, literal @ ..]) => {
+                if let Some(value) = by_result.get(result) {
+                    // A kernel's integer types have no sign, so narrow values end in zeros.
+                    for (index, byte) in literal.as_flattened_mut().iter_mut().enumerate() {
+                        *byte = value.get(index).copied().unwrap_or(0);
+                    }
+                }
+            }
+            (OP_FUNCTION, _) => break,
+            _ => {}
+        }
+    }
+    Cow::Owned(code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::Format;
+
+    /// Constants with ids 0 to 3: a byte, a `bool`, a 64-bit number and a 32-bit one.
+    fn module(byte: u32, bool_op: u32, wide: [u32; 2]) -> Vec<u8> {
+        let mut words = vec![0x0723_0203, 0x0001_0000, 0, 20, 0];
+        words.extend((0..4).flat_map(|id| [4 << 16 | 71, 10 + id, 1, id]));
+        words.extend([4 << 16 | 50, 1, 10, byte]);
+        words.extend([3 << 16 | bool_op, 2, 11]);
+        words.extend([5 << 16 | 50, 3, 12, wide[0], wide[1]]);
+        words.extend([4 << 16 | 50, 4, 13, 7]);
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    fn set(code: &[u8]) -> Vec<u8> {
+        let constants: Vec<(u32, &[u8])> =
+            vec![(0, &[0xfe]), (1, &[1]), (2, &[1, 0, 0, 0, 2, 0, 0, 0]), (9, &[9])];
+        specialize(&Unit { format: Format::Spirv, code, options: String::new(), constants }).into()
+    }
+
+    #[test]
+    fn values_replace_only_their_defaults() {
+        assert_eq!(set(&module(5, 49, [8, 9])), module(0xfe, 48, [1, 2]));
+    }
+
+    #[test]
+    fn damaged_code_keeps_its_length() {
+        let code = module(5, 49, [8, 9]);
+        for length in 0..code.len() {
+            assert_eq!(set(&code[..length]).len(), length);
+        }
+        assert_eq!(set(&[0; 64]), [0; 64]);
+    }
+}
