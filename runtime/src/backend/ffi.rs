@@ -28,6 +28,35 @@ macro_rules! statuses {
     };
 }
 
+/// Declares C structures, and lists their layouts in `LAYOUTS` for the header test. Each one's
+/// default is all zeros but for the value after a field's `=`.
+macro_rules! structures {
+    ($($name:ident { $($field:ident: $type:ty $(= $value:expr)?,)+ })+) => {
+        $(
+            #[derive(Clone, Copy)]
+            #[repr(C)]
+            pub(super) struct $name {
+                $(pub(super) $field: $type,)+
+            }
+
+            impl Default for $name {
+                fn default() -> Self {
+                    // SAFETY: the fields are numbers and raw pointers.
+                    let zeros: Self = unsafe { std::mem::zeroed() };
+                    Self { $($($field: $value,)?)+ ..zeros }
+                }
+            }
+        )+
+
+        #[cfg(test)]
+        const LAYOUTS: &[$crate::backend::headers::Layout] = &[$((
+            stringify!($name),
+            size_of::<$name>(),
+            &[$((stringify!($field), std::mem::offset_of!($name, $field), size_of::<$type>())),+],
+        ),)+];
+    };
+}
+
 /// Declares a table of functions.
 macro_rules! functions {
     ($(#[$doc:meta])* $table:ident { $(fn $name:ident($($arg:ty),* $(,)?) -> $result:ty;)+ }) => {
@@ -69,7 +98,15 @@ macro_rules! call {
     };
 }
 
-pub(super) use {call, constants, functions, statuses};
+/// As [`call`], for a function that leaves its result behind one more, last argument.
+macro_rules! fetch {
+    ($table:expr, $name:ident($($arg:expr),* $(,)?)) => {{
+        let mut result = Default::default();
+        ($table.$name)($($arg,)* &mut result as &mut _).check(stringify!($name)).map(|()| result)
+    }};
+}
+
+pub(super) use {call, constants, fetch, functions, statuses, structures};
 
 /// A driver's object, or an address that it gave out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -170,4 +207,27 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The backend's own type behind a kernel.
 pub(super) fn own_kernel<Kernel: Any>(kernel: &dyn RawKernel) -> &Kernel {
     (kernel as &dyn Any).downcast_ref().expect("a queue gets only kernels of its context")
+}
+
+/// Calls `fill` for the count, then for the items. It takes a buffer's length, the buffer, and
+/// a place for the count, which also holds that length.
+pub(super) fn list<T: Clone + Default>(
+    fill: impl Fn(u32, *mut T, *mut u32) -> Result<()>,
+) -> Result<Vec<T>> {
+    let mut count = 0;
+    fill(0, ptr::null_mut(), &mut count)?;
+    let mut items = vec![T::default(); count as usize];
+    if count > 0 {
+        fill(count, items.as_mut_ptr(), &mut count)?;
+    }
+    items.truncate(count as usize);
+    Ok(items)
+}
+
+/// Three sizes as the 32-bit numbers that GPU drivers take.
+pub(super) fn narrow(backend: Backend, what: &str, sizes: [usize; 3]) -> Result<[u32; 3]> {
+    match sizes.map(u32::try_from) {
+        [Ok(x), Ok(y), Ok(z)] => Ok([x, y, z]),
+        _ => Err(unsupported(backend, format!("{what} above {}", u32::MAX))),
+    }
 }

@@ -7,6 +7,9 @@ use std::process::{Command, Stdio};
 /// A function's name, result type and parameter types, as Rust spells them.
 pub(super) type Signature = (&'static str, &'static str, &'static [&'static str]);
 
+/// A structure's name and size, and the name, offset and size of each field.
+pub(super) type Layout = (&'static str, usize, &'static [(&'static str, usize, usize)]);
+
 /// `shape<T>` is what the calling convention sees of a type: numbers keep their size, structures
 /// their identity and pointers their depth. Opaque structures and callbacks become `void`.
 const PRELUDE: &str = "
@@ -43,6 +46,18 @@ impl Assertions {
     pub(super) fn constants(mut self, constants: &[(&str, i64)]) -> Self {
         for (name, value) in constants {
             self.assert(&format!("int64_t({name}) == {value}"));
+        }
+        self
+    }
+
+    pub(super) fn structures(mut self, layouts: &[Layout]) -> Self {
+        for (name, size, fields) in layouts {
+            self.assert(&format!("sizeof({name}) == {size}"));
+            for (field, offset, size) in *fields {
+                let field = field.trim_start_matches("r#");
+                self.assert(&format!("offsetof({name}, {field}) == {offset}"));
+                self.assert(&format!("sizeof({name}::{field}) == {size}"));
+            }
         }
         self
     }

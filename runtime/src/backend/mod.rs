@@ -9,6 +9,7 @@ mod globals;
 #[cfg(test)]
 mod headers;
 mod intel;
+mod level_zero;
 mod loader;
 mod opencl;
 mod specialize;
@@ -26,6 +27,7 @@ use crate::{Backend, DeviceInfo, DeviceKind, MemoryKind, Result};
 /// The root devices of one backend, in the driver's order. The driver is loaded on first use.
 pub(crate) fn devices(backend: Backend) -> Result<Vec<Arc<dyn RawDevice>>> {
     match backend {
+        Backend::LevelZero => level_zero::devices(),
         Backend::OpenCl => opencl::devices(),
         _ => Err(ffi::unsupported(backend, "listing devices")),
     }
@@ -192,4 +194,19 @@ pub(crate) struct RawLaunch<'a> {
     /// Bytes of dynamic shared memory, on NVIDIA and AMD devices.
     pub(crate) shared_memory: usize,
     pub(crate) args: &'a [RawArg<'a>],
+}
+
+impl RawLaunch<'_> {
+    /// How many work-groups of this size make up the range.
+    fn groups(&self, backend: Backend, local: [u32; 3]) -> Result<[u32; 3]> {
+        let mut counts = [0; 3];
+        for ((count, global), local) in counts.iter_mut().zip(self.global).zip(local) {
+            if !global.is_multiple_of(local as usize) {
+                let feature = format!("a range of {global} in work-groups of {local}");
+                return Err(ffi::unsupported(backend, feature));
+            }
+            *count = global / local as usize;
+        }
+        ffi::narrow(backend, "a number of work-groups", counts)
+    }
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use syclbin::target::{Arch, Family};
 
 use super::context::Context;
-use super::query::{Answer, ask, handles};
+use super::query::{Answer, ask};
 use super::sys::{self, Api, Globals, Status, Usm};
 use super::{BACKEND, driver};
-use crate::backend::ffi::{Handle, Owned, call};
+use crate::backend::ffi::{Handle, Owned, call, list};
 use crate::backend::loader::survivors;
 use crate::backend::{Format, RawContext, RawDevice, common_aspects, intel};
 use crate::{DeviceInfo, DeviceKind, Error, Result};
@@ -19,9 +19,9 @@ pub(super) const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
 
 pub(in crate::backend) fn devices() -> Result<Vec<Arc<dyn RawDevice>>> {
     let driver = driver()?;
-    // SAFETY: `handles` passes a buffer of the length that it states.
-    let platforms = handles(|length, list, count| unsafe {
-        call!(driver.api, clGetPlatformIDs(length, list, count))
+    // SAFETY: `list` passes a buffer of the length that it states.
+    let platforms = list(|length, items, count| unsafe {
+        call!(driver.api, clGetPlatformIDs(length, items, count))
     });
     let platforms = platforms.map_err(|error| driver.library.failed_to_start(error))?;
     let devices = |handle| Platform::new(&driver.api, handle)?.devices();
@@ -53,11 +53,11 @@ impl Platform {
     }
 
     fn devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
-        // SAFETY: `handles` passes a buffer of the length that it states.
-        let listed = handles(|length, list, count| unsafe {
+        // SAFETY: `list` passes a buffer of the length that it states.
+        let listed = list(|length, items, count| unsafe {
             call!(
                 self.api,
-                clGetDeviceIDs(self.handle, sys::CL_DEVICE_TYPE_ALL, length, list, count)
+                clGetDeviceIDs(self.handle, sys::CL_DEVICE_TYPE_ALL, length, items, count)
             )
         });
         match listed {
@@ -219,12 +219,12 @@ impl Device {
     /// Nothing if the driver cannot divide the device this way.
     fn partition(&self, scheme: isize, value: isize) -> Option<Vec<Handle>> {
         let properties = [scheme, value, 0];
-        // SAFETY: the properties end in zero, and `handles` passes a buffer of the stated length.
-        let parts = handles(|length, list, count| unsafe {
+        // SAFETY: the properties end in zero, and `list` passes a buffer of the stated length.
+        let parts = list(|length, items, count| unsafe {
             let device = self.handle.get();
             call!(
                 self.platform.api,
-                clCreateSubDevices(device, properties.as_ptr(), length, list, count)
+                clCreateSubDevices(device, properties.as_ptr(), length, items, count)
             )
         });
         parts.ok().filter(|parts| !parts.is_empty())

@@ -1,4 +1,4 @@
-//! OpenCL's two ways of answering: `clGet*Info` for properties, and counted lists of handles.
+//! Asks the `clGet*Info` functions, which all answer the same way.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -6,7 +6,7 @@ use std::ptr;
 use bytemuck::Pod;
 
 use crate::Result;
-use crate::backend::ffi::{self, Handle};
+use crate::backend::ffi;
 
 /// The bytes of a property.
 pub(super) struct Answer(Vec<u8>);
@@ -47,17 +47,4 @@ impl Answer {
     pub(super) fn number<T: Pod>(self) -> T {
         self.0.get(..size_of::<T>()).map_or(T::zeroed(), bytemuck::pod_read_unaligned)
     }
-}
-
-/// Calls `list` for the count, then for the handles.
-pub(super) fn handles(
-    list: impl Fn(u32, *mut Handle, *mut u32) -> Result<()>,
-) -> Result<Vec<Handle>> {
-    let mut count = 0;
-    list(0, ptr::null_mut(), &mut count)?;
-    let mut handles = vec![Handle::NULL; count as usize];
-    if count > 0 {
-        list(count, handles.as_mut_ptr(), ptr::null_mut())?;
-    }
-    Ok(handles)
 }

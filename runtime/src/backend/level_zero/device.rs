@@ -1,0 +1,188 @@
+//! Drivers, devices and what they can do.
+
+use std::sync::Arc;
+
+use syclbin::target::Family;
+
+use super::context::Context;
+use super::sys::{self, Api};
+use super::{BACKEND, api, ocloc};
+use crate::backend::ffi::{Handle, call, fetch, list, text, unsupported};
+use crate::backend::loader::survivors;
+use crate::backend::{Format, RawContext, RawDevice, common_aspects, intel};
+use crate::{DeviceInfo, DeviceKind, Result};
+
+const INTEL: u32 = 0x8086;
+
+pub(in crate::backend) fn devices() -> Result<Vec<Arc<dyn RawDevice>>> {
+    let api = api()?;
+    // SAFETY: `list` passes a buffer of the length that it states.
+    let drivers = list(|_, items, count| unsafe { call!(api, zeDriverGet(count, items)) })?;
+    let devices = |handle| {
+        // SAFETY: as above.
+        let found =
+            list(|_, items, count| unsafe { call!(api, zeDeviceGet(handle, count, items)) });
+        Driver::new(api, handle)?.adopt(found?)
+    };
+    Ok(survivors(drivers.into_iter().map(devices))?.concat())
+}
+
+/// Drivers and devices belong to the library, and last as long as it does.
+pub(super) struct Driver {
+    pub(super) api: &'static Api,
+    pub(super) handle: Handle,
+    version: String,
+    extensions: Vec<String>,
+}
+
+impl Driver {
+    fn new(api: &'static Api, handle: Handle) -> Result<Arc<Self>> {
+        // SAFETY: the driver is alive.
+        let properties: sys::ze_driver_properties_t =
+            unsafe { fetch!(api, zeDriverGetProperties(handle)) }?;
+        let [major, minor, build @ ..] = properties.driverVersion.to_be_bytes();
+        let version = format!("{major}.{minor}.{}", u16::from_be_bytes(build));
+        // SAFETY: `list` passes a buffer of the length that it states.
+        let extensions = list(|_, items, count| unsafe {
+            call!(api, zeDriverGetExtensionProperties(handle, count, items))
+        })?;
+        let extensions = extensions.iter().map(|extension| text(&extension.name)).collect();
+        Ok(Arc::new(Self { api, handle, version, extensions }))
+    }
+
+    pub(super) fn has(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|listed| listed == extension)
+    }
+
+    fn adopt(self: &Arc<Self>, handles: Vec<Handle>) -> Result<Vec<Arc<dyn RawDevice>>> {
+        let device = |handle| Ok(Arc::new(Device::new(self, handle)?) as Arc<dyn RawDevice>);
+        survivors(handles.into_iter().map(device))
+    }
+}
+
+pub(super) struct Device {
+    pub(super) driver: Arc<Driver>,
+    pub(super) handle: Handle,
+    pub(super) pci_id: u32,
+    info: DeviceInfo,
+}
+
+impl Device {
+    fn new(driver: &Arc<Driver>, handle: Handle) -> Result<Self> {
+        let api = driver.api;
+        // A driver that does not know this extension leaves it at zero.
+        let mut ip = sys::ze_device_ip_version_ext_t::default();
+        let mut general =
+            sys::ze_device_properties_t { pNext: (&raw mut ip).cast(), ..Default::default() };
+        // SAFETY: each structure is tagged with its type.
+        let (compute, module, memory): (
+            sys::ze_device_compute_properties_t,
+            sys::ze_device_module_properties_t,
+            _,
+        ) = unsafe {
+            call!(api, zeDeviceGetProperties(handle, &mut general))?;
+            (
+                fetch!(api, zeDeviceGetComputeProperties(handle))?,
+                fetch!(api, zeDeviceGetModuleProperties(handle))?,
+                fetch!(api, zeDeviceGetMemoryAccessProperties(handle))?,
+            )
+        };
+        let kind = match general.r#type {
+            sys::ZE_DEVICE_TYPE_GPU => DeviceKind::Gpu,
+            sys::ZE_DEVICE_TYPE_CPU => DeviceKind::Cpu,
+            _ => DeviceKind::Accelerator,
+        };
+        let is_intel_gpu = kind == DeviceKind::Gpu && general.vendorId == INTEL;
+        let arch = intel::gpu_arch(ip.ipVersion, general.deviceId).filter(|_| is_intel_gpu);
+        let mut facts = aspects(module.flags, &memory);
+        facts.push(("ext_intel_esimd", is_intel_gpu));
+        if is_intel_gpu {
+            facts.extend(intel::aspects(arch.as_ref()));
+        }
+        let [_, major, _, minor] = module.spirvVersionSupported.to_be_bytes();
+        let formats = [
+            (major > 0).then_some(Format::Spirv),
+            (is_intel_gpu && ocloc::is_installed()).then_some(Format::OpenClC),
+            is_intel_gpu.then_some(Format::Native),
+        ];
+        let item_sizes = [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ];
+        let sub_group_sizes =
+            compute.subGroupSizes.into_iter().take(compute.numSubGroupSizes as usize);
+        let info = DeviceInfo {
+            name: text(&general.name),
+            backend: Some(BACKEND),
+            driver_version: Some(driver.version.clone()),
+            kind,
+            family: is_intel_gpu.then_some(Family::IntelGpu),
+            arch,
+            aspects: common_aspects(kind, facts),
+            formats: formats.into_iter().flatten().collect(),
+            spirv_version: (major > 0).then_some((major, minor)),
+            max_work_group_size: Some(compute.maxTotalGroupSize as usize),
+            max_work_item_sizes: Some(item_sizes.map(|size| size as usize)),
+            sub_group_sizes: Some(sub_group_sizes.collect()),
+            local_memory_size: Some(compute.maxSharedLocalMemory as usize),
+            native_bfloat16: driver.has("ZE_extension_bfloat16_conversions"),
+            ..DeviceInfo::default()
+        };
+        Ok(Self { driver: Arc::clone(driver), handle, pci_id: general.deviceId, info })
+    }
+
+    /// The first group of queues that can run kernels.
+    pub(super) fn compute_ordinal(&self) -> Result<u32> {
+        // SAFETY: `list` passes as many tagged structures as it states.
+        let groups = list(|_, items, count| unsafe {
+            call!(
+                self.driver.api,
+                zeDeviceGetCommandQueueGroupProperties(self.handle, count, items)
+            )
+        })?;
+        let computes = sys::ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+        let ordinal = groups.iter().position(|group| group.flags & computes != 0);
+        Ok(ordinal.ok_or_else(|| unsupported(BACKEND, "kernels on this device"))? as u32)
+    }
+}
+
+fn aspects(
+    module_flags: u32,
+    memory: &sys::ze_device_memory_access_properties_t,
+) -> Vec<(&'static str, bool)> {
+    let atomic64 = module_flags & sys::ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0;
+    let (host, shared) = (memory.hostAllocCapabilities, memory.sharedSingleDeviceAllocCapabilities);
+    let access = sys::ZE_MEMORY_ACCESS_CAP_FLAG_RW;
+    let atomic = sys::ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
+    vec![
+        ("fp16", module_flags & sys::ZE_DEVICE_MODULE_FLAG_FP16 != 0),
+        ("fp64", module_flags & sys::ZE_DEVICE_MODULE_FLAG_FP64 != 0),
+        ("int64_base_atomics", atomic64),
+        ("int64_extended_atomics", atomic64),
+        ("atomic64", atomic64),
+        ("online_compiler", true),
+        ("online_linker", true),
+        ("usm_host_allocations", host & access != 0),
+        ("usm_device_allocations", memory.deviceAllocCapabilities & access != 0),
+        ("usm_shared_allocations", shared & access != 0),
+        ("usm_system_allocations", memory.sharedSystemAllocCapabilities & access != 0),
+        ("usm_atomic_host_allocations", host & atomic != 0),
+        ("usm_atomic_shared_allocations", shared & atomic != 0),
+        ("ext_oneapi_native_assert", true),
+    ]
+}
+
+impl RawDevice for Device {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
+        // SAFETY: `list` passes a buffer of the length that it states.
+        let parts = list(|_, items, count| unsafe {
+            call!(self.driver.api, zeDeviceGetSubDevices(self.handle, count, items))
+        });
+        self.driver.adopt(parts?)
+    }
+
+    fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {
+        Ok(Arc::new(Context::new(self)?))
+    }
+}
