@@ -15,18 +15,24 @@ macro_rules! serialize_as_text {
 }
 
 mod archive;
+mod binary;
 mod budget;
 mod compression;
 mod elf;
+mod emit;
 mod error;
 mod limits;
 pub mod names;
+pub mod offload;
 pub mod payload;
 pub mod properties;
 mod region;
 mod release;
+pub mod sycl;
 pub mod target;
+pub mod validate;
 
+pub use binary::{Binary, Container, Format, Image, ImageId, Labels};
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
 pub use release::{Release, UnknownRelease};

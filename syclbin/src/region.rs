@@ -63,6 +63,23 @@ impl<'data> Region<'data> {
         }
     }
 
+    /// Like [`slice`](Self::slice), but blames the `field` that holds the offset and size.
+    pub(crate) fn slice_for(
+        self,
+        field: Region<'_>,
+        offset: u64,
+        size: u64,
+        what: &str,
+    ) -> Result<Self> {
+        if offset.checked_add(size).is_some_and(|end| end <= self.len()) {
+            return Ok(self.tail(offset).head(size));
+        }
+        let length = self.len();
+        let message =
+            format!("{what} takes {size} bytes from {offset}, but only {length} are there");
+        Err(field.error(ErrorKind::OutOfBounds, 0, message))
+    }
+
     #[cold]
     fn out_of_bounds(self, offset: u64, size: u64, what: &dyn Display) -> Error {
         let message = match self.len().checked_sub(offset) {
@@ -76,6 +93,16 @@ impl<'data> Region<'data> {
     pub(crate) fn tail(self, offset: u64) -> Self {
         let offset = offset.min(self.len()) as usize;
         Self { bytes: &self.bytes[offset..], start: self.start + offset }
+    }
+
+    /// The first `size` bytes, or as many as there are.
+    pub(crate) fn head(self, size: u64) -> Self {
+        Self { bytes: &self.bytes[..size.min(self.len()) as usize], start: self.start }
+    }
+
+    /// Whether the bytes start with `magic`, or are cut off inside it.
+    pub(crate) fn may_start_with(self, magic: &[u8]) -> bool {
+        magic.starts_with(self.head(magic.len() as u64).bytes)
     }
 
     /// The structure at `offset`.

@@ -55,6 +55,7 @@ impl Symbols {
         let is_missing = |name: &String| !is_from_driver(name) && !exports.contains(name);
         let imports: IndexSet<String> = imports.into_iter().filter(is_missing).collect();
         symbols.exports.extend(exports);
+        symbols.exports.sort_unstable();
         symbols.imports.extend(imports);
         symbols
     }
@@ -78,7 +79,13 @@ impl Symbols {
         Some(&self.kernels[self.by_name[found.ok()?]])
     }
 
-    /// The functions that other code can link to. Kernels are not among them.
+    /// Whether it has code for this kernel or function.
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        let exported = self.exports.binary_search_by(|export| export.as_str().cmp(name));
+        exported.is_ok() || self.kernel(name).is_some()
+    }
+
+    /// The functions that other code can link to, sorted. Kernels are not among them.
     pub fn exports(&self) -> &[String] {
         &self.exports
     }

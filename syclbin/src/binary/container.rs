@@ -1,0 +1,143 @@
+//! The containers that a file's images lie in.
+
+use std::fmt;
+
+use super::Binary;
+use super::index::ContainerRecord;
+use crate::offload::OffloadBinary;
+use crate::region::Region;
+use crate::sycl::{State, Syclbin};
+use crate::{Error, Release, Result};
+
+/// A format that holds device code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// A SYCLBIN.
+    Syclbin,
+    /// An LLVM OffloadBinary.
+    OffloadBinary,
+    /// Device code with nothing around it.
+    Payload,
+}
+
+impl Format {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        self.names().0
+    }
+
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Syclbin => ("syclbin", "SYCLBIN"),
+            Self::OffloadBinary => ("offload-binary", "OffloadBinary"),
+            Self::Payload => ("payload", "bare device code"),
+        }
+    }
+}
+
+/// Its name in prose.
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.names().1)
+    }
+}
+
+/// One container in a [`Binary`]. It displays as its format and name.
+#[derive(Clone, Copy)]
+pub struct Container<'a> {
+    binary: &'a Binary<'a>,
+    position: usize,
+}
+
+impl<'a> Container<'a> {
+    pub(super) fn new(binary: &'a Binary<'a>, position: usize) -> Self {
+        Self { binary, position }
+    }
+
+    fn record(&self) -> &'a ContainerRecord {
+        &self.binary.index.containers[self.position]
+    }
+
+    pub(crate) fn region(&self) -> Region<'a> {
+        self.binary.region(self.record().span)
+    }
+
+    /// Its format.
+    pub fn format(&self) -> Format {
+        self.record().format
+    }
+
+    /// The name of the archive member or section that it is.
+    pub fn name(&self) -> Option<&'a str> {
+        self.record().name.as_deref()
+    }
+
+    /// The container around it.
+    pub fn parent(&self) -> Option<Self> {
+        self.record().parent.map(|position| Self { position, ..*self })
+    }
+
+    /// Where it starts: in the file, or in the expanded stream that holds it.
+    pub fn offset(&self) -> u64 {
+        self.record().span.start as u64
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        self.record().span.size as u64
+    }
+
+    /// Its headers, if it is a SYCLBIN. Parts of a damaged one fail when they are read.
+    pub fn as_syclbin(&self) -> Option<Syclbin<'a>> {
+        (self.format() == Format::Syclbin).then(|| Syclbin::salvage(self.region()).ok())?
+    }
+
+    /// Its headers, if it is an OffloadBinary. Parts of a damaged one fail when they are read.
+    pub fn as_offload(&self) -> Option<OffloadBinary<'a>> {
+        (self.format() == Format::OffloadBinary)
+            .then(|| OffloadBinary::salvage(self.region()).ok())?
+    }
+
+    /// The state of the SYCLBIN that it is or lies in.
+    pub fn state(&self) -> Result<Option<State>> {
+        if self.format() != Format::Syclbin {
+            return self.parent().map_or(Ok(None), |parent| parent.state());
+        }
+        let read = || Syclbin::salvage(self.region())?.state();
+        self.record().state.get_or_init(|| self.locate(read())).clone().map(Some)
+    }
+
+    /// The oneAPI release whose envelope it has, if it is a wrapped SYCLBIN.
+    pub fn release(&self) -> Option<Release> {
+        self.record().release
+    }
+
+    /// Adds the path down to this container to an error about its bytes.
+    pub(crate) fn locate<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.located(error))
+    }
+
+    pub(crate) fn located(&self, error: Error) -> Error {
+        self.binary.index.locate(error, Some(self.position))
+    }
+}
+
+/// Two views are equal if they show the same container of the same [`Binary`].
+impl PartialEq for Container<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.record(), other.record())
+    }
+}
+
+impl fmt::Display for Container<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.record().title())
+    }
+}
+
+impl fmt::Debug for Container<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} at {}", self.offset())
+    }
+}

@@ -1,0 +1,272 @@
+//! The view of one piece of device code, whatever holds it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
+use super::{Binary, Container, Labels};
+use crate::compression::{self, Codec};
+use crate::payload::{Payload, PayloadKind, Symbols};
+use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
+use crate::sycl::{List, State};
+use crate::target::{Arch, Family};
+use crate::{Error, Release, Result};
+
+/// An image's number, counted from 0 in file order. A damaged image keeps its number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ImageId(pub(super) usize);
+
+impl fmt::Display for ImageId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for ImageId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        text.parse().map(Self)
+    }
+}
+
+serialize_as_text!(ImageId);
+
+/// Device code with its labels and properties, borrowed from a [`Binary`].
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    binary: &'a Binary<'a>,
+    record: &'a ImageRecord,
+}
+
+impl<'a> Image<'a> {
+    pub(super) fn new(binary: &'a Binary<'a>, record: &'a ImageRecord) -> Self {
+        Self { binary, record }
+    }
+
+    /// Its number in the file.
+    pub fn id(&self) -> ImageId {
+        self.record.id
+    }
+
+    /// The innermost container around it.
+    pub fn container(&self) -> Container<'a> {
+        Container::new(self.binary, self.record.container)
+    }
+
+    /// An earlier image that points at the very same code, labels and properties.
+    pub fn repeats(&self) -> Option<ImageId> {
+        self.record.repeats
+    }
+
+    /// Whether it comes from an object file and has yet to go through the device link.
+    pub fn is_unlinked(&self) -> bool {
+        self.record.description.unlinked
+    }
+
+    /// The state of the SYCLBIN that it lies in.
+    pub fn state(&self) -> Result<Option<State>> {
+        self.container().state()
+    }
+
+    /// The release whose aspect numbers its properties use.
+    pub fn release(&self) -> Release {
+        self.known_release().unwrap_or_default()
+    }
+
+    pub(super) fn known_release(&self) -> Option<Release> {
+        // Without an envelope, a set that 2026 dropped is the only sign.
+        let old =
+            || self.property_text().mentions(sets::DEVICELIB_MASK).then_some(Release::V2025_3);
+        self.record.description.release.or_else(old)
+    }
+
+    /// Its properties as text; empty where the container has none.
+    pub fn property_text(&self) -> Properties<'a> {
+        Properties::at(self.binary.region(self.record.description.properties))
+    }
+
+    /// Decodes its kernel names, requirements and other properties.
+    pub fn properties(&self) -> Result<PropertySets<'a>> {
+        self.locate(self.property_text().decode())
+    }
+
+    /// What it asks of a device, given its [`properties`](Self::properties).
+    pub fn requirements(&self, properties: &PropertySets<'_>) -> Result<Requirements> {
+        self.locate(properties.requirements(self.release()))
+    }
+
+    /// The symbols of its kernels: those in its [`properties`](Self::properties), or, for an
+    /// image that has no properties at all, those in its code.
+    pub fn kernel_names<'p>(&self, properties: &'p PropertySets<'_>) -> Result<Vec<&'p str>>
+    where
+        'a: 'p,
+    {
+        if properties.set_names().next().is_some() {
+            return Ok(properties.kernel_names().collect());
+        }
+        let kernels = self.symbols()?.map(Symbols::kernels).unwrap_or_default();
+        Ok(kernels.iter().map(|kernel| kernel.name()).collect())
+    }
+
+    /// The list that a SYCLBIN files it in, and its metadata there.
+    pub fn filing(&self) -> Option<(List, Properties<'a>)> {
+        let filing = self.record.description.filing?;
+        Some((filing.list, Properties::at(self.binary.region(filing.metadata))))
+    }
+
+    /// What its container claims about it.
+    pub fn labels(&self) -> Result<Labels> {
+        match (&self.record.description.labels, self.filing()) {
+            (Some(labels), _) => Ok(Labels::clone(labels)),
+            (None, Some((list, metadata))) => self.locate(Labels::of_module_image(list, metadata)),
+            (None, None) => Ok(Labels::default()),
+        }
+    }
+
+    /// What its code is, by content.
+    pub fn kind(&self) -> Result<PayloadKind> {
+        Ok(self.identity()?.kind)
+    }
+
+    /// The architectures that it has code for; none for SPIR-V, which is portable.
+    ///
+    /// The code outranks the labels, which only fill in what the code leaves open.
+    pub fn archs(&self) -> Result<Vec<Arch>> {
+        let identity = self.identity()?;
+        if identity.kind == PayloadKind::Spirv {
+            return Ok(Vec::new());
+        }
+        let found = identity.archs.clone()?;
+        let family = identity.kind.family();
+        let claimed = self.claimed_archs()?.into_iter();
+        let claimed: Vec<Arch> = claimed
+            .filter(|arch| family.is_none() || arch.family().is_none_or(|f| Some(f) == family))
+            .collect();
+        Ok(match (&found[..], &claimed[..]) {
+            ([series], [member])
+                if member.processor() != series.processor() && member.matches(series) =>
+            {
+                claimed
+            }
+            ([], []) if family == Some(Family::Cpu) => Vec::from_iter(Arch::from_label("x86_64")),
+            ([], _) => claimed,
+            _ => found,
+        })
+    }
+
+    fn claimed_archs(&self) -> Result<Vec<Arch>> {
+        let labelled: Vec<Arch> = self.labels()?.archs().collect();
+        if !labelled.is_empty() || !self.property_text().mentions("compile_target") {
+            return Ok(labelled);
+        }
+        let target =
+            self.properties()?.read(sets::REQUIREMENTS, "compile_target", Property::string);
+        Ok(Vec::from_iter(self.locate(target)?.as_deref().and_then(Arch::from_label)))
+    }
+
+    /// The architectures that the code itself names.
+    pub(crate) fn archs_in_code(&self) -> Result<&'a [Arch]> {
+        self.identity()?.archs.as_deref().map_err(Error::clone)
+    }
+
+    /// The kernels, exports and imports in its code, read once. `None` for code that this crate
+    /// cannot read, such as bitcode.
+    pub fn symbols(&self) -> Result<Option<&'a Symbols>> {
+        let read = || self.in_code(Payload::new(&self.read()?).symbols());
+        self.cache().symbols.get_or_init(read).as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    /// The size of its code, once expanded.
+    pub fn size(&self) -> u64 {
+        self.slot().size
+    }
+
+    /// Where its stored bytes start: in the file, or in the expanded stream that holds them.
+    pub fn offset(&self) -> u64 {
+        self.slot().stored.start as u64
+    }
+
+    /// Its bytes as they are stored, which may be compressed.
+    pub fn stored(&self) -> &'a [u8] {
+        self.binary.region(self.slot().stored).bytes
+    }
+
+    /// Whether it is compressed on its own or lies in a compressed container.
+    pub fn is_compressed(&self) -> bool {
+        self.slot().codec.is_some() || self.slot().stored.stream != 0
+    }
+
+    /// Its code. Compressed code is expanded once and kept for as long as the [`Binary`].
+    pub fn payload(&self) -> Result<Payload<'a>> {
+        let Some(codec) = self.slot().codec else {
+            return Ok(Payload::new(self.stored()));
+        };
+        let expanded = self.cache().expanded.get_or_init(|| self.expand(codec));
+        expanded.as_deref().map(Payload::new).map_err(Error::clone)
+    }
+
+    /// Its code, without keeping an expansion: for one pass over a large library.
+    pub fn read(&self) -> Result<Cow<'a, [u8]>> {
+        match self.slot().codec {
+            Some(codec) if self.cache().expanded.get().is_none() => {
+                let code = self.expand(codec)?;
+                self.cache().identity.get_or_init(|| Ok(self.identify(&code)));
+                Ok(code.into())
+            }
+            _ => self.payload().map(|payload| payload.bytes().into()),
+        }
+    }
+
+    fn expand(&self, codec: Codec) -> Result<Vec<u8>> {
+        let expanded = compression::expand_exactly(codec, self.stored(), self.size());
+        expanded.map_err(|error| self.located(error.shifted(self.slot().stored.start)))
+    }
+
+    fn identity(&self) -> Result<&'a Identity> {
+        let identity = &self.cache().identity;
+        if identity.get().is_none() {
+            let code = self.read();
+            identity.get_or_init(|| code.map(|code| self.identify(&code)));
+        }
+        identity.wait().as_ref().map_err(Error::clone)
+    }
+
+    fn identify(&self, code: &[u8]) -> Identity {
+        let payload = Payload::new(code);
+        Identity { kind: payload.kind(), archs: self.in_code(payload.archs()) }
+    }
+
+    fn slot(&self) -> &'a PayloadRecord {
+        &self.binary.index.payloads[self.record.payload]
+    }
+
+    fn cache(&self) -> &'a PayloadCache {
+        self.slot().cache.get_or_init(Box::default)
+    }
+
+    /// Places an error whose offset counts from the start of the code.
+    fn in_code<T>(&self, result: Result<T>) -> Result<T> {
+        let start = if self.slot().codec.is_some() { 0 } else { self.slot().stored.start };
+        result.map_err(|error| self.located(error.shifted(start)))
+    }
+
+    pub(crate) fn locate<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.located(error))
+    }
+
+    fn located(&self, error: Error) -> Error {
+        self.container().located(error.within(format_args!("image {}", self.id())))
+    }
+}
+
+impl fmt::Debug for Image<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Image")
+            .field("id", &self.id())
+            .field("size", &self.size())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,125 @@
+//! What opening a file records. It holds ranges, not references, so it can live beside the bytes.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Format, ImageId, Labels};
+use crate::compression::Codec;
+use crate::payload::{PayloadKind, Symbols};
+use crate::region::Region;
+use crate::sycl::{List, State};
+use crate::target::Arch;
+use crate::{Error, Limits, Release, Result};
+
+#[derive(Default)]
+pub(super) struct Index {
+    pub(super) limits: Limits,
+    pub(super) containers: Vec<ContainerRecord>,
+    pub(super) images: Vec<ImageRecord>,
+    /// One for each distinct range, however many images point at it.
+    pub(super) payloads: Vec<PayloadRecord>,
+    /// Bytes that are not in the file as such. Stream `n` of a [`Span`] is `streams[n - 1]`.
+    pub(super) streams: Vec<Vec<u8>>,
+    pub(super) damage: Vec<Error>,
+}
+
+/// A range of the file (stream 0) or of one of the index's own streams.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Span {
+    pub(super) stream: usize,
+    pub(super) start: usize,
+    pub(super) size: usize,
+}
+
+impl Span {
+    pub(super) fn of(region: Region<'_>, stream: usize) -> Self {
+        Self { stream, start: region.start, size: region.bytes.len() }
+    }
+}
+
+pub(super) struct ContainerRecord {
+    pub(super) parent: Option<usize>,
+    pub(super) format: Format,
+    /// What the parent calls it: an archive member or a section.
+    pub(super) name: Option<String>,
+    pub(super) span: Span,
+    pub(super) release: Option<Release>,
+    pub(super) state: OnceLock<Result<State>>,
+}
+
+pub(super) struct ImageRecord {
+    pub(super) id: ImageId,
+    pub(super) container: usize,
+    pub(super) payload: usize,
+    pub(super) description: Description,
+    pub(super) repeats: Option<ImageId>,
+}
+
+/// What the containers around an image say of it. Inner ones override outer ones.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Description {
+    /// Property text.
+    pub(super) properties: Span,
+    pub(super) filing: Option<Filing>,
+    /// Labels that are not in a SYCLBIN's image metadata.
+    pub(super) labels: Option<Arc<Labels>>,
+    pub(super) release: Option<Release>,
+    /// In an object file, waiting for the device link.
+    pub(super) unlinked: bool,
+}
+
+/// How a SYCLBIN lists an image.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Filing {
+    pub(super) list: List,
+    pub(super) metadata: Span,
+}
+
+pub(super) struct PayloadRecord {
+    pub(super) stored: Span,
+    pub(super) codec: Option<Codec>,
+    /// Once expanded.
+    pub(super) size: u64,
+    /// Boxed, as most payloads of a large file are never looked at.
+    pub(super) cache: OnceLock<Box<PayloadCache>>,
+}
+
+#[derive(Default)]
+pub(super) struct PayloadCache {
+    pub(super) expanded: OnceLock<Result<Vec<u8>>>,
+    pub(super) identity: OnceLock<Result<Identity>>,
+    pub(super) symbols: OnceLock<Result<Option<Symbols>>>,
+}
+
+/// What a payload's own headers say.
+pub(super) struct Identity {
+    pub(super) kind: PayloadKind,
+    pub(super) archs: Result<Vec<Arch>>,
+}
+
+impl Index {
+    /// Adds to `error` the path down to `container`.
+    pub(super) fn locate(&self, mut error: Error, container: Option<usize>) -> Error {
+        for record in self.ancestry(container) {
+            error = error.within(record.title());
+        }
+        error
+    }
+
+    /// A container and those around it, innermost first.
+    pub(super) fn ancestry(
+        &self,
+        container: Option<usize>,
+    ) -> impl Iterator<Item = &ContainerRecord> {
+        let record = |position: Option<usize>| self.containers.get(position?);
+        std::iter::successors(record(container), move |inner| record(inner.parent))
+    }
+}
+
+impl ContainerRecord {
+    pub(super) fn title(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{} {name:?}", self.format),
+            None => self.format.to_string(),
+        }
+    }
+}

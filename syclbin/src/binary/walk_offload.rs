@@ -1,0 +1,118 @@
+//! Indexes OffloadBinaries and the SYCLBINs inside them.
+
+use std::sync::Arc;
+
+use super::index::{Description, Filing, Span};
+use super::walk::{Scope, VISIT, Walker};
+use super::{Format, Labels};
+use crate::offload::{Entry, OffloadBinary, Version};
+use crate::region::Region;
+use crate::sycl::{self, List, Module, ModuleImage, Syclbin};
+use crate::{ErrorKind, Result};
+
+impl Walker {
+    pub(super) fn offload_run(&mut self, region: Region<'_>, outer: &Scope) -> Result<()> {
+        for binary in OffloadBinary::salvage_run(region) {
+            let binary = binary?;
+            let mut scope = self.enter(Format::OffloadBinary, binary.region(), outer)?;
+            scope.cut |= self.note(binary.check_size(), &scope).is_none();
+            for entry in binary.entries() {
+                self.spend(VISIT, binary.region())?;
+                match entry.and_then(|entry| self.entry(&entry, binary.version(), &scope)) {
+                    Ok(()) => {}
+                    // Every entry of a draft format would say the same.
+                    Err(error) if error.kind() == ErrorKind::Unsupported => return Err(error),
+                    damaged => {
+                        self.note(damaged, &scope);
+                        self.next_id();
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, entry: &Entry<'_>, version: Version, outer: &Scope) -> Result<()> {
+        let image = entry.image_region();
+        for string in entry.strings() {
+            let (key, value) = string.inspect_err(|_| drop(self.spend(entry.reach(), image)))?;
+            self.spend((16 + key.len() + value.len()) as u64, image)?;
+        }
+        sycl::refuse_proposals(entry)?;
+        let mut scope = outer.clone();
+        scope.description.labels = Some(Arc::new(Labels::of_entry(entry)?));
+        if image.bytes.starts_with(&sycl::MAGIC) {
+            scope.description.release = sycl::release_of(version, entry.image_kind());
+        }
+        if entry.is_metadata() || self.descend_if_container(image, &scope) || !entry.is_whole() {
+            return Ok(());
+        }
+        self.image(image, &scope)
+    }
+
+    pub(super) fn syclbin_run(&mut self, mut region: Region<'_>, outer: &Scope) -> Result<()> {
+        loop {
+            let file = Syclbin::salvage(region)?;
+            let (own, rest) = file.split();
+            self.syclbin(&file, own, outer)?;
+            if rest.bytes.iter().all(|&byte| byte == 0) {
+                return Ok(());
+            }
+            region = rest;
+        }
+    }
+
+    fn syclbin(&mut self, file: &Syclbin<'_>, region: Region<'_>, outer: &Scope) -> Result<()> {
+        let mut scope = self.enter(Format::Syclbin, region, outer)?;
+        scope.description =
+            Description { release: scope.description.release, ..Description::default() };
+        scope.cut |= self.note(file.check_size(), &scope).is_none();
+        if let Some(global) = self.note(file.properties(), &scope) {
+            self.spend(global.region().len(), region)?;
+        }
+        self.reserve(List::ALL.iter().map(|&list| file.image_count(list) as usize).sum());
+        for module in file.modules() {
+            self.spend(VISIT, region)?;
+            if let Some(module) = self.note(module, &scope) {
+                self.module(&module, &mut scope)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn module(&mut self, module: &Module<'_>, scope: &mut Scope) -> Result<()> {
+        let properties = self.note(module.properties(), scope).map(|text| text.region());
+        if let Some(text) = properties {
+            scope.description.properties = Span::of(text, scope.stream);
+            if List::ALL.iter().all(|&list| module.images(list).len() == 0) {
+                self.spend_once(text, scope)?;
+            }
+        }
+        for list in List::ALL {
+            for image in module.images(list) {
+                let parts = self.note(image.and_then(|image| parts(&image)), scope);
+                let (Some(_), Some((metadata, payload))) = (properties, parts) else {
+                    self.spend(VISIT, module.header())?;
+                    self.next_id();
+                    continue;
+                };
+                scope.description.filing =
+                    Some(Filing { list, metadata: Span::of(metadata, scope.stream) });
+                // AMD code comes in a bundle. IR does not, and opening need not touch its pages.
+                match list {
+                    List::Ir => self.image(payload, scope)?,
+                    List::Native => {
+                        self.spend(0, payload)?;
+                        self.descend(payload, scope)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An image's metadata and payload.
+fn parts<'data>(image: &ModuleImage<'data>) -> Result<(Region<'data>, Region<'data>)> {
+    Ok((image.properties()?.region(), image.payload_region()?))
+}

@@ -1,0 +1,88 @@
+//! Holds an image's labels against its code.
+
+use super::{Code, Finding, Report};
+use crate::offload::ImageKind;
+use crate::payload::PayloadKind;
+use crate::sycl::List;
+use crate::target::{Arch, Family};
+use crate::{Image, Labels};
+
+pub(super) fn check(image: Image<'_>, kind: PayloadKind, labels: &Labels, report: &mut Report) {
+    let mut warn = |code: Code, message: String| report.add(Finding::about(code, image, message));
+    if let Some((code, message)) = misfiled(image, kind) {
+        warn(code, message);
+    }
+    if let Some(claim) = labels.image_kind.filter(|&claim| !kind_fits(claim, kind)) {
+        warn(Code::WrongImageKind, format!("is {kind}, but its image kind is {claim}"));
+    }
+    if let Some(target) = labels.target.as_deref().filter(|target| !target_fits(target, kind)) {
+        warn(Code::WrongTarget, format!("is {kind}, but its target is {target:?}"));
+    }
+    let claimed: Vec<Arch> = labels.archs().collect();
+    let found = image.archs_in_code().unwrap_or_default();
+    if let Some(label) = labels.arch.as_deref().filter(|_| !archs_fit(&claimed, found, kind)) {
+        let found: Vec<String> = found.iter().map(Arch::to_string).collect();
+        let found = if found.is_empty() {
+            kind.to_string()
+        } else {
+            format!("code for {}", found.join(", "))
+        };
+        warn(Code::WrongArch, format!("holds {found}, but its arch is {label:?}"));
+    }
+}
+
+/// The finding for an image in the wrong list of a SYCLBIN.
+pub(super) fn misfiled(image: Image<'_>, kind: PayloadKind) -> Option<(Code, String)> {
+    match (image.filing()?.0, kind) {
+        (List::Ir, _) if !kind.is_ir() && kind != PayloadKind::Unknown => {
+            let message =
+                format!("is {kind} machine code filed as IR; Intel's runtime takes it for SPIR-V");
+            Some((Code::NativeFiledAsIr, message))
+        }
+        (List::Native, PayloadKind::Spirv) => {
+            Some((Code::IrFiledAsNative, "is SPIR-V filed as a native image".to_owned()))
+        }
+        _ => None,
+    }
+}
+
+fn kind_fits(claim: ImageKind, kind: PayloadKind) -> bool {
+    match claim {
+        ImageKind::OBJECT => !matches!(kind, PayloadKind::LlvmBitcode | PayloadKind::Ptx),
+        ImageKind::BITCODE => matches!(kind, PayloadKind::LlvmBitcode | PayloadKind::LlvmText),
+        ImageKind::CUBIN => kind == PayloadKind::Cubin,
+        ImageKind::FATBINARY => kind == PayloadKind::CudaFatbin,
+        ImageKind::PTX => kind == PayloadKind::Ptx,
+        ImageKind::SPIRV => kind == PayloadKind::Spirv,
+        ImageKind::SYCLBIN => false,
+        _ => true,
+    }
+}
+
+/// SPIR-V and bitcode are on their way to any target.
+fn target_fits(target: &str, kind: PayloadKind) -> bool {
+    let portable = target.split('-').next() == Some("spir64");
+    match (kind.family(), Family::of_triple(target)) {
+        (Some(found), Some(claimed)) => found == claimed,
+        (Some(_), None) => !portable,
+        (None, _) => true,
+    }
+}
+
+fn archs_fit(claimed: &[Arch], found: &[Arch], kind: PayloadKind) -> bool {
+    let known = || claimed.iter().filter(|arch| arch.family().is_some());
+    if kind.family().is_some_and(|family| known().any(|arch| arch.family() != Some(family))) {
+        return false;
+    }
+    // A fatbin may add PTX for an older GPU, and PTX serves any newer one.
+    let agree = |label: &Arch, code: &Arch| {
+        label.matches(code)
+            || code.matches(label)
+            || code.runs_on(label)
+            || kind == PayloadKind::Ptx && code.compute_capability() <= label.compute_capability()
+    };
+    let none_wrong = known().all(|label| found.iter().any(|code| agree(label, code)));
+    let none_left_out = kind != PayloadKind::OclocArchive
+        || found.iter().all(|code| known().any(|label| agree(label, code)));
+    found.is_empty() || known().next().is_none() || (none_wrong && none_left_out)
+}
