@@ -7,6 +7,9 @@ use std::borrow::Cow;
 /// The compiler puts this before a free-function kernel's name, or its outermost namespace.
 const KERNEL_PREFIX: &str = "__sycl_kernel_";
 
+/// NVIDIA and AMD code has a twin of each kernel that takes a global offset.
+const OFFSET_SUFFIX: &str = "_with_offset";
+
 /// The name to show for a kernel, function or variable.
 ///
 /// ```
@@ -17,7 +20,9 @@ const KERNEL_PREFIX: &str = "__sycl_kernel_";
 /// assert_eq!(display_name("_ZTSN4demo6TripleE"), "demo::Triple");
 /// ```
 pub fn display_name(symbol: &str) -> Cow<'_, str> {
-    match mangled_part(symbol).and_then(demangle) {
+    let demangled = |symbol| mangled_part(symbol).and_then(demangle);
+    let offset_twin = || Some(demangled(symbol.strip_suffix(OFFSET_SUFFIX)?)? + OFFSET_SUFFIX);
+    match demangled(symbol).or_else(offset_twin) {
         Some(name) => {
             let name = name.strip_prefix("typeinfo name for ").unwrap_or(&name);
             without_kernel_prefix(name).to_owned().into()

@@ -18,13 +18,22 @@ const FORMAT_SIZED: u8 = 4;
 const ATTRIBUTE_REQUIRED_THREADS: u8 = 0x10;
 const ATTRIBUTE_PARAMETER: u8 = 0x17;
 const ATTRIBUTE_LARGE_PARAMETER: u8 = 0x45;
+const COMPATIBILITY_ARCH_SPECIFIC: u8 = 9;
+const WHAT: &str = "a cubin attribute";
 
-pub(super) fn arch(code: Region<'_>) -> Option<Arch> {
-    let Identity { abi_version, flags, .. } = Identity::of(code.bytes)?;
-    match abi_version {
-        ..8 => sm(flags & 0xff, if flags & 0x800 != 0 { "a" } else { "" }),
-        8.. => sm(flags >> 8 & 0xff, if flags & 0x8 != 0 { "a" } else { "" }),
-    }
+pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
+    let elf = Elf::parse(code)?;
+    let Identity { abi_version, flags, .. } = elf.identity;
+    let (number, specific_flag) = match abi_version {
+        ..8 => (flags & 0xff, 0x800),
+        8.. => (flags >> 8 & 0xff, 0x8),
+    };
+    let compatibility = attributes(elf.named(".nv.compat")?.unwrap_or_default())?;
+    let is_specific = flags & specific_flag != 0
+        || compatibility.iter().any(|(id, value)| {
+            *id == COMPATIBILITY_ARCH_SPECIFIC && value.bytes.starts_with(&[1])
+        });
+    Ok(sm(number, if is_specific { "a" } else { "" }))
 }
 
 pub(super) fn sm(number: u32, suffix: &str) -> Option<Arch> {
@@ -47,14 +56,25 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     Ok(Symbols::with_table(kernels.collect::<Result<_>>()?, &table))
 }
 
-fn kernel(name: &[u8], mut info: Region<'_>) -> Result<KernelCode> {
-    const WHAT: &str = "a kernel attribute";
+/// The ID and the value of each attribute in a section.
+fn attributes(mut rest: Region<'_>) -> Result<Vec<(u8, Region<'_>)>> {
+    let mut attributes = Vec::new();
+    while rest.len() > 0 {
+        let [format, id] = rest.read::<u16>(0, WHAT)?.to_le_bytes();
+        let (offset, size) = match format {
+            FORMAT_SIZED => (4, rest.read::<u16>(2, WHAT)?.into()),
+            _ => (2, 2),
+        };
+        attributes.push((id, rest.slice(offset, size, WHAT)?));
+        rest = rest.tail(offset + size);
+    }
+    Ok(attributes)
+}
+
+fn kernel(name: &[u8], info: Region<'_>) -> Result<KernelCode> {
     let mut sizes: Vec<(u16, u32)> = Vec::new();
     let mut work_group_size = None;
-    while info.len() > 0 {
-        let [format, attribute] = info.read::<u16>(0, WHAT)?.to_le_bytes();
-        let length = if format == FORMAT_SIZED { info.read::<u16>(2, WHAT)? } else { 0 };
-        let value = info.slice(4, length.into(), WHAT)?;
+    for (attribute, value) in attributes(info)? {
         let word = |offset| value.read::<u32>(offset, WHAT);
         match attribute {
             ATTRIBUTE_PARAMETER => sizes.push((value.read(4, WHAT)?, word(8)? >> 18)),
@@ -62,7 +82,6 @@ fn kernel(name: &[u8], mut info: Region<'_>) -> Result<KernelCode> {
             ATTRIBUTE_REQUIRED_THREADS => work_group_size = Some([word(0)?, word(4)?, word(8)?]),
             _ => {}
         }
-        info = info.tail(4 + value.len());
     }
     sizes.sort_unstable();
     let parameters = sizes.iter().enumerate().map(|(index, &(position, size))| {

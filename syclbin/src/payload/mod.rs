@@ -82,7 +82,7 @@ impl<'data> Payload<'data> {
             PayloadKind::Zebin => zebin::arch(self.code)?,
             PayloadKind::OpenClCpu => Arch::from_label("x86_64"),
             PayloadKind::Ptx => ptx::arch(self.code),
-            PayloadKind::Cubin => cubin::arch(self.code),
+            PayloadKind::Cubin => cubin::arch(self.code)?,
             PayloadKind::Amdgpu => amdgpu::arch(self.code)?,
             _ => {
                 let archs = self.members()?.into_iter().filter_map(|member| member.arch);
@@ -108,6 +108,7 @@ impl<'data> Payload<'data> {
             PayloadKind::OclocArchive => ocloc::embedded_spirv(self.code),
             _ => None,
         }
+        .map(|spirv| spirv.bytes)
     }
 
     /// What the code defines and needs. `None` for code that is not read: LLVM IR and unknown

@@ -5,6 +5,7 @@ use crate::region::Region;
 use crate::target::{Arch, Family};
 use crate::{Result, archive};
 
+const GENERIC_IR: &[u8] = b"generic_ir";
 const PADDING_PREFIX: &[u8] = b"pad_";
 const NAME_FIELD_SIZE: usize = 16;
 
@@ -13,7 +14,7 @@ pub(super) fn is_archive(bytes: &[u8]) -> bool {
     let field = bytes.strip_prefix(archive::MAGIC).and_then(|rest| rest.get(..NAME_FIELD_SIZE));
     let name = field.unwrap_or_default().trim_ascii_end();
     let name = name.strip_suffix(b"/").unwrap_or(name);
-    is_padding(name) || name == b"generic_ir" || arch_in(name).is_some()
+    is_padding(name) || name == GENERIC_IR || arch_in(name).is_some()
 }
 
 fn is_padding(name: &[u8]) -> bool {
@@ -35,6 +36,9 @@ pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
         if is_padding(name) {
             continue;
         }
+        // The IR is wrapped in an ELF file of its own.
+        let unwrapped = (name == GENERIC_IR).then(|| zebin::embedded_spirv(contents));
+        let contents = unwrapped.flatten().unwrap_or(contents);
         let kind = PayloadKind::of(contents.bytes);
         let arch = match arch_in(name) {
             None if kind == PayloadKind::Zebin => zebin::arch(contents)?,
@@ -53,11 +57,10 @@ fn generic_ir<'data>(members: &[Member<'data>]) -> Option<Region<'data>> {
     members.iter().find(|member| member.kind == PayloadKind::Spirv).map(|member| member.stored)
 }
 
-pub(super) fn embedded_spirv(code: Region<'_>) -> Option<&[u8]> {
+pub(super) fn embedded_spirv(code: Region<'_>) -> Option<Region<'_>> {
     let members = members(code).ok()?;
     let mut native = members.iter().filter(is_native);
-    let separate = generic_ir(&members).map(|spirv| spirv.bytes);
-    separate.or_else(|| native.find_map(|member| zebin::embedded_spirv(member.stored)))
+    generic_ir(&members).or_else(|| native.find_map(|member| zebin::embedded_spirv(member.stored)))
 }
 
 /// The members are one program, so the first native one speaks for all.

@@ -15,6 +15,18 @@ use crate::region::{Record, Region};
 /// The prefix of the vectorised copies of a kernel.
 const VECTOR_VARIANT: &[u8] = b"_ZGV";
 
+const INTEGER: u32 = 0;
+const FLOAT: u32 = 2;
+const DOUBLE: u32 = 3;
+/// Its size field holds the size of an element in the upper half, and their number in the lower.
+const VECTOR: u32 = 4;
+const STRUCT: u32 = 7;
+const LOCAL_POINTER: u32 = 8;
+const GLOBAL_POINTER: u32 = 9;
+const CONSTANT_POINTER: u32 = 10;
+/// Images and samplers come last.
+const FIRST_OBJECT: u32 = 11;
+
 #[derive(BinRead)]
 struct Argument {
     kind: u32,
@@ -86,13 +98,16 @@ fn parameters(record: Region<'_>) -> Option<Vec<Parameter>> {
 impl Argument {
     fn parameter(&self) -> Option<Parameter> {
         let pointer = |space| Parameter::pointer(space, Value::Untyped, 8);
-        Some(match (self.kind, u16::try_from(self.size).ok()?) {
-            (0 | 1, size @ (1 | 2 | 4 | 8)) => Parameter::integer(size),
-            (2 | 3, size @ (2 | 4 | 8)) => Parameter::float(size),
-            (7, size) => Parameter::by_value(Value::Struct, Some(size.into())),
-            (8, _) => pointer(Space::Local),
-            (9, _) => pointer(Space::Global),
-            (10, _) => pointer(Space::Constant),
+        let by_value = |value, size: u32| Parameter::by_value(value, Some(size as usize));
+        Some(match (self.kind, u32::try_from(self.size).ok()?) {
+            (INTEGER, size @ (1 | 2 | 4 | 8)) => Parameter::integer(size as u16),
+            (FLOAT | DOUBLE, size @ (2 | 4 | 8)) => Parameter::float(size as u16),
+            (VECTOR, shape) => by_value(Value::Struct, (shape >> 16) * (shape & 0xffff)),
+            (STRUCT, size) => by_value(Value::Struct, size),
+            (LOCAL_POINTER, _) => pointer(Space::Local),
+            (GLOBAL_POINTER, _) => pointer(Space::Global),
+            (CONSTANT_POINTER, _) => pointer(Space::Constant),
+            (FIRST_OBJECT.., _) => Parameter::by_value(Value::Opaque("opaque"), None),
             _ => return None,
         })
     }

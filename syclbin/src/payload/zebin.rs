@@ -38,14 +38,14 @@ pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
     Ok(number(NOTE_IP_VERSION).map(Arch::from_ip_version).or_else(of_family))
 }
 
-pub(super) fn embedded_spirv(code: Region<'_>) -> Option<&[u8]> {
+pub(super) fn embedded_spirv(code: Region<'_>) -> Option<Region<'_>> {
     let section = Elf::parse(code).ok()?.of_kind(SECTION_SPIRV).ok()??;
-    spirv::has_magic(section.bytes).then_some(section.bytes)
+    spirv::has_magic(section.bytes).then_some(section)
 }
 
 /// The symbols of the embedded SPIR-V. The machine code runs without it, so damage is no error.
 pub(super) fn source_symbols(code: Region<'_>) -> Symbols {
-    let symbols = embedded_spirv(code).and_then(|source| spirv::symbols(Region::new(source)).ok());
+    let symbols = embedded_spirv(code).and_then(|source| spirv::symbols(source).ok());
     symbols.unwrap_or_default()
 }
 
