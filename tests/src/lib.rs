@@ -1,3 +1,4 @@
 //! What the test suites, the fuzz targets and the benchmarks share.
 
 pub mod fixtures;
+pub mod rewrite;

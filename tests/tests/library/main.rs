@@ -1,0 +1,5 @@
+//! The `syclbin` crate, tested through its public API.
+
+mod corpus;
+mod corpus_findings;
+mod round_trip;
