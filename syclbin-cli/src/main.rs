@@ -1,3 +1,54 @@
 //! The `syclbin` command.
 
-fn main() {}
+mod commands;
+mod facts;
+mod filter;
+mod input;
+mod json;
+mod outcome;
+mod output;
+mod shell;
+mod table;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::input::LimitArgs;
+use crate::shell::Shell;
+
+/// Inspect, validate, edit and run SYCL device binaries.
+#[derive(Parser)]
+#[command(
+    name = "syclbin",
+    version,
+    max_term_width = 100,
+    after_help = "\
+FILE is a SYCLBIN, an OffloadBinary, an offload bundle, an object, an archive, a
+linked program or library, or bare device code. `-` reads stdin.
+
+Exit status:
+  0  yes, or done
+  1  no: a damaged file, no match, a kernel that cannot run, files that differ
+  2  wrong usage, or an I/O failure
+
+Examples:
+  syclbin inspect kernels.syclbin
+  syclbin select libapp.so --arch bmg_g21
+  syclbin run kernels.syclbin --kernel iota --global 8 --arg f32:2 --arg 'f32[8]'"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut shell = Shell::new(cli.limits.into());
+    let outcome = cli.command.run(&mut shell);
+    shell.finish(outcome).into()
+}

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
 use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
-use crate::payload::{Payload, PayloadKind, Symbols};
+use crate::payload::{KernelCode, Payload, PayloadKind, Symbols};
 use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
 use crate::sycl::{List, State};
 use crate::target::{Arch, Family};
@@ -104,11 +104,40 @@ impl<'a> Image<'a> {
     where
         'a: 'p,
     {
+        let in_code = |code: &'a Symbols| code.kernels().iter().map(KernelCode::name).collect();
+        self.names(properties, properties.kernel_names(), in_code)
+    }
+
+    /// The functions that it needs from other images, found like its [kernels](Self::kernel_names).
+    pub fn imports<'p>(&self, properties: &'p PropertySets<'_>) -> Result<Vec<&'p str>>
+    where
+        'a: 'p,
+    {
+        self.names(properties, properties.imports(), |code| {
+            code.imports().iter().map(String::as_str).collect()
+        })
+    }
+
+    /// The functions that it defines for others, found like its [kernels](Self::kernel_names).
+    pub fn exports<'p>(&self, properties: &'p PropertySets<'_>) -> Result<Vec<&'p str>>
+    where
+        'a: 'p,
+    {
+        self.names(properties, properties.exports(), |code| {
+            code.exports().iter().map(String::as_str).collect()
+        })
+    }
+
+    fn names<'p>(
+        &self,
+        properties: &PropertySets<'_>,
+        listed: impl Iterator<Item = &'p str>,
+        in_code: impl FnOnce(&'a Symbols) -> Vec<&'p str>,
+    ) -> Result<Vec<&'p str>> {
         if properties.set_names().next().is_some() {
-            return Ok(properties.kernel_names().collect());
+            return Ok(listed.collect());
         }
-        let kernels = self.symbols()?.map(Symbols::kernels).unwrap_or_default();
-        Ok(kernels.iter().map(|kernel| kernel.name()).collect())
+        Ok(self.symbols()?.map(in_code).unwrap_or_default())
     }
 
     /// The list that a SYCLBIN files it in, and its metadata there.

@@ -30,9 +30,9 @@ pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
     };
     let compatibility = attributes(elf.named(".nv.compat")?.unwrap_or_default())?;
     let is_specific = flags & specific_flag != 0
-        || compatibility.iter().any(|(id, value)| {
-            *id == COMPATIBILITY_ARCH_SPECIFIC && value.bytes.starts_with(&[1])
-        });
+        || compatibility
+            .iter()
+            .any(|(id, value)| *id == COMPATIBILITY_ARCH_SPECIFIC && value.bytes.starts_with(&[1]));
     Ok(sm(number, if is_specific { "a" } else { "" }))
 }
 

@@ -99,6 +99,10 @@ impl Parameter {
         }
     }
 
+    pub(crate) fn may_point_to_bytes(&self) -> bool {
+        matches!(self.value, Value::Integer(8) | Value::Untyped)
+    }
+
     /// Its size in bytes, padding included. For a pointer, that of the pointer itself.
     pub fn size(&self) -> Option<usize> {
         self.size

@@ -14,6 +14,7 @@
 //! # Ok::<(), syclbin::Error>(())
 //! ```
 
+mod arguments;
 mod aspect;
 mod aspect_table;
 mod base64;
@@ -27,6 +28,7 @@ mod requirements;
 pub mod sets;
 mod text;
 
+pub use arguments::{Argument, Role};
 pub use aspect::Aspect;
 pub use constants::{Leaf, SpecConstant};
 pub use kernels::{ArgumentMask, KernelLimits};

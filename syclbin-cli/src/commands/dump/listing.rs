@@ -1,0 +1,257 @@
+//! The dump as indented text.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use foldhash::HashSet;
+use syclbin::offload::OffloadBinary;
+use syclbin::properties::{Line, Properties};
+use syclbin::sycl::{List, Module, Syclbin};
+use syclbin::{Container, Format, Image, Release};
+
+use crate::facts::{Allowance, Damage, Facts};
+use crate::input::Input;
+use crate::shell::Shell;
+use crate::text::{self, Safe};
+
+const SPACES: &[u8; 16] = &[b' '; 16];
+
+/// What one header costs of the [`Allowance`]: its size.
+const HEADER: u64 = 32;
+
+pub(super) fn print(shell: &mut Shell, input: &Input, damage: &Damage) -> io::Result<()> {
+    let binary = &input.binary;
+    let mut listing = Listing {
+        out: shell,
+        damage,
+        allowance: Allowance::new(input),
+        shown: HashSet::default(),
+        release: binary.release().unwrap_or_default(),
+        value: String::new(),
+        is_cut_off: false,
+    };
+    // Scripts written for syclbin-dump expect its first line first.
+    let leader = binary.containers().find(|container| container.format() == Format::Syclbin);
+    let leader = leader.filter(|_| binary.format() == Some(Format::Syclbin));
+    if let Some(container) = leader {
+        listing.contents(container)?;
+    }
+    for container in binary.containers().filter(|container| Some(*container) != leader) {
+        listing.title(container)?;
+        listing.contents(container)?;
+    }
+    let mut loose = binary.images().filter(|image| image.container().format() != Format::Syclbin);
+    loose.try_for_each(|image| listing.image(image))
+}
+
+struct Listing<'a> {
+    out: &'a mut Shell,
+    damage: &'a Damage,
+    allowance: Allowance,
+    /// The bytes that were printed since the allowance ran out.
+    shown: HashSet<*const [u8]>,
+    release: Release,
+    /// Reused for each property's value.
+    value: String,
+    /// The headers overlap beyond the limit, so the rest is not listed.
+    is_cut_off: bool,
+}
+
+impl Listing<'_> {
+    fn title(&mut self, container: Container<'_>) -> io::Result<()> {
+        let (offset, size) = (container.offset(), container.size());
+        writeln!(self.out, "{} at offset {offset}, {size} bytes", Safe(&container.to_string()))
+    }
+
+    fn contents(&mut self, container: Container<'_>) -> io::Result<()> {
+        self.release = container.release().unwrap_or(self.release);
+        match (container.as_syclbin(), container.as_offload()) {
+            (Some(file), _) => self.syclbin(&file),
+            (_, Some(binary)) => self.offload(&binary),
+            _ => Ok(()),
+        }
+    }
+
+    fn syclbin(&mut self, file: &Syclbin<'_>) -> io::Result<()> {
+        writeln!(self.out, "Version: {}\nGlobal metadata:", file.version())?;
+        self.properties(1, file.properties())?;
+        writeln!(self.out, "Number of Abstract Modules: {}", file.modules().len())?;
+        for (number, module) in file.modules().enumerate() {
+            if self.is_cut_off {
+                break;
+            }
+            self.numbered("Abstract Module ", number, ":\n")?;
+            if let Some(module) = self.readable(1, module)? {
+                self.module(&module)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn module(&mut self, module: &Module<'_>) -> io::Result<()> {
+        self.out.write_all(b"  Metadata:\n")?;
+        self.properties(2, module.properties())?;
+        for (list, amount, title, blob) in [
+            (
+                List::Ir,
+                "  Number of IR Modules: ",
+                "  IR module ",
+                "    Raw IR bytes: <Binary blob of ",
+            ),
+            (
+                List::Native,
+                "  Number of Native Device Code Images: ",
+                "  Native device code image ",
+                "    Raw native device code image bytes: <Binary blob of ",
+            ),
+        ] {
+            self.numbered(amount, module.images(list).len(), "\n")?;
+            for (number, image) in module.images(list).enumerate() {
+                if !self.affords(HEADER) && self.is_cut_off {
+                    break;
+                }
+                self.numbered(title, number, ":\n")?;
+                let Some(image) = self.readable(2, image)? else { continue };
+                self.out.write_all(b"    Metadata:\n")?;
+                self.properties(3, image.properties())?;
+                if let Some(payload) = self.readable(2, image.payload())? {
+                    self.numbered(blob, payload.len(), " bytes>\n")?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn offload(&mut self, binary: &OffloadBinary<'_>) -> io::Result<()> {
+        self.field(1, "format version", binary.version().number())?;
+        for (number, entry) in binary.entries().enumerate() {
+            self.numbered("  Entry ", number, ":\n")?;
+            let Some(entry) = self.readable(2, entry)? else { continue };
+            let (kind, producer) = (entry.image_kind(), entry.offload_kind());
+            let triple = entry.string("triple").ok().flatten().unwrap_or_default();
+            let model = producer.name(&String::from_utf8_lossy(triple)).unwrap_or("unknown");
+            self.field(2, "image kind", format_args!("{} ({kind})", kind.0))?;
+            self.field(2, "offload kind", format_args!("{} ({model})", producer.0))?;
+            self.field(2, "flags", entry.flags())?;
+            self.field(2, "image size", entry.image().len())?;
+            for string in entry.strings() {
+                let Some((key, value)) = self.readable(2, string)? else { break };
+                if !self.affords(HEADER + (key.len() + value.len()) as u64) && self.is_cut_off {
+                    return Ok(());
+                }
+                self.field(2, &String::from_utf8_lossy(key), String::from_utf8_lossy(value))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn image(&mut self, image: Image<'_>) -> io::Result<()> {
+        writeln!(self.out, "Image {}:", image.id())?;
+        if let Some(first) = image.repeats() {
+            return self.field(1, "repeats", first);
+        }
+        let facts = Facts::read(image, self.damage);
+        for (key, value) in [
+            ("location", Some(facts.location().join(" > "))),
+            ("payload", Some(facts.kind.to_string())),
+            ("target", facts.labels.target),
+            ("arch", Some(text::list(&facts.archs))),
+            ("producer", facts.labels.producer),
+            ("compile options", facts.labels.compile_options),
+            ("link options", facts.labels.link_options),
+        ] {
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                self.field(1, key, value)?;
+            }
+        }
+        self.field(1, "offset", image.offset())?;
+        self.field(1, "stored size", image.stored().len())?;
+        self.field(1, "size", image.size())?;
+        self.release = image.release();
+        if !image.property_text().text().is_empty() {
+            self.out.write_all(b"  Metadata:\n")?;
+            self.lines(2, image.property_text())?;
+        }
+        Ok(())
+    }
+
+    fn properties(
+        &mut self,
+        depth: usize,
+        text: syclbin::Result<Properties<'_>>,
+    ) -> io::Result<()> {
+        let Some(text) = self.readable(depth, text)? else { return Ok(()) };
+        let size = text.text().len();
+        if self.affords(size as u64) || (!self.is_cut_off && self.shown.insert(text.text())) {
+            return self.lines(depth, text);
+        }
+        self.indent(depth)?;
+        self.numbered("<", size, " bytes of properties, shown above>\n")
+    }
+
+    fn lines(&mut self, depth: usize, text: Properties<'_>) -> io::Result<()> {
+        let mut set = "";
+        for line in text.lines() {
+            match line {
+                Ok(Line::Set(name)) => {
+                    set = name;
+                    self.indent(depth)?;
+                    put(self.out, name)?;
+                    self.out.write_all(b":\n")?;
+                }
+                Ok(Line::Property(property)) => {
+                    self.value.clear();
+                    property.describe(set, self.release, &mut self.value);
+                    self.indent(depth + 1)?;
+                    put(self.out, property.key())?;
+                    self.out.write_all(b": ")?;
+                    put(self.out, &self.value)?;
+                    self.out.write_all(b"\n")?;
+                }
+                Err(error) => {
+                    self.readable::<()>(depth + 1, Err(error.clone()))?;
+                    self.damage.add(&error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn affords(&mut self, size: u64) -> bool {
+        let covered = self.allowance.covers(size);
+        self.is_cut_off |= !covered && self.damage.is_past_limit();
+        covered
+    }
+
+    /// The value, or nothing after saying in its place what is wrong.
+    fn readable<T>(&mut self, depth: usize, result: syclbin::Result<T>) -> io::Result<Option<T>> {
+        if let Err(error) = &result {
+            self.indent(depth)?;
+            writeln!(self.out, "<damaged: {}>", Safe(&error.to_string()))?;
+        }
+        Ok(result.ok())
+    }
+
+    fn field(&mut self, depth: usize, key: &str, value: impl Display) -> io::Result<()> {
+        self.indent(depth)?;
+        writeln!(self.out, "{}: {}", Safe(key), Safe(&value.to_string()))
+    }
+
+    fn numbered(&mut self, before: &str, number: usize, after: &str) -> io::Result<()> {
+        let mut digits = itoa::Buffer::new();
+        [before, digits.format(number), after]
+            .iter()
+            .try_for_each(|part| self.out.write_all(part.as_bytes()))
+    }
+
+    fn indent(&mut self, depth: usize) -> io::Result<()> {
+        self.out.write_all(&SPACES[..2 * depth])
+    }
+}
+
+/// Writes text from the file, avoiding the formatting machinery where it can.
+#[inline]
+fn put(out: &mut Shell, text: &str) -> io::Result<()> {
+    let safe = Safe(text);
+    if safe.is_plain() { out.write_all(text.as_bytes()) } else { write!(out, "{safe}") }
+}

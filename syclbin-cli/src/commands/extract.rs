@@ -1,0 +1,205 @@
+use std::borrow::Cow;
+use std::io::Write;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, panic, thread};
+
+use foldhash::HashMap;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use syclbin::names::display_name;
+use syclbin::{Image, ImageId};
+
+use crate::facts::{Damage, Facts};
+use crate::filter::Filter;
+use crate::input::Input;
+use crate::outcome::{Failure, Outcome};
+use crate::shell::Shell;
+use crate::{json, output, text};
+
+/// Write each image to a file of its own, decompressed
+///
+/// A file is named after the input, the image's ID, its architecture, and its kernel if it has
+/// just one. Images that point at the same bytes share a file.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  syclbin extract kernels.syclbin -o code
+  syclbin extract libapp.so --arch pvc --kernel Scale -o code
+  syclbin extract kernels.syclbin --id 0 -o - | spirv-dis")]
+pub(crate) struct Extract {
+    /// The file; `-` reads stdin
+    file: PathBuf,
+    /// The folder to write to; `-` writes a single image to stdout
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    filter: Filter,
+    /// Print the list of files as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    path: Cow<'a, str>,
+    files: Vec<Row<'a>>,
+    errors: &'a Damage,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    id: ImageId,
+    file: Cow<'a, str>,
+    size: u64,
+}
+
+/// The longest part of a file name, which keeps the whole below every file system's limit.
+const LONGEST_PART: usize = 48;
+/// More threads than this only wait for the folder's lock.
+const MOST_THREADS: usize = 4;
+
+impl Extract {
+    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+        let input = shell.open(&self.file)?;
+        let damage = Damage::of(&input);
+        let images = self.filter.apply(&input, &damage)?;
+        if self.output == Path::new("-") {
+            self.to_stdout(shell, &input, &images)?;
+        } else {
+            self.to_folder(shell, &input, &images, &damage)?;
+        }
+        Ok(damage.report(shell, &input))
+    }
+
+    fn to_stdout(&self, shell: &mut Shell, input: &Input, images: &[Image<'_>]) -> Outcome<()> {
+        if self.json {
+            return Err(Failure::usage("--json and `-o -` both need stdout"));
+        }
+        let [image] = images else {
+            let ids = text::some(images.iter().map(Image::id), images.len(), 60);
+            return Err(Failure::usage(format_args!(
+                "`-o -` takes one image, but {} match ({ids}); choose with --id, --arch or --kernel",
+                images.len()
+            )));
+        };
+        let code = image.read().map_err(|error| input.no(error))?;
+        output::save(shell, &self.output, |out| out.write_all(&code))
+    }
+
+    fn to_folder(
+        &self,
+        shell: &mut Shell,
+        input: &Input,
+        images: &[Image<'_>],
+        damage: &Damage,
+    ) -> Outcome<()> {
+        fs::create_dir_all(&self.output)
+            .map_err(|error| Failure::io("create", &self.output, error))?;
+        let mut owners: HashMap<*const [u8], usize> = HashMap::default();
+        let mut jobs: Vec<Image<'_>> = Vec::new();
+        for &image in images {
+            owners.entry(image.stored()).or_insert_with(|| {
+                jobs.push(image);
+                jobs.len() - 1
+            });
+        }
+        let results = self.write_all(input, &jobs)?;
+        let written: Vec<Option<PathBuf>> =
+            results.into_iter().map(|result| damage.ok(result)).collect();
+        if !self.json {
+            let mut paths = written.iter().flatten();
+            return Ok(paths.try_for_each(|path| writeln!(shell, "{}", text::path(path)))?);
+        }
+        let row = |image: &Image<'_>| {
+            let file =
+                written[owners[&(image.stored() as *const [u8])]].as_ref()?.to_string_lossy();
+            Some(Row { id: image.id(), file, size: image.size() })
+        };
+        let files = images.iter().filter_map(row).collect();
+        Ok(json::print(
+            shell,
+            &Report { path: input.path.to_string_lossy(), files, errors: damage },
+        )?)
+    }
+
+    /// Expands and writes on several threads. A damaged image stops nothing; a failed write does.
+    fn write_all(
+        &self,
+        input: &Input,
+        images: &[Image<'_>],
+    ) -> Outcome<Vec<syclbin::Result<PathBuf>>> {
+        let progress = progress_bar(images.iter().map(Image::size).fold(0, u64::saturating_add));
+        let next = AtomicUsize::new(0);
+        let work = || -> Outcome<Vec<(ImageId, syclbin::Result<PathBuf>)>> {
+            let mut done = Vec::new();
+            while let Some(&image) = images.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let result = self
+                    .write(input, image)
+                    .inspect_err(|_| next.store(images.len(), Ordering::Relaxed))?;
+                done.push((image.id(), result));
+                progress.inc(image.size());
+            }
+            Ok(done)
+        };
+        let threads = thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(MOST_THREADS)
+            .min(images.len());
+        let parts: Outcome<Vec<_>> = thread::scope(|scope| {
+            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+            workers
+                .into_iter()
+                .map(|worker| worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+                .collect()
+        });
+        progress.finish_and_clear();
+        let mut done: Vec<_> = parts?.into_iter().flatten().collect();
+        done.sort_by_key(|(id, _)| *id);
+        Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    fn write(&self, input: &Input, image: Image<'_>) -> Outcome<syclbin::Result<PathBuf>> {
+        let code = match image.read() {
+            Ok(code) => code,
+            Err(damage) => return Ok(Err(damage)),
+        };
+        let damage = Damage::default();
+        let path = self.output.join(file_name(&input.path, &Facts::read(image, &damage)));
+        output::create(&path, &code)?;
+        Ok(Ok(path))
+    }
+}
+
+/// It draws only on a terminal.
+fn progress_bar(bytes: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("extracting {wide_bar} {bytes} of {total_bytes}");
+    ProgressBar::new(bytes).with_style(style.expect("the template is valid"))
+}
+
+fn file_name(input: &Path, facts: &Facts<'_>) -> String {
+    let stem = input
+        .file_stem()
+        .filter(|_| input != "-")
+        .map_or("stdin".into(), |stem| stem.to_string_lossy());
+    let archs =
+        facts.archs.iter().map(|arch| arch.to_string().replace('-', "_off").replace('+', "_on"));
+    let audience =
+        if facts.archs.is_empty() { facts.short_target().to_owned() } else { text::list(archs) };
+    let kernel = match facts.kernels()[..] {
+        [only] => display_name(only).into_owned(),
+        _ => String::new(),
+    };
+    let parts = [&*stem, &facts.image.id().to_string(), &audience, &kernel].map(plain_name);
+    let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    format!("{}.{}", parts.join("-"), facts.kind.extension())
+}
+
+/// Letters and digits, with `_` for each run of anything else.
+fn plain_name(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<&str>>().join("_");
+    name.truncate(LONGEST_PART);
+    name
+}

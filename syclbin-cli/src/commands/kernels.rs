@@ -1,0 +1,197 @@
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+use syclbin::names::display_name;
+use syclbin::payload::{Parameter, PayloadKind};
+use syclbin::properties::{Aspect, Role};
+use syclbin::{Image, ImageId};
+
+use crate::facts::{Damage, Facts};
+use crate::filter::{self, Filter};
+use crate::json;
+use crate::outcome::Outcome;
+use crate::shell::{BOLD, Shell};
+use crate::table::fact;
+use crate::text::{self, Safe};
+
+/// List kernels with their arguments and targets
+///
+/// Argument types come from the code. Positions are those of the source, where `_` stands for an
+/// argument that the compiler eliminated. The loader supplies hidden arguments.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  syclbin kernels kernels.syclbin
+  syclbin kernels libapp.so 'blas::*float' --arch pvc
+  syclbin kernels libapp.so --json | jq -r '.kernels[].symbol'")]
+pub(crate) struct Kernels {
+    /// The file; `-` reads stdin
+    file: PathBuf,
+    /// Only kernels whose name or symbol contains this, in any case; `*` stands for anything
+    pattern: Option<String>,
+    /// Only code for this architecture, in any spelling; `spirv` is portable code
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
+    arch: Vec<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a, Rows> {
+    path: Cow<'a, str>,
+    kernels: Rows,
+    errors: &'a Damage,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: Cow<'a, str>,
+    symbol: &'a str,
+    /// `None` if neither the code nor a mask describes them.
+    arguments: Option<Vec<Argument<'a>>>,
+    aspects: Vec<Aspect>,
+    #[serde(skip)]
+    needs: Vec<String>,
+    targets: Vec<&'a str>,
+    images: Vec<ImageId>,
+}
+
+#[derive(Serialize)]
+struct Argument<'a> {
+    #[serde(rename = "type")]
+    parameter: Option<&'a Parameter>,
+    eliminated: bool,
+    hidden: Option<&'static str>,
+}
+
+/// An image, and the names of what it is for.
+type Holder<'a> = (Image<'a>, Vec<String>);
+
+impl Kernels {
+    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+        let input = shell.open(&self.file)?;
+        let damage = Damage::of(&input);
+        let images = Filter { arch: self.arch, ..Filter::default() }.apply(&input, &damage)?;
+        let mut holders: Vec<Holder<'_>> = Vec::new();
+        let mut kernels: IndexMap<String, Vec<usize>, RandomState> = IndexMap::default();
+        for &image in &images {
+            let facts = Facts::read(image, &damage);
+            for symbol in facts.kernels() {
+                kernels.entry(symbol.to_owned()).or_default().push(holders.len());
+            }
+            holders.push((image, facts.audience()));
+        }
+        if let Some(pattern) = self.pattern.as_deref().map(str::to_lowercase) {
+            kernels.retain(|symbol, _| {
+                contains(symbol, &pattern) || contains(&display_name(symbol), &pattern)
+            });
+            if kernels.is_empty() {
+                damage.report(shell, &input);
+                let there = filter::kernels_there(&images, &damage);
+                return Err(input.no(format_args!("no kernel matches {pattern:?}; {there}")));
+            }
+        }
+
+        // In the order of the images that describe them, so that each is decoded once.
+        let describer =
+            |held: &[usize]| held.iter().copied().min_by_key(|&index| vagueness(holders[index].0));
+        kernels.sort_by_cached_key(|_, held| describer(held));
+        let mut current: Option<Facts<'_>> = None;
+        let rows = kernels.iter().filter_map(|(symbol, held)| {
+            let image = holders[describer(held)?].0;
+            current.take_if(|facts| facts.image.id() != image.id());
+            let facts = current.get_or_insert_with(|| Facts::read(image, &damage));
+            Some(Row::of(symbol, facts, held.iter().map(|&index| &holders[index]), &damage))
+        });
+        if self.json {
+            let path = input.path.to_string_lossy();
+            json::print(shell, &Report { path, kernels: json::Stream::of(rows), errors: &damage })?;
+        } else if kernels.is_empty() {
+            shell.note(format_args!("{} has no kernels", input.name()));
+        } else {
+            rows.into_iter().try_for_each(|row| row.print(shell))?;
+        }
+        Ok(damage.report(shell, &input))
+    }
+}
+
+fn contains(name: &str, lower_case_pattern: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut pieces = lower_case_pattern.split('*');
+    pieces.try_fold(name.as_str(), |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+}
+
+/// SPIR-V has the fullest types, and bitcode is not read at all.
+fn vagueness(image: Image<'_>) -> u8 {
+    match image.kind() {
+        Ok(PayloadKind::Spirv) => 0,
+        Ok(PayloadKind::LlvmBitcode | PayloadKind::LlvmText | PayloadKind::Unknown) | Err(_) => 2,
+        Ok(_) => 1,
+    }
+}
+
+impl<'a> Row<'a> {
+    fn of(
+        symbol: &'a str,
+        facts: &Facts<'a>,
+        holders: impl Iterator<Item = &'a Holder<'a>> + Clone,
+        damage: &Damage,
+    ) -> Self {
+        let code =
+            damage.ok(facts.image.symbols()).flatten().and_then(|symbols| symbols.kernel(symbol));
+        let parameters = code.and_then(|code| code.parameters());
+        let arguments = damage.ok(facts.properties.arguments(symbol, parameters)).flatten();
+        let describe = |argument: syclbin::properties::Argument| Argument {
+            parameter: argument.compiled.and_then(|index| parameters?.get(index)),
+            eliminated: argument.compiled.is_none(),
+            hidden: match argument.role {
+                Role::Scratch => Some("scratch"),
+                Role::MaybeConstants => Some("constants"),
+                _ => None,
+            },
+        };
+        let targets: IndexSet<&str> =
+            holders.clone().flat_map(|(_, names)| names).map(String::as_str).collect();
+        Self {
+            name: display_name(symbol),
+            symbol,
+            arguments: arguments.map(|arguments| arguments.into_iter().map(describe).collect()),
+            aspects: facts.requirements().aspects,
+            needs: facts.needs(),
+            targets: targets.into_iter().collect(),
+            images: holders.map(|(image, _)| image.id()).collect(),
+        }
+    }
+
+    fn print(&self, shell: &mut Shell) -> io::Result<()> {
+        writeln!(shell, "{}", shell.paint(BOLD, Safe(&self.name)))?;
+        if self.name != self.symbol {
+            fact(shell, "Symbol", self.symbol)?;
+        }
+        let arguments = self.arguments.iter().flatten().enumerate();
+        let types = arguments.clone().map(|(_, argument)| match argument.parameter {
+            Some(parameter) => parameter.to_string(),
+            None => if argument.eliminated { "_" } else { "?" }.to_owned(),
+        });
+        match self.arguments {
+            Some(_) => fact(shell, "Arguments", format_args!("({})", text::list(types)))?,
+            None => fact(shell, "Arguments", "not known")?,
+        }
+        let eliminated = arguments.clone().filter(|(_, argument)| argument.eliminated);
+        fact(shell, "Eliminated", text::list(eliminated.map(|(position, _)| position)))?;
+        let hidden = arguments.filter_map(|(position, argument)| match argument.hidden? {
+            "scratch" => Some(format!("{position}: scratch memory")),
+            _ => {
+                Some(format!("{position}: specialization constants, if it takes a kernel_handler"))
+            }
+        });
+        fact(shell, "Hidden", text::list(hidden))?;
+        fact(shell, "Needs", text::list(&self.needs))?;
+        fact(shell, "Code", text::list(&self.targets))
+    }
+}

@@ -1,0 +1,34 @@
+//! One module for each command.
+
+mod completions;
+mod dump;
+mod extract;
+mod inspect;
+mod kernels;
+mod validate;
+
+use crate::outcome::Outcome;
+use crate::shell::Shell;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Inspect(inspect::Inspect),
+    Dump(dump::Dump),
+    Validate(validate::Validate),
+    Kernels(kernels::Kernels),
+    Extract(extract::Extract),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+        match self {
+            Self::Inspect(command) => command.run(shell),
+            Self::Dump(command) => command.run(shell),
+            Self::Validate(command) => command.run(shell),
+            Self::Kernels(command) => command.run(shell),
+            Self::Extract(command) => command.run(shell),
+            Self::Completions(command) => command.run(shell),
+        }
+    }
+}

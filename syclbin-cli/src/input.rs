@@ -1,0 +1,124 @@
+//! Opening the files that a command is given.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use syclbin::{Binary, Limits};
+
+use crate::outcome::{Failure, Outcome};
+use crate::text;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub(crate) struct LimitArgs {
+    /// How many containers may lie inside one another [default: 16]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true)]
+    max_depth: Option<u32>,
+    /// How much a file's compressed data may expand to [default: 16G]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_expanded: Option<u64>,
+    /// How much may be read again through headers that overlap [default: 64M]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_reused: Option<u64>,
+}
+
+impl From<LimitArgs> for Limits {
+    fn from(args: LimitArgs) -> Self {
+        let default = Self::default();
+        default
+            .with_depth(args.max_depth.unwrap_or(default.depth()))
+            .with_expanded_size(args.max_expanded.unwrap_or(default.expanded_size()))
+            .with_reused_size(args.max_reused.unwrap_or(default.reused_size()))
+    }
+}
+
+/// A number of bytes, such as `4096`, `64K` or `2GiB`.
+pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = unit.trim().to_ascii_uppercase();
+    let unit = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(&unit);
+    let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == unit);
+    let bytes = || digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power?));
+    bytes().ok_or("expected a size such as 4096, 64K or 2G")
+}
+
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    pub(crate) binary: Binary<'static>,
+}
+
+impl Input {
+    pub(crate) fn open(path: &Path, limits: Limits) -> Outcome<Self> {
+        let binary = load(path, limits).map_err(|error| Failure::io("read", path, error))?;
+        Ok(Self { path: path.to_owned(), binary })
+    }
+
+    /// Its path, fit for a terminal.
+    pub(crate) fn name(&self) -> String {
+        text::path(&self.path)
+    }
+
+    /// The failure for something that is wrong with this file.
+    pub(crate) fn no(&self, problem: impl Display) -> Failure {
+        Failure::no(format_args!("{}: {problem}", self.name()))
+    }
+
+    /// Fails for a file in which nothing was found: with its damage, if that is why.
+    pub(crate) fn require_images(&self) -> Outcome<()> {
+        match (self.binary.images().len(), self.binary.damage().first()) {
+            (0, Some(damage)) => Err(self.no(damage)),
+            (0, None) if self.binary.state() == Ok(None) => Err(self.no("holds no device code")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The file, if it has device code and no damage: for commands that must see all of it.
+    pub(crate) fn whole(self) -> Outcome<Self> {
+        self.require_images()?;
+        match self.binary.damage().first() {
+            Some(damage) => Err(self.no(damage)),
+            None => Ok(self),
+        }
+    }
+}
+
+fn load(path: &Path, limits: Limits) -> io::Result<Binary<'static>> {
+    if path == "-" {
+        return read(io::stdin().lock(), limits);
+    }
+    let file = File::open(path)?;
+    if !file.metadata()?.is_file() {
+        return read(file, limits);
+    }
+    // SAFETY: a mapping is sound while nobody changes the file in place. Our own commands replace
+    // files by renaming, which leaves the mapped one as it is.
+    #[allow(unsafe_code, reason = "file mapping")]
+    let map = unsafe { Mmap::map(&file) }?;
+    Ok(Binary::salvage(map, limits))
+}
+
+fn read(mut stream: impl Read, limits: Limits) -> io::Result<Binary<'static>> {
+    let mut bytes = Vec::new();
+    stream.read_to_end(&mut bytes)?;
+    Ok(Binary::salvage(bytes, limits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::size;
+
+    #[test]
+    fn sizes_take_binary_units() {
+        assert_eq!(
+            ["7", "7B", "2k", "3MiB", "1 GB"].map(|text| size(text).unwrap()),
+            [7, 7, 2048, 3 << 20, 1 << 30]
+        );
+        assert!(
+            ["", "K", "-1", "1.5G", "1X", "99999999999T"].iter().all(|text| size(text).is_err())
+        );
+    }
+}

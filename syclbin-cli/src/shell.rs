@@ -1,0 +1,125 @@
+//! The command's surroundings: stdout for results, stderr for all else.
+
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use syclbin::Limits;
+
+use crate::input::Input;
+use crate::outcome::{Failure, Outcome, Status};
+use crate::text::Safe;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Writing to it writes to stdout.
+pub(crate) struct Shell {
+    out: BufWriter<StdoutLock<'static>>,
+    colour: bool,
+    limits: Limits,
+}
+
+impl Shell {
+    pub(crate) fn new(limits: Limits) -> Self {
+        let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        Self { out: BufWriter::with_capacity(64 << 10, io::stdout().lock()), colour, limits }
+    }
+
+    /// Opens a file, damaged or not.
+    pub(crate) fn open(&self, path: &Path) -> Outcome<Input> {
+        Input::open(path, self.limits)
+    }
+
+    /// Reports on each file. One that fails hides no other, and the worst status wins.
+    pub(crate) fn each(
+        &mut self,
+        paths: &[PathBuf],
+        mut report: impl FnMut(&mut Self, &Input) -> Outcome,
+    ) -> Outcome {
+        let mut worst = Status::Yes;
+        for path in paths {
+            worst = worst.max(match self.open(path).and_then(|input| report(self, &input)) {
+                Ok(status) => status,
+                Err(Failure::Message(status, message)) => {
+                    self.error(message);
+                    status
+                }
+                Err(stdout) => return Err(stdout),
+            });
+        }
+        Ok(worst)
+    }
+
+    /// The columns that a report may fill: the terminal's, or 80.
+    pub(crate) fn width(&self) -> usize {
+        let size = terminal_size::terminal_size_of(io::stdout());
+        size.map_or(80, |(width, _)| usize::from(width.0).max(40))
+    }
+
+    /// `text` in `style`, if stdout shows colours.
+    pub(crate) fn paint<T: Display>(&self, style: Style, text: T) -> impl Display + use<T> {
+        let style = if self.colour { style } else { Style::new() };
+        fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
+    }
+
+    pub(crate) fn error(&mut self, message: impl Display) {
+        self.aside("error", BAD, message);
+    }
+
+    pub(crate) fn note(&mut self, message: impl Display) {
+        self.aside("note", BOLD, message);
+    }
+
+    fn aside(&mut self, label: &str, style: Style, message: impl Display) {
+        // Keeps the streams in order. If stdout is broken, the next write says so.
+        let _ = self.out.flush();
+        tell(label, style, message);
+    }
+
+    /// Ends the output, and tells of any failure.
+    pub(crate) fn finish(mut self, outcome: Outcome) -> Status {
+        let status = *outcome.as_ref().unwrap_or(&Status::Yes);
+        match outcome.and_then(|_| Ok(self.out.flush()?)) {
+            Ok(()) => status,
+            Err(Failure::Stdout(error)) if error.kind() == ErrorKind::BrokenPipe => status,
+            Err(Failure::Stdout(error)) => {
+                self.error(format_args!("cannot write to stdout: {error}"));
+                Status::Trouble
+            }
+            Err(Failure::Message(status, message)) => {
+                self.error(message);
+                status
+            }
+        }
+    }
+}
+
+/// Writes to stderr. Later lines are indented, so no text from a file can pose as a message.
+pub(crate) fn tell(label: &str, style: Style, message: impl Display) {
+    let message = message.to_string();
+    let lines = message.trim_end().lines().map(|line| Safe(line).to_string());
+    let body = lines.collect::<Vec<String>>().join("\n  ");
+    // With stderr gone, there is nowhere left to complain.
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {body}");
+}
+
+impl Write for Shell {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.out.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
