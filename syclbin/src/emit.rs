@@ -1,9 +1,62 @@
 //! What the writers share.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use binrw::BinWrite;
 use binrw::io::NoSeek;
+
+type Produce<'data> = dyn Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'data;
+
+/// Bytes for a writer: at hand, or of known size and made only while they are written.
+#[derive(Clone)]
+pub(crate) enum Contents<'data> {
+    Bytes(Cow<'data, [u8]>),
+    Deferred(u64, Arc<Produce<'data>>),
+}
+
+impl<'data> Contents<'data> {
+    pub(crate) fn of(bytes: impl Into<Cow<'data, [u8]>>) -> Self {
+        Self::Bytes(bytes.into())
+    }
+
+    pub(crate) fn deferred(
+        size: u64,
+        produce: impl Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'data,
+    ) -> Self {
+        Self::Deferred(size, Arc::new(produce))
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Deferred(size, _) => *size,
+        }
+    }
+
+    /// What clones of the same deferred contents have in common.
+    pub(crate) fn identity(&self) -> Option<usize> {
+        match self {
+            Self::Bytes(_) => None,
+            Self::Deferred(_, produce) => Some(Arc::as_ptr(produce).addr()),
+        }
+    }
+
+    pub(crate) fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
+        match self {
+            Self::Bytes(bytes) => out.write_all(bytes),
+            Self::Deferred(_, produce) => produce(out),
+        }
+    }
+}
+
+impl fmt::Debug for Contents<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes", self.size())
+    }
+}
 
 /// Writes a fixed-size structure.
 pub(crate) fn put<T>(record: &T, out: &mut impl Write) -> io::Result<()>

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 const KERNEL_PREFIX: &str = "__sycl_kernel_";
 
 /// NVIDIA and AMD code has a twin of each kernel that takes a global offset.
-const OFFSET_SUFFIX: &str = "_with_offset";
+pub(crate) const OFFSET_SUFFIX: &str = "_with_offset";
 
 /// The name to show for a kernel, function or variable.
 ///

@@ -11,7 +11,7 @@ use crate::compression::{self, Codec};
 use crate::payload::{KernelCode, Payload, PayloadKind, Symbols};
 use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
 use crate::sycl::{List, State};
-use crate::target::{Arch, Family};
+use crate::target::Arch;
 use crate::{Error, Release, Result};
 
 /// An image's number, counted from 0 in file order. A damaged image keeps its number.
@@ -168,22 +168,7 @@ impl<'a> Image<'a> {
         if identity.kind == PayloadKind::Spirv {
             return Ok(Vec::new());
         }
-        let found = identity.archs.clone()?;
-        let family = identity.kind.family();
-        let claimed = self.claimed_archs()?.into_iter();
-        let claimed: Vec<Arch> = claimed
-            .filter(|arch| family.is_none() || arch.family().is_none_or(|f| Some(f) == family))
-            .collect();
-        Ok(match (&found[..], &claimed[..]) {
-            ([series], [member])
-                if member.processor() != series.processor() && member.matches(series) =>
-            {
-                claimed
-            }
-            ([], []) if family == Some(Family::Cpu) => Vec::from_iter(Arch::from_label("x86_64")),
-            ([], _) => claimed,
-            _ => found,
-        })
+        Ok(identity.kind.settle_archs(identity.archs.clone()?, self.claimed_archs()?))
     }
 
     fn claimed_archs(&self) -> Result<Vec<Arch>> {

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::layout::{EntryHeader, Header, MAGIC, StringHeader};
 use super::{ImageKind, OffloadKind, Version};
-use crate::emit::{pad_to_8, put};
+use crate::emit::{Contents, pad_to_8, put};
 use crate::region::Record;
 
 /// Collects entries and writes them: as one binary in version 2, as a run in version 1.
@@ -25,7 +25,7 @@ pub struct EntryWriter<'data> {
     offload_kind: OffloadKind,
     flags: u32,
     strings: Vec<(Vec<u8>, Vec<u8>)>,
-    image: Cow<'data, [u8]>,
+    image: Contents<'data>,
 }
 
 impl<'data> EntryWriter<'data> {
@@ -35,7 +35,15 @@ impl<'data> EntryWriter<'data> {
         offload_kind: OffloadKind,
         image: impl Into<Cow<'data, [u8]>>,
     ) -> Self {
-        Self { image_kind, offload_kind, flags: 0, strings: Vec::new(), image: image.into() }
+        Self::of(image_kind, offload_kind, Contents::of(image))
+    }
+
+    pub(crate) fn of(
+        image_kind: ImageKind,
+        offload_kind: OffloadKind,
+        image: Contents<'data>,
+    ) -> Self {
+        Self { image_kind, offload_kind, flags: 0, strings: Vec::new(), image }
     }
 
     /// Sets the flag bits.
@@ -85,9 +93,9 @@ impl<'data> OffloadWriter<'data> {
     }
 
     fn write_binary(&self, entries: &[EntryWriter<'_>], out: &mut impl Write) -> io::Result<()> {
-        let sizes: Vec<u64> = entries.iter().map(|entry| entry.image.len() as u64).collect();
+        let sizes: Vec<u64> = entries.iter().map(|entry| entry.image.size()).collect();
         write_head(self.version, entries, &sizes, out)?;
-        entries.iter().try_for_each(|entry| out.write_all(&entry.image))?;
+        entries.iter().try_for_each(|entry| entry.image.write_to(out))?;
         pad_to_8(sizes.iter().sum(), out)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{fatbin, legacy, ocloc, ptx, spirv};
 use crate::elf::Identity;
-use crate::target::Family;
+use crate::target::{Arch, Family};
 
 /// The format of some device code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -127,6 +127,24 @@ impl PayloadKind {
             Self::Ptx | Self::Cubin | Self::CudaFatbin => Some(Family::NvidiaGpu),
             Self::Amdgpu => Some(Family::AmdGpu),
             Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Unknown => None,
+        }
+    }
+
+    /// The architectures `found` in code of this format, with what they leave open filled in from
+    /// those `claimed` for it.
+    pub(crate) fn settle_archs(self, found: Vec<Arch>, mut claimed: Vec<Arch>) -> Vec<Arch> {
+        let family = self.family();
+        claimed.retain(|arch| family.is_none() || arch.family().is_none_or(|f| Some(f) == family));
+        match (&found[..], &claimed[..]) {
+            _ if self == Self::Spirv => Vec::new(),
+            ([series], [member])
+                if member.processor() != series.processor() && member.matches(series) =>
+            {
+                claimed
+            }
+            ([], []) if family == Some(Family::Cpu) => Vec::from_iter(Arch::from_label("x86_64")),
+            ([], _) => claimed,
+            _ => found,
         }
     }
 }

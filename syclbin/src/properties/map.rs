@@ -86,8 +86,9 @@ impl<'data> PropertySets<'data> {
         if key.is_empty() || key.starts_with('[') || key.contains(['=', '\n']) {
             return Err(InvalidName(key.into_owned()));
         }
-        self.set_mut(set.into())?
-            .insert(key.clone(), Property { key, value: value.into(), offset: 0 });
+        let set = set.into();
+        self.set_mut(set.clone())?;
+        self.put(set, key, value);
         Ok(())
     }
 
@@ -99,6 +100,41 @@ impl<'data> PropertySets<'data> {
             return Err(InvalidName(name.into_owned()));
         }
         Ok(self.sets.entry(name).or_default())
+    }
+
+    /// Removes one property. An emptied set stays.
+    pub fn remove(&mut self, set: &str, key: &str) -> Option<Property<'data>> {
+        self.sets.get_mut(set)?.shift_remove(key)
+    }
+
+    /// Removes a set, and returns its properties.
+    pub(crate) fn take_set(
+        &mut self,
+        name: &str,
+    ) -> impl Iterator<Item = Property<'data>> + use<'data> {
+        self.sets.shift_remove(name).unwrap_or_default().into_values()
+    }
+
+    /// As [`insert`](Self::insert), for names that are constants or come from property text.
+    pub(crate) fn put(
+        &mut self,
+        set: impl Into<Cow<'data, str>>,
+        key: impl Into<Cow<'data, str>>,
+        value: impl Into<Value<'data>>,
+    ) {
+        let key = key.into();
+        let property = Property { key: key.clone(), value: value.into(), offset: 0 };
+        self.sets.entry(set.into()).or_default().insert(key, property);
+    }
+
+    /// Adds the sets and keys of `other` that are missing here.
+    pub(crate) fn fill_from(&mut self, other: Self) {
+        for (name, properties) in other.sets {
+            let set = self.sets.entry(name).or_default();
+            for (key, property) in properties {
+                set.entry(key).or_insert(property);
+            }
+        }
     }
 
     /// Keeps the properties that `keep`, given the set's name, accepts. Emptied sets stay.

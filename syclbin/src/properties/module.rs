@@ -109,6 +109,18 @@ impl PropertySets<'_> {
         Ok(number.map(|n| if n == 0 { Bfloat16Library::Fallback } else { Bfloat16Library::Native }))
     }
 
+    /// What sets the module apart from another that rightly has the same symbols for the same device.
+    pub(crate) fn twin(&self) -> Option<&'static str> {
+        match self.bfloat16_library() {
+            Ok(Some(Bfloat16Library::Fallback)) => Some("fallback bfloat16"),
+            Ok(Some(Bfloat16Library::Native)) => Some("native bfloat16"),
+            _ => self
+                .build_hints()
+                .is_ok_and(|hints| hints.constants_folded)
+                .then_some("default constants"),
+        }
+    }
+
     /// How it was compiled.
     pub fn build_hints(&self) -> Result<BuildHints> {
         let number = |key: &str| self.read(sets::MISC, key, Property::number);

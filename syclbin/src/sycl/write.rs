@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::iter;
 
+use foldhash::{HashMap, HashSet};
+
 use super::layout::{Blob, FileHeader, ImageHeader, MAGIC, ModuleHeader, Run, VERSION};
 use super::{List, State, envelope_of};
-use crate::emit::{pad_to_8, put};
+use crate::emit::{Contents, pad_to_8, put};
 use crate::properties::sets;
 use crate::region::Record;
 use crate::{Release, offload};
@@ -18,22 +20,22 @@ use crate::{Release, offload};
 /// straight to the output and are never copied.
 #[derive(Clone, Debug)]
 pub struct SyclbinWriter<'data> {
-    properties: Cow<'data, [u8]>,
+    properties: Contents<'data>,
     modules: Vec<ModuleWriter<'data>>,
 }
 
 /// An abstract module of a [`SyclbinWriter`].
 #[derive(Clone, Debug)]
 pub struct ModuleWriter<'data> {
-    properties: Cow<'data, [u8]>,
+    properties: Contents<'data>,
     images: Vec<ImageDraft<'data>>,
 }
 
 #[derive(Clone, Debug)]
 struct ImageDraft<'data> {
     list: List,
-    properties: Cow<'data, [u8]>,
-    payload: Cow<'data, [u8]>,
+    properties: Contents<'data>,
+    payload: Contents<'data>,
 }
 
 impl<'data> ModuleWriter<'data> {
@@ -44,15 +46,21 @@ impl<'data> ModuleWriter<'data> {
         properties: impl Into<Cow<'data, [u8]>>,
         payload: impl Into<Cow<'data, [u8]>>,
     ) -> &mut Self {
+        self.push(list, Contents::of(properties), Contents::of(payload))
+    }
+
+    /// Images that are given clones of one deferred payload share its bytes in the file.
+    pub(crate) fn push(
+        &mut self,
+        list: List,
+        properties: Contents<'data>,
+        payload: Contents<'data>,
+    ) -> &mut Self {
         // Most modules hold one image, and there may be a great many modules.
         if self.images.is_empty() {
             self.images.reserve_exact(1);
         }
-        self.images.push(ImageDraft {
-            list,
-            properties: properties.into(),
-            payload: payload.into(),
-        });
+        self.images.push(ImageDraft { list, properties, payload });
         self
     }
 
@@ -70,12 +78,16 @@ impl<'data> SyclbinWriter<'data> {
 
     /// A file with this global metadata, which must hold the state.
     pub fn with_properties(properties: impl Into<Cow<'data, [u8]>>) -> Self {
-        Self { properties: properties.into(), modules: Vec::new() }
+        Self { properties: Contents::of(properties), modules: Vec::new() }
     }
 
     /// Appends an abstract module.
     pub fn module(&mut self, properties: impl Into<Cow<'data, [u8]>>) -> &mut ModuleWriter<'data> {
-        self.modules.push_mut(ModuleWriter { properties: properties.into(), images: Vec::new() })
+        self.push(Contents::of(properties))
+    }
+
+    pub(crate) fn push(&mut self, properties: Contents<'data>) -> &mut ModuleWriter<'data> {
+        self.modules.push_mut(ModuleWriter { properties, images: Vec::new() })
     }
 
     /// Writes the file in the envelope that `release` loads. Aspect numbers are left as given.
@@ -94,9 +106,9 @@ impl<'data> SyclbinWriter<'data> {
         let header = self.header()?;
         put(&header, &mut out)?;
         self.write_header_tables(&mut out)?;
-        self.metadata().try_for_each(|text| out.write_all(text))?;
+        self.metadata().try_for_each(|text| text.write_to(&mut out))?;
         pad_to_8(header.metadata_size, &mut out)?;
-        self.images().try_for_each(|image| out.write_all(&image.payload))?;
+        self.payloads().try_for_each(|payload| payload.write_to(&mut out))?;
         pad_to_8(header.binary_size, &mut out)
     }
 
@@ -108,10 +120,17 @@ impl<'data> SyclbinWriter<'data> {
         self.list(List::Ir).chain(self.list(List::Native))
     }
 
-    fn metadata(&self) -> impl Iterator<Item = &[u8]> {
-        iter::once(&*self.properties)
-            .chain(self.modules.iter().map(|module| &*module.properties))
-            .chain(self.images().map(|image| &*image.properties))
+    /// What the binary table holds.
+    fn payloads(&self) -> impl Iterator<Item = &Contents<'data>> {
+        let mut seen = HashSet::default();
+        let payloads = self.images().map(|image| &image.payload);
+        payloads.filter(move |payload| payload.identity().is_none_or(|shared| seen.insert(shared)))
+    }
+
+    fn metadata(&self) -> impl Iterator<Item = &Contents<'data>> {
+        iter::once(&self.properties)
+            .chain(self.modules.iter().map(|module| &module.properties))
+            .chain(self.images().map(|image| &image.properties))
     }
 
     fn header(&self) -> io::Result<FileHeader> {
@@ -125,14 +144,14 @@ impl<'data> SyclbinWriter<'data> {
                 count(self.list(List::Native).count())?,
             ],
             padding: 0,
-            metadata_size: self.metadata().map(|text| text.len() as u64).sum(),
-            binary_size: self.images().map(|image| image.payload.len() as u64).sum(),
-            global_metadata: Blob { offset: 0, size: self.properties.len() as u64 },
+            metadata_size: self.metadata().map(Contents::size).sum(),
+            binary_size: self.payloads().map(Contents::size).sum(),
+            global_metadata: Blob { offset: 0, size: self.properties.size() },
         })
     }
 
     fn write_header_tables(&self, out: &mut impl Write) -> io::Result<()> {
-        let (mut metadata_end, mut binary_end) = (self.properties.len() as u64, 0);
+        let (mut metadata_end, mut binary_end) = (self.properties.size(), 0);
         let mut listed = [0; 2];
         for module in &self.modules {
             let images = List::ALL.map(|list| {
@@ -146,16 +165,22 @@ impl<'data> SyclbinWriter<'data> {
                 out,
             )?;
         }
+        let mut placed = HashMap::default();
         self.images().try_for_each(|image| {
             let metadata = append(&mut metadata_end, &image.properties);
-            put(&ImageHeader { metadata, payload: append(&mut binary_end, &image.payload) }, out)
+            let mut place = || append(&mut binary_end, &image.payload);
+            let payload = match image.payload.identity() {
+                Some(shared) => *placed.entry(shared).or_insert_with(place),
+                None => place(),
+            };
+            put(&ImageHeader { metadata, payload }, out)
         })
     }
 }
 
 /// Places `bytes` at the `end` of a table.
-fn append(end: &mut u64, bytes: &[u8]) -> Blob {
-    let blob = Blob { offset: *end, size: bytes.len() as u64 };
+fn append(end: &mut u64, bytes: &Contents<'_>) -> Blob {
+    let blob = Blob { offset: *end, size: bytes.size() };
     *end += blob.size;
     blob
 }

@@ -2,4 +2,5 @@
 
 mod corpus;
 mod corpus_findings;
+mod edit;
 mod round_trip;

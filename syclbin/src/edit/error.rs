@@ -1,0 +1,81 @@
+//! Why an edit cannot be made.
+
+use std::io;
+
+use crate::Release;
+use crate::properties::{Aspect, InvalidName};
+use crate::sycl::State;
+
+/// The result of an edit.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an edit cannot be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input is damaged.
+    #[error(transparent)]
+    Read(#[from] crate::Error),
+    /// The output failed.
+    #[error(transparent)]
+    Io(io::Error),
+    /// Code has a symbol that a SYCLBIN cannot list.
+    #[error(transparent)]
+    InvalidName(#[from] InvalidName),
+    /// No runtime could use the code from a SYCLBIN.
+    #[error("{what} cannot go into a SYCLBIN: {why}")]
+    #[non_exhaustive]
+    Unusable {
+        /// The code.
+        what: String,
+        /// What is wrong with it.
+        why: &'static str,
+    },
+    /// The chosen release has no number for an aspect.
+    #[error("{user} requires the aspect {aspect}, which oneAPI {release} lacks")]
+    #[non_exhaustive]
+    MissingAspect {
+        /// The kernel or module that requires it.
+        user: String,
+        /// The aspect.
+        aspect: Aspect,
+        /// The release.
+        release: Release,
+    },
+    /// The sources of a merge differ in state.
+    #[error("{} is in the {} state, but {} is in the {} state", sources[0], states[0], sources[1], states[1])]
+    #[non_exhaustive]
+    MixedStates {
+        /// The names of the two sources.
+        sources: [String; 2],
+        /// Their states.
+        states: [State; 2],
+    },
+    /// Two sources of a merge define one symbol for one device, with different code.
+    #[error("{} and {} both define {symbol} for {device}, with different code", sources[0], sources[1])]
+    #[non_exhaustive]
+    Clash {
+        /// The names of the two sources.
+        sources: [String; 2],
+        /// The kernel or export, in words.
+        symbol: String,
+        /// The architecture, or the target of portable code.
+        device: String,
+    },
+}
+
+/// Code is expanded while it is written, so a writer's failure may be an input's.
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Io)
+    }
+}
+
+impl Error {
+    pub(super) fn into_io(self) -> io::Error {
+        match self {
+            Self::Io(error) => error,
+            other => io::Error::other(other),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! An abstract module's properties, kept as text until something about them has to change.
+
+use std::borrow::Cow;
+
+use super::{Error, Result};
+use crate::Release;
+use crate::emit::Contents;
+use crate::names::display_name;
+use crate::properties::{ArgumentMask, Aspect, ByteArray, Properties, PropertySets, Value, sets};
+use crate::target::Arch;
+
+pub(super) const COMPILE_TARGET: &str = "compile_target";
+const ASPECT_LISTS: [&str; 2] = ["aspects", "fixed_target"];
+
+#[derive(Clone)]
+pub(super) struct Metadata<'a> {
+    /// Known to decode, with sound masks and requirements.
+    text: Cow<'a, [u8]>,
+    /// The release that numbers its aspects.
+    pub(super) release: Release,
+    /// It has aspects, a compile target or doubled masks, so writing may change it.
+    is_volatile: bool,
+}
+
+/// What to do about the `compile_target` property.
+#[derive(Clone, Copy)]
+pub(super) struct Aim<'a> {
+    /// The architectures of the code. A compile target that leaves one out is removed.
+    pub(super) archs: &'a [Arch],
+    /// Whether to add one, if there is a single architecture.
+    pub(super) add: bool,
+}
+
+impl Aim<'_> {
+    pub(super) const NONE: Self = Self { archs: &[], add: false };
+
+    fn compile_target(self) -> Option<String> {
+        let ([arch], true) = (self.archs, self.add) else { return None };
+        // Intel's runtime compares it with the device's name, so it must be one that a device has.
+        let name = arch.processor();
+        let is_device =
+            arch.family().is_some() && !name.contains('.') && !name.ends_with("generic");
+        is_device.then(|| match arch.compute_capability() {
+            Some((major, minor)) => Arch::from_compute_capability(major, minor).long_name(),
+            None => arch.long_name(),
+        })
+    }
+}
+
+impl<'a> Metadata<'a> {
+    pub(super) fn read(text: Properties<'a>, release: Release) -> crate::Result<Self> {
+        let is_volatile = is_volatile(&text.decode()?, release)?;
+        Ok(Self { text: text.text().into(), release, is_volatile })
+    }
+
+    pub(super) fn of(properties: &PropertySets<'_>, release: Release) -> crate::Result<Self> {
+        let is_volatile = is_volatile(properties, release)?;
+        Ok(Self { text: properties.to_text().into(), release, is_volatile })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub(super) fn decode(&self) -> PropertySets<'_> {
+        Properties::new(&self.text).decode().unwrap_or_default()
+    }
+
+    /// The text for a file of `release`. A changed text is made twice rather than kept.
+    pub(super) fn contents<'s>(&'s self, release: Release, aim: Aim<'s>) -> Result<Contents<'s>> {
+        if !self.is_volatile && !aim.add {
+            return Ok(Contents::of(&*self.text));
+        }
+        let text = move || self.rewritten(release, aim).map(|properties| properties.to_text());
+        let size = text()?.len() as u64;
+        Ok(Contents::deferred(size, move |out| out.write_all(&text().map_err(Error::into_io)?)))
+    }
+
+    fn rewritten(&self, release: Release, aim: Aim<'_>) -> Result<PropertySets<'_>> {
+        let mut properties = self.decode();
+        for (kernel, mask) in doubled_masks(&properties)? {
+            properties.put(sets::ARGUMENT_MASKS, kernel, mask.to_array());
+        }
+        let needs = properties.requirements(self.release)?;
+        for (key, aspects) in ASPECT_LISTS.into_iter().zip([needs.aspects, needs.fixed_target]) {
+            if !aspects.is_empty() && release != self.release {
+                let numbers = renumbered(&aspects, release, &properties)?;
+                properties.put(sets::REQUIREMENTS, key, numbers);
+            }
+        }
+        let covers = |stated: &Arch| {
+            aim.archs.iter().all(|arch| arch.matches(stated) || arch.runs_on(stated))
+        };
+        if !needs.compile_target.as_ref().is_some_and(covers) {
+            match aim.compile_target() {
+                Some(name) => properties.put(sets::REQUIREMENTS, COMPILE_TARGET, &*name),
+                None => drop(properties.remove(sets::REQUIREMENTS, COMPILE_TARGET)),
+            }
+        }
+        Ok(properties)
+    }
+}
+
+fn is_volatile(properties: &PropertySets<'_>, release: Release) -> crate::Result<bool> {
+    let needs = properties.requirements(release)?;
+    Ok(!doubled_masks(properties)?.is_empty()
+        || !needs.aspects.is_empty()
+        || !needs.fixed_target.is_empty()
+        || needs.compile_target.is_some())
+}
+
+fn doubled_masks(properties: &PropertySets<'_>) -> crate::Result<Vec<(String, ArgumentMask)>> {
+    let mut doubled = Vec::new();
+    for property in properties.set(sets::ARGUMENT_MASKS) {
+        let mask = ArgumentMask::read(property)?;
+        if mask.is_doubled() {
+            doubled.push((property.key().to_owned(), mask));
+        }
+    }
+    Ok(doubled)
+}
+
+fn renumbered(
+    aspects: &[Aspect],
+    release: Release,
+    owner: &PropertySets<'_>,
+) -> Result<Value<'static>> {
+    let mut bytes = Vec::new();
+    for &aspect in aspects {
+        let number = aspect.number(release).ok_or_else(|| {
+            let user = match owner.kernel_names().next() {
+                Some(kernel) => format!("kernel {:?}", display_name(kernel)),
+                None => "a module without kernels".to_owned(),
+            };
+            Error::MissingAspect { user, aspect, release }
+        })?;
+        bytes.extend(number.to_le_bytes());
+    }
+    Ok(ByteArray::new(&bytes).into())
+}
