@@ -7,6 +7,9 @@ use crate::region::Region;
 use crate::{ErrorKind, Result};
 
 pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
+pub(crate) const THIN_MAGIC: &[u8] = b"!<thin>\n";
+#[cfg(feature = "host")]
+pub(crate) const HEADER_SIZE: u64 = 60;
 
 pub(crate) struct Member<'data> {
     pub(crate) name: &'data [u8],
@@ -15,9 +18,11 @@ pub(crate) struct Member<'data> {
 
 /// The members, without the symbol and name tables. An error ends the list.
 pub(crate) fn members(file: Region<'_>) -> Result<impl Iterator<Item = Result<Member<'_>>>> {
-    let damaged = move |offset: u64, error: object::Error| {
-        file.error(ErrorKind::Malformed, offset, format_args!("the archive is damaged: {error}"))
-    };
+    if file.bytes.starts_with(THIN_MAGIC) {
+        let message = "a thin archive holds only the paths of its members; open those files";
+        return Err(file.error(ErrorKind::Unsupported, 0, message));
+    }
+    let damaged = move |offset, error| file.damaged(offset, "an archive member's header", error);
     let mut end = MAGIC.len() as u64;
     let mut headers =
         ArchiveFile::parse(file.bytes).map_err(|error| damaged(end, error))?.members();

@@ -27,7 +27,9 @@ impl Budget {
         offset: u64,
         what: &str,
     ) -> Result<&'data [u8]> {
-        let length = strings.c_string(offset, what)?.len() as u64;
-        Ok(self.visit(strings.slice(offset, length, what)?)?.bytes)
+        let rest = strings.tail(offset);
+        let string = strings.c_string(offset, what);
+        self.visit(string.as_ref().map_or(rest, |string| rest.head(string.len() as u64)))?;
+        string
     }
 }

@@ -34,9 +34,21 @@ pub(crate) struct Elf<'data> {
 pub(crate) struct Section<'data> {
     pub(crate) name: &'data [u8],
     pub(crate) kind: u32,
-    offset: u64,
-    size: u64,
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
     link: u32,
+    #[cfg_attr(not(feature = "host"), expect(dead_code))]
+    pub(crate) placement: Placement,
+}
+
+/// The fields of a section header that only a host's linker and loader need.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "host"), expect(dead_code))]
+pub(crate) struct Placement {
+    pub(crate) address: u64,
+    pub(crate) flags: u64,
+    /// The section that a table of relocations applies to.
+    pub(crate) relocated: u32,
 }
 
 pub(crate) struct Symbol<'data> {
@@ -160,10 +172,8 @@ fn sections<H: FileHeader<Endian = Endianness>>(
 ) -> Result<Vec<Section<'_>>> {
     let (header, _) = pod::from_bytes::<H>(file.bytes)
         .map_err(|()| file.error(ErrorKind::OutOfBounds, 0, "the ELF header is not whole"))?;
-    let damaged = |error: object::Error| {
-        let message = format_args!("the ELF section table is damaged: {error}");
-        file.error(ErrorKind::OutOfBounds, header.e_shoff(endian).into(), message)
-    };
+    let damaged =
+        |error| file.damaged(header.e_shoff(endian).into(), "the ELF section table", error);
     let headers = header.section_headers(endian, file.bytes).map_err(damaged)?;
     if headers.is_empty() {
         return Ok(Vec::new());
@@ -181,6 +191,11 @@ fn sections<H: FileHeader<Endian = Endianness>>(
             offset: header.sh_offset(endian).into(),
             size: header.sh_size(endian).into(),
             link: header.sh_link(endian),
+            placement: Placement {
+                address: header.sh_addr(endian).into(),
+                flags: header.sh_flags(endian).0,
+                relocated: header.sh_info(endian),
+            },
         })
     };
     headers.iter().map(section).collect()

@@ -17,12 +17,15 @@ macro_rules! serialize_as_text {
 mod archive;
 mod binary;
 mod budget;
+pub mod bundle;
 mod compression;
 pub mod edit;
 mod elf;
 mod emit;
 mod error;
 mod fingerprint;
+#[cfg(feature = "host")]
+mod host;
 mod identical;
 mod limits;
 pub mod names;

@@ -1,5 +1,8 @@
 //! Every cap on the work that a file can ask for.
 
+use crate::region::Region;
+use crate::{ErrorKind, Result};
+
 /// Caps on what reading one file may cost. The defaults are far above what real libraries need.
 ///
 /// ```
@@ -53,5 +56,16 @@ impl Limits {
     #[must_use]
     pub fn with_reused_size(self, reused_size: u64) -> Self {
         Self { reused_size, ..self }
+    }
+
+    /// Refuses the stream `at` if it takes a file's expanded bytes to a `total` past the limit.
+    pub(crate) fn admit_expansion(self, total: u64, at: Region<'_>) -> Result<()> {
+        let limit = self.expanded_size;
+        if total <= limit {
+            return Ok(());
+        }
+        let message =
+            format!("compressed data would expand to {total} bytes, past the limit of {limit}");
+        Err(at.error(ErrorKind::LimitExceeded, 0, message))
     }
 }

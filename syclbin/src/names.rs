@@ -47,6 +47,12 @@ pub fn is_named(symbol: &str, query: &str) -> bool {
     is_query(&name) || without_parameters(&name).is_some_and(is_query)
 }
 
+/// Whether a compiler made this symbol for a kernel, and not for a function that kernels call.
+#[cfg(feature = "host")]
+pub(crate) fn is_kernel(symbol: &str) -> bool {
+    symbol.starts_with("_ZTS") || symbol.contains(KERNEL_PREFIX)
+}
+
 fn without_spaces(text: &str) -> impl Iterator<Item = u8> {
     text.bytes().filter(|byte| !byte.is_ascii_whitespace())
 }

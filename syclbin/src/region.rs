@@ -52,6 +52,11 @@ impl<'data> Region<'data> {
         Error::new(kind, self.start + offset.min(self.len()) as usize, message)
     }
 
+    /// An error that the `object` crate found in `what`.
+    pub(crate) fn damaged(self, offset: u64, what: &str, error: object::Error) -> Error {
+        self.error(ErrorKind::OutOfBounds, offset, format_args!("cannot read {what}: {error}"))
+    }
+
     /// The `size` bytes at `offset`; `what` names them in the error.
     pub(crate) fn slice(self, offset: u64, size: u64, what: impl Display) -> Result<Self> {
         match offset.checked_add(size) {
@@ -98,6 +103,11 @@ impl<'data> Region<'data> {
     /// The first `size` bytes, or as many as there are.
     pub(crate) fn head(self, size: u64) -> Self {
         Self { bytes: &self.bytes[..size.min(self.len()) as usize], start: self.start }
+    }
+
+    /// The bytes from the first one that is not zero. Linkers pad what they join with zeros.
+    pub(crate) fn after_zeros(self) -> Self {
+        self.tail(self.bytes.iter().take_while(|&&byte| byte == 0).count() as u64)
     }
 
     /// Whether the bytes start with `magic`, or are cut off inside it.

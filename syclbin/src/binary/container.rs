@@ -17,6 +17,24 @@ pub enum Format {
     Syclbin,
     /// An LLVM OffloadBinary.
     OffloadBinary,
+    /// A binary bundle of `clang-offload-bundler`.
+    Bundle,
+    /// A bundle of source, assembly or IR text.
+    TextBundle,
+    /// A bundle in a zlib or zstd stream.
+    CompressedBundle,
+    /// A static library.
+    Archive,
+    /// An ELF object file.
+    ElfObject,
+    /// An ELF executable or shared library.
+    ElfLinked,
+    /// A COFF object file.
+    CoffObject,
+    /// A Windows executable or DLL.
+    Pe,
+    /// A section of an object, executable or library.
+    Section,
     /// Device code with nothing around it.
     Payload,
 }
@@ -31,6 +49,15 @@ impl Format {
         match self {
             Self::Syclbin => ("syclbin", "SYCLBIN"),
             Self::OffloadBinary => ("offload-binary", "OffloadBinary"),
+            Self::Bundle => ("bundle", "offload bundle"),
+            Self::TextBundle => ("text-bundle", "text bundle"),
+            Self::CompressedBundle => ("compressed-bundle", "compressed bundle"),
+            Self::Archive => ("archive", "archive"),
+            Self::ElfObject => ("elf-object", "ELF object"),
+            Self::ElfLinked => ("elf-linked", "linked ELF file"),
+            Self::CoffObject => ("coff-object", "COFF object"),
+            Self::Pe => ("pe", "PE file"),
+            Self::Section => ("section", "section"),
             Self::Payload => ("payload", "bare device code"),
         }
     }

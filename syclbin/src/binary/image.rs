@@ -235,17 +235,23 @@ impl<'a> Image<'a> {
     }
 
     fn expand(&self, codec: Codec) -> Result<Vec<u8>> {
-        let expanded = compression::expand_exactly(codec, self.stored(), self.size());
-        expanded.map_err(|error| self.located(error.shifted(self.slot().stored.start)))
+        self.locate(compression::expand(codec, self.binary.region(self.slot().stored), self.size()))
     }
 
     fn identity(&self) -> Result<&'a Identity> {
         let identity = &self.cache().identity;
         if identity.get().is_none() {
-            let code = self.read();
+            let code = self.spirv_start().map_or_else(|| self.read(), |start| Ok(start.into()));
             identity.get_or_init(|| code.map(|code| self.identify(&code)));
         }
         identity.wait().as_ref().map_err(Error::clone)
+    }
+
+    /// The start of compressed code, if that is SPIR-V, which has no more to say about itself.
+    fn spirv_start(&self) -> Option<Vec<u8>> {
+        self.slot().codec.filter(|&codec| codec == Codec::Zstd)?;
+        let start = compression::zstd_start(self.stored())?;
+        (PayloadKind::of(&start) == PayloadKind::Spirv).then(|| start.to_vec())
     }
 
     fn identify(&self, code: &[u8]) -> Identity {

@@ -22,6 +22,9 @@ pub(super) struct Index {
     pub(super) damage: Vec<Error>,
 }
 
+/// The stream of property text that was written for metadata in other forms.
+pub(super) const WRITTEN_TEXT: usize = 1;
+
 /// A range of the file (stream 0) or of one of the index's own streams.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Span {

@@ -1,6 +1,8 @@
 //! What a container claims about an image.
 
+use super::index::Description;
 use crate::Result;
+use crate::bundle::BundleId;
 use crate::offload::{Entry, ImageKind};
 use crate::properties::{Line, Properties};
 use crate::sycl::List;
@@ -31,11 +33,26 @@ impl Labels {
         self.arch.iter().flat_map(|label| label.split(',')).filter_map(Arch::from_label)
     }
 
+    /// A label's stored bytes as text. An empty label is none.
+    pub(crate) fn text(label: &[u8]) -> Option<String> {
+        (!label.is_empty()).then(|| String::from_utf8_lossy(label).into_owned())
+    }
+
+    /// SYCL wraps AMD code in a HIP bundle, so a producer and options from `outer` stay.
+    pub(super) fn of_bundle_entry(id: &BundleId<'_>, outer: &Description) -> Self {
+        let model = if outer.filing.is_some() { "sycl" } else { id.model() };
+        let outer = outer.labels.as_deref().cloned().unwrap_or_default();
+        Self {
+            target: Some(id.triple().to_owned()),
+            arch: id.target_id().map(str::to_owned),
+            producer: outer.producer.or_else(|| Some(model.to_owned())),
+            image_kind: None,
+            ..outer
+        }
+    }
+
     pub(super) fn of_entry(entry: &Entry<'_>) -> Result<Self> {
-        let text = |key: &str| -> Result<Option<String>> {
-            let value = entry.string(key)?.filter(|value| !value.is_empty());
-            Ok(value.map(|value| String::from_utf8_lossy(value).into_owned()))
-        };
+        let text = |key: &str| entry.string(key).map(|value| value.and_then(Self::text));
         let target = text("triple")?;
         Ok(Self {
             producer: entry.offload_kind().name(target.as_deref().unwrap_or("")).map(str::to_owned),

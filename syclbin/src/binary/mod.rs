@@ -1,11 +1,15 @@
 //! The one way through every container: a file's bytes, an index of them, and image views.
 
 mod container;
+mod expansion;
 mod foreign;
 mod image;
 mod index;
 mod labels;
 mod walk;
+mod walk_bundle;
+#[cfg(feature = "host")]
+mod walk_host;
 mod walk_offload;
 
 use std::fmt;

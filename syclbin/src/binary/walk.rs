@@ -5,10 +5,16 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::index::{ContainerRecord, Description, ImageRecord, Index, PayloadRecord, Span};
+use super::index::{
+    ContainerRecord, Description, ImageRecord, Index, PayloadRecord, Span, WRITTEN_TEXT,
+};
+#[cfg(feature = "host")]
+use super::walk_host::host_reader_for;
 use super::{Format, ImageId, foreign};
+use crate::bundle::Form;
 use crate::compression::Codec;
 use crate::payload::PayloadKind;
+use crate::properties::TextWriter;
 use crate::region::Region;
 use crate::{Error, ErrorKind, Limits, Result, offload, sycl};
 
@@ -20,6 +26,7 @@ pub(super) const VISIT: u64 = 256;
 pub(super) fn index(bytes: &[u8], limits: Limits) -> Index {
     let mut walker = Walker { allowance: Some(limits.reused_size()), ..Walker::default() };
     walker.index.limits = limits;
+    walker.index.streams.resize(WRITTEN_TEXT, Vec::new());
     let (file, scope) = (Region::new(bytes), Scope::default());
     walker.earn(file.len());
     match reader_for(file) {
@@ -30,22 +37,31 @@ pub(super) fn index(bytes: &[u8], limits: Limits) -> Index {
 }
 
 /// Walks one container.
-type Reader = fn(&mut Walker, Region<'_>, &Scope) -> Result<()>;
+pub(super) type Reader = fn(&mut Walker, Region<'_>, &Scope) -> Result<()>;
 
-fn reader_for(region: Region<'_>) -> Option<Reader> {
-    match region.bytes.first_chunk()? {
+pub(super) fn reader_for(region: Region<'_>) -> Option<Reader> {
+    offload_reader_for(region.bytes).or_else(|| host_reader_for(region.bytes))
+}
+
+/// The formats that exist only to hold device code.
+fn offload_reader_for(bytes: &[u8]) -> Option<Reader> {
+    match bytes.first_chunk()? {
         &offload::MAGIC => Some(Walker::offload_run),
         &sycl::MAGIC => Some(Walker::syclbin_run),
-        _ => None,
+        _ => Form::of(bytes).and(Some(Walker::bundle_run)),
     }
+}
+
+#[cfg(not(feature = "host"))]
+fn host_reader_for(_: &[u8]) -> Option<Reader> {
+    None
 }
 
 fn bare_payload(walker: &mut Walker, file: Region<'_>, scope: &Scope) -> Result<()> {
     if PayloadKind::of(file.bytes) == PayloadKind::Unknown {
         return Err(foreign::refuse(file.bytes));
     }
-    let scope = walker.enter(Format::Payload, file, scope)?;
-    walker.image(file, &scope)
+    walker.bare_image(file, scope)
 }
 
 /// Where the walk is, and what the containers so far have said.
@@ -73,10 +89,14 @@ pub(super) struct Walker {
     /// The position of each payload's first image.
     first_images: Vec<usize>,
     blobs: HashSet<Span>,
+    /// What the compressed streams so far expand to.
+    pub(super) expanded_size: u64,
+    /// For each stream that has been expanded: its number, and how many bytes it was stored in.
+    pub(super) expansions: HashMap<Span, (usize, u64)>,
 }
 
 impl Walker {
-    fn run(&mut self, read: Reader, region: Region<'_>, scope: &Scope) {
+    pub(super) fn run(&mut self, read: Reader, region: Region<'_>, scope: &Scope) {
         let result = read(self, region, scope);
         self.note(result, scope);
     }
@@ -87,7 +107,56 @@ impl Walker {
     }
 
     pub(super) fn descend_if_container(&mut self, region: Region<'_>, scope: &Scope) -> bool {
-        reader_for(region).map(|read| self.run(read, region, scope)).is_some()
+        if let Some(read) = offload_reader_for(region.bytes) {
+            self.run(read, region, scope);
+            return true;
+        }
+        let Some(read) = host_reader_for(region.bytes) else { return false };
+        let found = |walker: &Self| (walker.next_id, walker.index.damage.len());
+        let (before, containers) = (found(self), self.index.containers.len());
+        self.run(read, region, scope);
+        // With nothing inside, it is itself the code: OpenMP can offload to the host's processor.
+        let is_container = found(self) != before;
+        if !is_container {
+            self.index.containers.truncate(containers);
+        }
+        is_container
+    }
+
+    /// Walks records that follow one another after zeros. `read` returns the size of each.
+    pub(super) fn padded_run(
+        &mut self,
+        mut rest: Region<'_>,
+        mut read: impl FnMut(&mut Self, Region<'_>) -> Result<u64>,
+    ) -> Result<()> {
+        loop {
+            let size = read(self, rest)?;
+            rest = self.skip_padding(rest.tail(size))?;
+            if rest.bytes.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn skip_padding<'data>(&mut self, region: Region<'data>) -> Result<Region<'data>> {
+        let rest = region.after_zeros();
+        self.spend(region.len() - rest.len(), region).map(|()| rest)
+    }
+
+    /// Gives the images in `scope` the property text that `write` makes, if it makes any.
+    pub(super) fn describe<T>(
+        &mut self,
+        scope: &mut Scope,
+        write: impl FnOnce(&mut TextWriter<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let text = &mut self.index.streams[WRITTEN_TEXT - 1];
+        let start = text.len();
+        let result = write(&mut TextWriter(text)).inspect_err(|_| text.truncate(start));
+        if text.len() > start {
+            let size = text.len() - start;
+            scope.description.properties = Span { stream: WRITTEN_TEXT, start, size };
+        }
+        result
     }
 
     /// Records a container, and returns the scope inside it.
@@ -119,6 +188,12 @@ impl Walker {
         Ok(scope)
     }
 
+    /// Records device code that is a whole file or archive member.
+    pub(super) fn bare_image(&mut self, code: Region<'_>, outer: &Scope) -> Result<()> {
+        let scope = self.enter(Format::Payload, code, outer)?;
+        self.image(code, &scope)
+    }
+
     /// Records an uncompressed image.
     pub(super) fn image(&mut self, stored: Region<'_>, scope: &Scope) -> Result<()> {
         self.stored_image(stored, None, stored.len(), scope)
@@ -133,9 +208,12 @@ impl Walker {
         scope: &Scope,
     ) -> Result<()> {
         self.spend(VISIT, stored)?;
-        let (id, description) = (self.next_id(), scope.description.clone());
         let span = Span::of(stored, scope.stream);
         let known = self.payloads.get(&span).copied();
+        if codec.is_some() && known.is_none() {
+            self.count_expansion(size, stored)?;
+        }
+        let (id, description) = (self.next_id(), scope.description.clone());
         let repeats = known.and_then(|payload| self.find_twin(payload, &description, id));
         if repeats.is_none() {
             let metadata = description.properties.size

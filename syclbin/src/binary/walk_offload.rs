@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::index::{Description, Filing, Span};
 use super::walk::{Scope, VISIT, Walker};
 use super::{Format, Labels};
+use crate::budget::Budget;
 use crate::offload::{Entry, OffloadBinary, Version};
 use crate::region::Region;
 use crate::sycl::{self, List, Module, ModuleImage, Syclbin};
@@ -41,6 +42,10 @@ impl Walker {
         sycl::refuse_proposals(entry)?;
         let mut scope = outer.clone();
         scope.description.labels = Some(Arc::new(Labels::of_entry(entry)?));
+        if let Some(symbols) = entry.string("symbols")? {
+            let names = kernel_names(Region { bytes: symbols, ..image })?;
+            self.describe(&mut scope, |text| text.kernel_names(names, image))?;
+        }
         if image.bytes.starts_with(&sycl::MAGIC) {
             scope.description.release = sycl::release_of(version, entry.image_kind());
         }
@@ -110,6 +115,20 @@ impl Walker {
         }
         Ok(())
     }
+}
+
+/// The names in upstream clang's `symbols` string: lines, or a count and a table of ranges.
+fn kernel_names(symbols: Region<'_>) -> Result<Vec<&[u8]>> {
+    const WHAT: &str = "the list of symbols";
+    if !symbols.bytes.contains(&0) {
+        let lines = symbols.bytes.split(|&byte| byte == b'\n');
+        return Ok(lines.filter(|line| !line.is_empty()).collect());
+    }
+    let field = |index: u64| symbols.read::<u32>(index * 4, WHAT).map(u64::from);
+    let mut budget = Budget::of(symbols);
+    let name =
+        |index| budget.visit(symbols.slice(field(2 * index + 1)?, field(2 * index + 2)?, WHAT)?);
+    (0..field(0)?).map(name).map(|name| Ok(name?.bytes)).collect()
 }
 
 /// An image's metadata and payload.

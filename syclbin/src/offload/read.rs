@@ -78,9 +78,7 @@ impl<'data> OffloadBinary<'data> {
             let here = rest.take()?;
             let binary = Self::salvage(here);
             if let Ok(binary) = &binary {
-                // Linkers pad the sections that they join with zeros.
-                let after = here.tail(binary.size);
-                rest = after.bytes.iter().position(|&b| b != 0).map(|at| after.tail(at as u64));
+                rest = Some(here.tail(binary.size).after_zeros()).filter(|rest| rest.len() > 0);
             }
             Some(binary)
         })

@@ -9,6 +9,7 @@ use crate::{ErrorKind, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
 
+const HEADER_SIZE: u64 = 16;
 const KIND_PTX: u16 = 1;
 const KIND_CUBIN: u16 = 2;
 const FLAG_LZ4: u64 = 0x2000;
@@ -35,10 +36,22 @@ impl Record for MemberHeader {
     const SIZE: u64 = 64;
 }
 
+/// The fatbin that a section's `run` of them starts with.
+#[cfg(feature = "host")]
+pub(crate) fn first_fatbin(run: Region<'_>) -> Result<Region<'_>> {
+    if !run.may_start_with(MAGIC) {
+        return Err(run.error(ErrorKind::Malformed, 0, "expected a fatbin's magic"));
+    }
+    Ok(run.head((body(run)?.range().end - run.start) as u64))
+}
+
+fn body(code: Region<'_>) -> Result<Region<'_>> {
+    let header_size = u64::from(code.read::<u16>(6, "the fatbin header")?).max(HEADER_SIZE);
+    code.slice(header_size, code.read(8, "the fatbin header")?, "the fatbin")
+}
+
 pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
-    let header_size: u16 = code.read(6, "the fatbin header")?;
-    let mut rest =
-        code.slice(header_size.into(), code.read(8, "the fatbin header")?, "the fatbin")?;
+    let mut rest = body(code)?;
     let mut members = Vec::new();
     while rest.len() > 0 {
         let header: MemberHeader = rest.read(0, "a fatbin member's header")?;

@@ -46,8 +46,7 @@ impl<'data> Member<'data> {
             let message = format_args!("{} bytes claim to expand to {size}", self.stored.len());
             return Err(self.stored.error(ErrorKind::LimitExceeded, 0, message));
         }
-        let expanded = compression::expand_exactly(codec, self.stored.bytes, size);
-        expanded.map(Cow::Owned).map_err(|error| error.shifted(self.stored.start))
+        compression::expand(codec, self.stored, size).map(Cow::Owned)
     }
 }
 

@@ -4,6 +4,8 @@
 //! start of the payload.
 
 mod amdgpu;
+#[cfg(feature = "host")]
+mod bitcode;
 mod cubin;
 mod fatbin;
 mod kind;
@@ -21,6 +23,8 @@ mod zebin;
 
 use std::fmt;
 
+#[cfg(feature = "host")]
+pub(crate) use fatbin::first_fatbin;
 use indexmap::IndexSet;
 pub use kind::PayloadKind;
 pub use member::Member;
@@ -132,6 +136,15 @@ impl<'data> Payload<'data> {
 impl fmt::Debug for Payload<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Payload({}, {} bytes)", self.kind, self.code.len())
+    }
+}
+
+/// Whether a member of a static library is device code with nothing around it.
+#[cfg(feature = "host")]
+pub(crate) fn is_device_code(member: Region<'_>) -> bool {
+    match PayloadKind::of(member.bytes) {
+        PayloadKind::LlvmBitcode => !bitcode::is_for_host(member),
+        kind => kind != PayloadKind::Unknown,
     }
 }
 

@@ -27,6 +27,7 @@ mod property;
 mod requirements;
 pub mod sets;
 mod text;
+mod writer;
 
 pub use arguments::{Argument, Role};
 pub use aspect::Aspect;
@@ -37,3 +38,4 @@ pub use module::{Bfloat16Library, BuildHints, DeviceGlobal};
 pub use property::{ByteArray, Property, Value};
 pub use requirements::Requirements;
 pub use text::{Line, Properties};
+pub(crate) use writer::TextWriter;

@@ -1,0 +1,73 @@
+//! Indexes offload bundles, plain or compressed.
+
+use std::sync::Arc;
+
+use super::walk::{Scope, VISIT, Walker};
+use super::{Format, Labels};
+use crate::bundle::{self, Bundle, BundleId, CompressedBundle, Form};
+use crate::region::Region;
+use crate::{ErrorKind, Result};
+
+impl Walker {
+    /// Steps by the recorded sizes, as the magic can also occur inside a bundle.
+    pub(super) fn bundle_run(&mut self, region: Region<'_>, outer: &Scope) -> Result<()> {
+        self.padded_run(region, |walker, rest| match Form::of(rest.bytes) {
+            Some(Form::Compressed) => walker.compressed_bundle(rest, outer),
+            Some(Form::Binary) => walker.bundle(Format::Bundle, rest, outer),
+            Some(Form::Text) => {
+                walker.spend(rest.len(), rest)?;
+                walker.bundle(Format::TextBundle, rest, outer)
+            }
+            None => Err(rest.error(ErrorKind::Malformed, 0, "expected an offload bundle's magic")),
+        })
+    }
+
+    fn bundle(&mut self, format: Format, rest: Region<'_>, outer: &Scope) -> Result<u64> {
+        let bundle = Bundle::at(rest).inspect_err(|_| drop(self.spend(rest.len(), rest)))?;
+        let entries = bundle.entries();
+        // Past an entry that is cut off, there is no telling where the next bundle starts.
+        let is_whole = entries.iter().all(|entry| entry.contents().is_ok());
+        let size = if is_whole { bundle.size() } else { rest.len() };
+        let scope = self.enter(format, rest.head(size), outer)?;
+        for entry in entries {
+            self.bundle_entry(entry.raw_id(), entry.contents(), &scope)?;
+        }
+        Ok(size)
+    }
+
+    /// Walks the code of one entry, unless it is the host's.
+    pub(super) fn bundle_entry(
+        &mut self,
+        id: Region<'_>,
+        code: Result<Region<'_>>,
+        outer: &Scope,
+    ) -> Result<()> {
+        self.spend(VISIT + id.len(), id)?;
+        let id = bundle::parse_id(id);
+        if id.as_ref().is_ok_and(BundleId::is_host) {
+            self.note(code, outer);
+            return Ok(());
+        }
+        let Some((id, code)) = self.note(id.and_then(|id| Ok((id, code?))), outer) else {
+            self.next_id();
+            return Ok(());
+        };
+        let mut scope = outer.clone();
+        scope.description.labels = Some(Arc::new(Labels::of_bundle_entry(&id, &outer.description)));
+        self.descend(code, &scope)
+    }
+
+    fn compressed_bundle(&mut self, rest: Region<'_>, outer: &Scope) -> Result<u64> {
+        let compressed = CompressedBundle::at(rest)?;
+        let stored = rest.head(compressed.size().unwrap_or(rest.len()));
+        let scope = self.enter(Format::CompressedBundle, stored, outer)?;
+        let used =
+            self.expand(stored, compressed.expanded_size(), &scope, Self::bundle_run, || {
+                compressed.expand_counting()
+            });
+        let size = self.note(used, &scope).unwrap_or(stored.len());
+        // Only now is the end of a version 1 stream known.
+        self.index.containers[scope.container.unwrap_or_default()].span.size = size as usize;
+        Ok(size)
+    }
+}

@@ -1,0 +1,215 @@
+//! Indexes archives, objects, executables and libraries.
+
+use std::iter;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Format;
+use super::index::Description;
+use super::walk::{Reader, Scope, Walker, reader_for};
+use crate::compression::{self, Codec, ZSTD_MAGIC};
+use crate::host::{self, HostFile, Memory, Registration, Role, Section};
+use crate::payload::{self, PayloadKind};
+use crate::region::Region;
+use crate::target::Family;
+use crate::{ErrorKind, Result, archive};
+
+/// The kernels of an object's bundle entries, by ID.
+type Kernels<'data> = HashMap<&'data [u8], Vec<&'data [u8]>>;
+
+pub(super) fn host_reader_for(bytes: &[u8]) -> Option<Reader> {
+    // ocloc's archives are device code, not libraries.
+    let is_library = bytes.starts_with(archive::THIN_MAGIC)
+        || bytes.starts_with(archive::MAGIC) && PayloadKind::of(bytes) == PayloadKind::Unknown;
+    if is_library {
+        Some(Walker::archive)
+    } else {
+        host::format_of(bytes).and(Some(Walker::host_file))
+    }
+}
+
+impl Walker {
+    fn archive(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {
+        self.inside(Format::Archive, file, outer, |walker, scope| {
+            for member in archive::members(file)? {
+                let archive::Member { name, contents } = member?;
+                walker.spend(archive::HEADER_SIZE + name.len() as u64, contents)?;
+                let scope = scope.naming(name);
+                if let Some(read) = reader_for(contents) {
+                    walker.run(read, contents, &scope);
+                } else if payload::is_device_code(contents) {
+                    walker.bare_image(contents, &scope)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn host_file(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {
+        let Some(format) = host::format_of(file.bytes) else { return Ok(()) };
+        self.inside(format, file, outer, |walker, scope| {
+            walker.spend(file.len(), file)?;
+            let mut host = HostFile::parse(file, format);
+            let images = host.registrations();
+            let mut scope = scope.clone();
+            for error in host.damage.drain(..) {
+                let is_cut = error.kind() == ErrorKind::OutOfBounds;
+                walker.note::<()>(Err(error), &scope);
+                scope.cut |= is_cut;
+            }
+            let is_object = matches!(format, Format::ElfObject | Format::CoffObject);
+            walker.sections(file, host, images, is_object, &scope)
+        })
+    }
+
+    fn sections<'data>(
+        &mut self,
+        file: Region<'data>,
+        mut host: HostFile<'data>,
+        images: Vec<Registration<'data>>,
+        is_object: bool,
+        outer: &Scope,
+    ) -> Result<()> {
+        let mut kernels = Kernels::default();
+        if let Some(list) = host.section(Role::SymbolList).filter(|_| is_object) {
+            for (id, kernel) in host::listed_kernels(list.remains(file).bytes) {
+                kernels.entry(id).or_default().push(kernel);
+            }
+        }
+        self.reserve(images.len());
+        let mut images = images.into_iter().peekable();
+        for section in &host.sections {
+            let place = section.remains(file);
+            let starts_before = |end: usize| {
+                move |image: &Registration<'_>| {
+                    image.code.as_ref().is_ok_and(|code| code.start < end)
+                }
+            };
+            let earlier = iter::from_fn(|| images.next_if(starts_before(place.start)));
+            self.registered(earlier, &mut host.memory, outer)?;
+            let is_within = starts_before(place.range().end);
+            if images.peek().is_some_and(is_within) {
+                let scope = self.enter(Format::Section, place, &outer.naming(section.name))?;
+                self.registered(
+                    iter::from_fn(|| images.next_if(is_within)),
+                    &mut host.memory,
+                    &scope,
+                )?;
+            } else {
+                self.section(file, section, &mut kernels, is_object, outer)?;
+            }
+        }
+        self.registered(images, &mut host.memory, outer)
+    }
+
+    /// Walks a section that frames its own code.
+    fn section(
+        &mut self,
+        file: Region<'_>,
+        section: &Section<'_>,
+        kernels: &mut Kernels<'_>,
+        is_object: bool,
+        outer: &Scope,
+    ) -> Result<()> {
+        let unlinked = match section.role {
+            Role::Entry(id) if id.starts_with(b"host-") => return Ok(()),
+            Role::Entry(_) | Role::Offloading => is_object,
+            Role::Fatbins { is_relocatable } => is_relocatable,
+            Role::Bundles => false,
+            _ => return Ok(()),
+        };
+        let place = section.remains(file);
+        self.inside(Format::Section, place, &outer.naming(section.name), |walker, scope| {
+            let mut scope = scope.clone();
+            scope.description.unlinked = unlinked;
+            let contents = section.contents(file);
+            if let Role::Entry(id) = section.role {
+                let names = kernels.remove(id).unwrap_or_default();
+                walker.describe(&mut scope, |text| text.kernel_names(names, place))?;
+                return walker.bundle_entry(Region { bytes: id, ..place }, contents, &scope);
+            }
+            scope.cut |= walker.note(contents, &scope).is_none();
+            let run = walker.skip_padding(place)?;
+            match section.role {
+                _ if run.bytes.is_empty() => Ok(()),
+                Role::Offloading => walker.offload_run(run, &scope),
+                Role::Bundles => walker.bundle_run(run, &scope),
+                _ => walker.padded_run(run, |walker, rest| {
+                    let fatbin = payload::first_fatbin(rest)?;
+                    walker.image(fatbin, &scope).map(|()| fatbin.len())
+                }),
+            }
+        })
+    }
+
+    fn registered<'data>(
+        &mut self,
+        images: impl Iterator<Item = Registration<'data>>,
+        memory: &mut Memory<'data>,
+        outer: &Scope,
+    ) -> Result<()> {
+        for image in images {
+            match self.registration(image, memory, outer) {
+                Ok(()) => {}
+                Err(error) if error.kind() == ErrorKind::LimitExceeded => return Err(error),
+                Err(error) => {
+                    let id = self.next_id();
+                    self.note::<()>(Err(error.within(format_args!("image {id}"))), outer);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn registration<'data>(
+        &mut self,
+        image: Registration<'data>,
+        memory: &mut Memory<'data>,
+        outer: &Scope,
+    ) -> Result<()> {
+        let code = image.code?;
+        let mut scope = outer.clone();
+        scope.description = Description::default();
+        let mut family = None;
+        if let Some(record) = image.record {
+            let labels = self.describe(&mut scope, |text| record.describe(memory, text))?;
+            family = labels.target.as_deref().and_then(Family::of_triple);
+            scope.description.labels = Some(Arc::new(labels));
+            scope.description.release = record.release;
+        }
+        if !code.bytes.starts_with(ZSTD_MAGIC) {
+            return self.descend(code, &scope);
+        }
+        let size = compression::zstd_size(code)?;
+        if family != Some(Family::AmdGpu) {
+            return self.stored_image(code, Some(Codec::Zstd), size, &scope);
+        }
+        // AMD code comes in a bundle, whose entries cannot be listed without expanding it.
+        let expand = || compression::expand_counting(Codec::Zstd, code, size);
+        self.expand(code, size, &scope, Self::descend, expand).map(drop)
+    }
+
+    /// Records a container and walks it, with any failure as damage inside it.
+    fn inside(
+        &mut self,
+        format: Format,
+        region: Region<'_>,
+        outer: &Scope,
+        walk: impl FnOnce(&mut Self, &Scope) -> Result<()>,
+    ) -> Result<()> {
+        let scope = self.enter(format, region, outer)?;
+        let result = walk(self, &scope);
+        self.note(result, &scope);
+        Ok(())
+    }
+}
+
+impl Scope {
+    /// This scope, with a name for the next container.
+    fn naming(&self, name: &[u8]) -> Self {
+        let mut scope = self.clone();
+        scope.name = Some(String::from_utf8_lossy(name).into_owned());
+        scope
+    }
+}

@@ -1,0 +1,36 @@
+//! Binary bundles: a table of IDs and ranges, then the code.
+
+use binrw::BinRead;
+
+use super::{Bundle, Entry, MAGIC};
+use crate::Result;
+use crate::region::{Record, Region};
+
+#[derive(BinRead)]
+struct EntryHeader {
+    offset: u64,
+    size: u64,
+    id_size: u64,
+}
+
+impl Record for EntryHeader {
+    const SIZE: u64 = 24;
+}
+
+pub(super) fn parse(input: Region<'_>) -> Result<Bundle<'_>> {
+    let count: u64 = input.read(MAGIC.len() as u64, "the bundle's number of entries")?;
+    let mut cursor = MAGIC.len() as u64 + u64::SIZE;
+    input.table::<EntryHeader>(cursor, count, "bundle entries")?;
+    let (mut entries, mut size) = (Vec::new(), 0);
+    for _ in 0..count {
+        let header: EntryHeader = input.read(cursor, "a bundle entry")?;
+        let id = input.slice(cursor + EntryHeader::SIZE, header.id_size, "a bundle ID")?;
+        cursor += EntryHeader::SIZE + id.len();
+        let contents = input.slice(header.offset, header.size, "the entry's code");
+        if contents.is_ok() {
+            size = size.max(header.offset + header.size);
+        }
+        entries.push(Entry { id, contents });
+    }
+    Ok(Bundle { entries, size: size.max(cursor) })
+}

@@ -1,0 +1,188 @@
+//! Finds the images that a program registers with the SYCL runtime when it starts.
+//!
+//! Stripping removes the symbols of the descriptors, so they are recognised by their shape.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::memory::{self, Memory, Segment, WORD};
+use super::{HostFile, Role};
+use crate::compression::{self, ZSTD_MAGIC};
+use crate::region::Region;
+use crate::{ErrorKind, Release, Result};
+
+/// SYCL's number among the offload kinds, in Intel's compilers and in upstream clang.
+const KIND_INTEL: u8 = 4;
+const KIND_UPSTREAM: u8 = 8;
+/// Words in an image record. Version 3 dropped a pair of pointers.
+const LONG_RECORD: usize = 12;
+const SHORT_RECORD: usize = 10;
+const LONGEST_TARGET: u64 = 128;
+
+/// An image in a program's memory.
+pub(crate) struct Registration<'data> {
+    pub(crate) code: Result<Region<'data>>,
+    /// Absent if only the table of images lists it.
+    pub(crate) record: Option<Record<'data>>,
+}
+
+/// The pointers of a `sycl_device_binary_struct`.
+pub(crate) struct Record<'data> {
+    pub(super) stored: Region<'data>,
+    pub(crate) release: Option<Release>,
+    /// The target, the compile options and the link options.
+    pub(super) strings: [u64; 3],
+    code: Range<u64>,
+    pub(super) entries: Range<u64>,
+    pub(super) property_sets: Range<u64>,
+}
+
+/// What the first word of an image record says.
+#[derive(Clone, Copy)]
+struct Layout {
+    length: usize,
+    release: Option<Release>,
+}
+
+impl Layout {
+    fn of(word: u64) -> Option<Self> {
+        let (length, release) = match word.to_le_bytes() {
+            [1 | 2, 0, KIND_INTEL, _, 0, 0, 0, 0] => (LONG_RECORD, Some(Release::V2025_3)),
+            [3, 0, KIND_INTEL, _, 0, 0, 0, 0] => (SHORT_RECORD, Some(Release::V2026_0)),
+            [1 | 2, 0, KIND_UPSTREAM, _, 0, 0, 0, 0] => (LONG_RECORD, None),
+            [3, 0, KIND_UPSTREAM, _, 0, 0, 0, 0] => (SHORT_RECORD, None),
+            _ => return None,
+        };
+        Some(Self { length, release })
+    }
+}
+
+impl<'data> HostFile<'data> {
+    /// The images in file order; those that the file does not hold come last.
+    pub(crate) fn registrations(&mut self) -> Vec<Registration<'data>> {
+        let mut found = Vec::new();
+        let result = self.described(&mut found).and_then(|()| self.only_listed(&mut found));
+        self.damage.extend(result.err());
+        found.sort_by_key(|image| image.code.as_ref().map_or(usize::MAX, |code| code.start));
+        found
+    }
+
+    fn described(&mut self, found: &mut Vec<Registration<'data>>) -> Result<()> {
+        for Segment { address, bytes } in self.data() {
+            let candidates = memory::words(self.memory.budget.visit(bytes)?.bytes).enumerate();
+            // Version 1, then the number of images, then padding.
+            for (index, word) in candidates.filter(|(_, word)| word & !0xffff_0000 == 1) {
+                let offset = index as u64 * WORD;
+                let (address, count) = (address.wrapping_add(offset), word >> 16);
+                let Some((records, length)) = records_of(&self.memory, address, count) else {
+                    continue;
+                };
+                match self.memory.table(&records, bytes.tail(offset), "a descriptor's images") {
+                    Ok(table) => found.extend(
+                        table
+                            .records(length)?
+                            .map(|(at, words)| described(&self.memory, at, words)),
+                    ),
+                    Err(error) if error.kind() == ErrorKind::LimitExceeded => return Err(error),
+                    Err(error) => self.damage.push(error),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Where descriptors may lie.
+    fn data(&self) -> Vec<Segment<'data>> {
+        let segments = self.memory.segments();
+        if self.sections.is_empty() || segments.is_empty() {
+            let aligned = |segment: &Segment<'data>| {
+                let skipped = segment.address.wrapping_neg() % WORD;
+                let address = segment.address.wrapping_add(skipped);
+                Segment { address, bytes: segment.bytes.tail(skipped) }
+            };
+            return segments.iter().map(aligned).collect();
+        }
+        let data = self.sections.iter().filter(|section| section.role == Role::Data);
+        data.map(|section| Segment {
+            address: section.address,
+            bytes: section.remains(self.memory.file),
+        })
+        .collect()
+    }
+
+    /// Adds what the table of images has and no descriptor does, such as OpenMP's images.
+    fn only_listed(&mut self, found: &mut Vec<Registration<'data>>) -> Result<()> {
+        let Some(section) = self.section(Role::ImageTable) else { return Ok(()) };
+        if self.memory.segments().is_empty() {
+            return Ok(());
+        }
+        let records = found.iter().filter_map(|image| image.record.as_ref());
+        let mut known: HashSet<u64> = records.map(|record| record.code.start).collect();
+        let range = section.address..section.address.wrapping_add(section.size);
+        let table =
+            self.memory.table(&range, section.remains(self.memory.file), "its table of images")?;
+        for (at, pair) in table.records(2)? {
+            let (address, size) = (pair[0], pair[1]);
+            if address == 0 || !known.insert(address) {
+                continue;
+            }
+            let code = match self.memory.from(address) {
+                // The table has the expanded size.
+                Some(rest) if rest.bytes.starts_with(ZSTD_MAGIC) => {
+                    let frame = compression::zstd_frame(rest);
+                    self.memory.budget.visit(*frame.as_ref().unwrap_or(&rest))?;
+                    frame
+                }
+                _ => self.memory.range(&(address..address.wrapping_add(size)), at, "an image"),
+            };
+            found.push(Registration { code, record: None });
+        }
+        Ok(())
+    }
+}
+
+/// The addresses and the length of the image records, if a descriptor is at `address`.
+fn records_of(memory: &Memory<'_>, address: u64, count: u64) -> Option<(Range<u64>, usize)> {
+    let [_, first, 0, 0] = memory.peek(address)? else { return None };
+    let place = |index: u64, length: usize| first.wrapping_add(index * length as u64 * WORD);
+    // Either end may vouch for the descriptor, so that one damaged record does not hide it.
+    let ends = [0, count.checked_sub(1)?];
+    let fits =
+        |length| ends.iter().any(|&end| length_at(memory, place(end, length)) == Some(length));
+    let length = [LONG_RECORD, SHORT_RECORD].into_iter().find(|&length| fits(length))?;
+    Some((first..place(count, length), length))
+}
+
+/// The length of the image record at `address`, if there is one.
+fn length_at(memory: &Memory<'_>, address: u64) -> Option<usize> {
+    let [header, target] = memory.peek(address)?;
+    let layout = Layout::of(header)?;
+    let target = memory.from(target)?.head(LONGEST_TARGET).c_string(0, "").ok()?;
+    (!target.is_empty() && target.iter().all(u8::is_ascii_graphic)).then_some(layout.length)
+}
+
+fn described<'data>(
+    memory: &Memory<'data>,
+    at: Region<'data>,
+    words: &[u64],
+) -> Registration<'data> {
+    let layout = Layout::of(words[0]).filter(|layout| layout.length == words.len());
+    let pair = |from_end: usize| words[words.len() - from_end]..words[words.len() - from_end + 1];
+    let record = Record {
+        stored: at,
+        release: layout.and_then(|layout| layout.release),
+        strings: [words[1], words[2], words[3]],
+        code: pair(6),
+        entries: pair(4),
+        property_sets: pair(2),
+    };
+    let code = match layout {
+        Some(_) => memory.range(&record.code, at, "an image"),
+        None => {
+            let message = format!("an image record starts with {:#x}, unlike the others", words[0]);
+            Err(at.error(ErrorKind::Malformed, 0, message))
+        }
+    };
+    Registration { code, record: Some(record) }
+}

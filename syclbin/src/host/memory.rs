@@ -1,0 +1,156 @@
+//! A 64-bit little-endian program's memory as the loader would leave it, without loading it.
+
+use std::ops::Range;
+
+use crate::budget::Budget;
+use crate::region::Region;
+use crate::{ErrorKind, Result};
+
+pub(super) const WORD: u64 = 8;
+
+pub(crate) struct Memory<'data> {
+    pub(super) file: Region<'data>,
+    /// Sorted by address.
+    segments: Vec<Segment<'data>>,
+    /// Sorted by address.
+    pointers: Vec<Pointer>,
+    pub(super) budget: Budget,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Segment<'data> {
+    pub(super) address: u64,
+    pub(super) bytes: Region<'data>,
+}
+
+/// A word that the loader fills in. lld leaves zeros in its place.
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub(super) address: u64,
+    pub(super) value: u64,
+}
+
+/// Records that are made of words, with their pointers filled in.
+pub(super) struct Table<'data> {
+    pub(super) stored: Region<'data>,
+    pub(super) words: Vec<u64>,
+}
+
+impl<'data> Memory<'data> {
+    pub(super) fn new(file: Region<'data>) -> Self {
+        Self { file, segments: Vec::new(), pointers: Vec::new(), budget: Budget::of(file) }
+    }
+
+    pub(super) fn map(&mut self, segments: impl IntoIterator<Item = Segment<'data>>) {
+        self.segments.extend(segments);
+        self.segments.sort_by_key(|segment| segment.address);
+    }
+
+    pub(super) fn relocate(&mut self, mut pointers: Vec<Pointer>) {
+        pointers.sort_by_key(|pointer| pointer.address);
+        self.pointers = pointers;
+    }
+
+    /// Gives an object file addresses: each byte's is its offset.
+    pub(super) fn map_object(&mut self, pointers: Vec<Pointer>) {
+        self.map([Segment { address: 0, bytes: self.file }]);
+        self.relocate(pointers);
+    }
+
+    pub(super) fn segments(&self) -> &[Segment<'data>] {
+        &self.segments
+    }
+
+    /// The bytes from `address` to the end of its segment.
+    pub(super) fn from(&self, address: u64) -> Option<Region<'data>> {
+        let after = self.segments.partition_point(|segment| segment.address <= address);
+        let segment = self.segments.get(after.checked_sub(1)?)?;
+        let offset = address - segment.address;
+        (address != 0 && offset < segment.bytes.len()).then(|| segment.bytes.tail(offset))
+    }
+
+    /// The bytes at these addresses. An error blames the record that they were read `from`.
+    pub(super) fn range(
+        &self,
+        range: &Range<u64>,
+        from: Region<'_>,
+        what: &str,
+    ) -> Result<Region<'data>> {
+        let Range { start, end } = *range;
+        match (end.checked_sub(start), self.from(start)) {
+            (Some(0), rest) => Ok(rest.unwrap_or(self.file).head(0)),
+            (Some(size), Some(rest)) if size <= rest.len() => Ok(rest.head(size)),
+            _ => {
+                let message = format!("the file does not hold {what}, at {start:#x} to {end:#x}");
+                Err(from.error(ErrorKind::OutOfBounds, 0, message))
+            }
+        }
+    }
+
+    pub(super) fn table(
+        &mut self,
+        range: &Range<u64>,
+        from: Region<'_>,
+        what: &str,
+    ) -> Result<Table<'data>> {
+        let stored = self.budget.visit(self.range(range, from, what)?)?;
+        let mut words: Vec<u64> = words(stored.bytes).collect();
+        self.fill_in(range.start, &mut words);
+        Ok(Table { stored, words })
+    }
+
+    /// The words at `address`, if the file holds them all.
+    pub(super) fn peek<const N: usize>(&self, address: u64) -> Option<[u64; N]> {
+        let (stored, _) = self.from(address)?.bytes.as_chunks();
+        let mut words = stored.first_chunk()?.map(u64::from_le_bytes);
+        self.fill_in(address, &mut words);
+        Some(words)
+    }
+
+    fn fill_in(&self, address: u64, words: &mut [u64]) {
+        let first = self.pointers.partition_point(|pointer| pointer.address < address);
+        for pointer in self.pointers[first..].iter().take(words.len()) {
+            let Some(word) = words.get_mut(((pointer.address - address) / WORD) as usize) else {
+                break;
+            };
+            *word = pointer.value;
+        }
+    }
+
+    /// The C string at `address`; a null pointer stands for an empty one.
+    pub(super) fn string(
+        &mut self,
+        address: u64,
+        from: Region<'_>,
+        what: &str,
+    ) -> Result<&'data [u8]> {
+        match self.from(address) {
+            Some(rest) => self.budget.c_string(rest, 0, what),
+            None if address == 0 => Ok(b""),
+            None => {
+                let message = format!("the file does not hold {what}, at {address:#x}");
+                Err(from.error(ErrorKind::OutOfBounds, 0, message))
+            }
+        }
+    }
+}
+
+impl<'data> Table<'data> {
+    /// Each record of `length` words, after its stored bytes.
+    pub(super) fn records(
+        &self,
+        length: usize,
+    ) -> Result<impl Iterator<Item = (Region<'data>, &[u64])>> {
+        let (stored, size) = (self.stored, length as u64 * WORD);
+        if !stored.len().is_multiple_of(size) {
+            let message = format!("{} bytes are no table of {size}-byte records", stored.len());
+            return Err(stored.error(ErrorKind::Malformed, 0, message));
+        }
+        let places = (0..).map(move |index| stored.tail(index * size));
+        Ok(places.zip(self.words.chunks_exact(length)))
+    }
+}
+
+pub(super) fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes)
+}
