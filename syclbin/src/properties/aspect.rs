@@ -66,8 +66,8 @@ impl Aspect {
 impl fmt::Display for Aspect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
-            Id::Row(row) => f.write_str(ASPECTS[usize::from(row)].0),
-            Id::Unknown { number, .. } => write!(f, "aspect_{number}"),
+            Id::Row(row) => f.pad(ASPECTS[usize::from(row)].0),
+            Id::Unknown { number, .. } => f.pad(&format!("aspect_{number}")),
         }
     }
 }

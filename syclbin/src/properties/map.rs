@@ -65,6 +65,11 @@ impl<'data> PropertySets<'data> {
         self.sets.get(name).map(IndexMap::values).unwrap_or_default()
     }
 
+    /// Every property, with the name of its set.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Property<'data>)> {
+        self.sets.iter().flat_map(|(name, set)| set.values().map(|property| (&**name, property)))
+    }
+
     /// One property.
     pub fn get(&self, set: &str, key: &str) -> Option<&Property<'data>> {
         self.sets.get(set)?.get(key)

@@ -1,6 +1,8 @@
 //! The OffloadBinary around a SYCLBIN, which decides the releases that load it.
 
-use crate::offload::{Entry, ImageKind, Version};
+use super::Syclbin;
+use crate::offload::{self, Entry, ImageKind, Version};
+use crate::payload::PayloadKind;
 use crate::{Error, ErrorKind, Release, Result};
 
 /// The newest version that `release` reads, and the one image kind that it takes.
@@ -22,10 +24,10 @@ pub(crate) fn release_of(version: Version, kind: ImageKind) -> Option<Release> {
     }
 }
 
-/// Both drafts of version 2 drop the inner header and spread a file over entries, which would
-/// otherwise pass for plain images.
+/// Refuses the SYCLBINs that would pass for plain images: both drafts of version 2, which drop
+/// the inner header and spread a file over entries, and a file whose magic is damaged.
 pub(crate) fn refuse_proposals(entry: &Entry<'_>) -> Result<()> {
-    if entry.image().starts_with(&super::MAGIC) {
+    if [super::MAGIC, offload::MAGIC].iter().any(|magic| entry.image().starts_with(magic)) {
         return Ok(());
     }
     let has = |key: &str| entry.string(key).map(|value| value.is_some());
@@ -39,7 +41,11 @@ pub(crate) fn refuse_proposals(entry: &Entry<'_>) -> Result<()> {
     {
         "B (properties as entry strings)"
     } else {
-        return Ok(());
+        let is_envelope = claims_syclbin && !has("triple")? && entry.is_whole();
+        let is_lost = is_envelope
+            && entry.offload_kind().name("") == Some("sycl")
+            && PayloadKind::of(entry.image()) == PayloadKind::Unknown;
+        return if is_lost { Syclbin::salvage(entry.image_region()).map(drop) } else { Ok(()) };
     };
     let message =
         format!("SYCLBIN version 2, proposal {proposal}, is unreleased and not supported");

@@ -49,14 +49,18 @@ impl<'data> Syclbin<'data> {
         file.check_size()?;
         file.properties()?;
         file.modules().try_for_each(|module| module?.properties().map(drop))?;
-        for list in file.images {
-            for image in images(list, file.tables) {
-                let image = image?;
-                image.properties()?;
-                image.payload()?;
-            }
-        }
+        file.check_images()?;
         Ok(file)
+    }
+
+    /// Checks every image header, whether or not a module names it.
+    pub(crate) fn check_images(&self) -> Result<()> {
+        for image in self.images.iter().flat_map(|&list| images(list, self.tables)) {
+            let image = image?;
+            image.properties()?;
+            image.payload()?;
+        }
+        Ok(())
     }
 
     /// Locates the tables alone, so that what is left of a damaged file stays reachable.

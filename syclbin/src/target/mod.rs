@@ -1,5 +1,6 @@
 //! Device architectures under every name that the ecosystem gives them.
 
+mod amd;
 mod intel;
 
 use std::borrow::Cow;
@@ -81,10 +82,10 @@ const AMD_FEATURES: [&str; 2] = ["sramecc", "xnack"];
 
 /// The first is any x86-64 processor; the rest are the names that `--offload-arch` takes.
 #[rustfmt::skip]
-const CPUS: [&str; 18] = [
+const CPUS: [&str; 19] = [
     "x86_64", "corei7", "corei7_avx", "core_avx2", "westmere", "sandybridge", "ivybridge",
     "broadwell", "coffeelake", "alderlake", "skylake", "skylake_avx512", "skx", "cascadelake",
-    "icelake_client", "icelake_server", "sapphirerapids", "graniterapids",
+    "icelake_client", "icelake_server", "sapphirerapids", "graniterapids", "diamondrapids",
 ];
 
 impl Arch {
@@ -159,22 +160,31 @@ impl Arch {
             (Some(Family::Cpu), ..) => true,
             (_, Some(code), Some(gpu)) if self.processor.ends_with('a') => code == gpu,
             (_, Some(code), Some(gpu)) => code.0 == gpu.0 && code.1 <= gpu.1,
+            (Some(Family::AmdGpu), ..) => {
+                amd::runs_on(&self.processor, &device.processor) && self.features_agree(device)
+            }
             _ => self.matches(device),
         }
     }
 
     /// Whether a user who asks for `filter` means this architecture: `gfx90a` finds
-    /// `gfx90a:xnack-`, `dg2` finds `acm_g11`, and `x86_64` finds all CPU code.
+    /// `gfx90a:xnack-`, `dg2` finds `acm_g11`, `sm_90` finds `sm_90a`, and `x86_64` finds all
+    /// CPU code.
     pub fn matches(&self, filter: &Self) -> bool {
-        let agree = |(ours, theirs): (&Option<bool>, Option<bool>)| {
-            ours.zip(theirs).is_none_or(|(ours, theirs)| ours == theirs)
+        let (code, wanted) = (self.processor(), filter.processor());
+        let named = match self.family {
+            _ if code == wanted => true,
+            Some(Family::IntelGpu) => intel::series_has(wanted, code),
+            Some(Family::NvidiaGpu) => code.strip_suffix(['a', 'f']) == Some(wanted),
+            Some(Family::Cpu) => wanted == CPUS[0],
+            Some(Family::AmdGpu) | None => false,
         };
-        let named = self.processor == filter.processor
-            || filter.processor == CPUS[0]
-            || intel::series_has(&filter.processor, &self.processor);
-        self.family == filter.family
-            && named
-            && self.features.iter().zip(filter.features).all(agree)
+        self.family == filter.family && named && self.features_agree(filter)
+    }
+
+    fn features_agree(&self, other: &Self) -> bool {
+        let mut pairs = self.features.iter().zip(other.features);
+        pairs.all(|(ours, theirs)| ours.zip(theirs).is_none_or(|(ours, theirs)| ours == theirs))
     }
 
     fn processor_of(&self, family: Family) -> Option<&str> {
@@ -193,17 +203,14 @@ impl Arch {
             let valid = matches!(digits.len(), 2 | 3) && digits.bytes().all(|b| b.is_ascii_digit());
             return valid.then(|| Self::new(Family::NvidiaGpu, format!("sm_{number}")));
         }
-        if let Some(number) = without("amd_gpu_").strip_prefix("gfx") {
-            let valid =
-                matches!(number.len(), 3 | 4) && number.bytes().all(|b| b.is_ascii_hexdigit());
-            let generic = number.ends_with("_generic");
-            return (valid || generic).then(|| Self::new(Family::AmdGpu, format!("gfx{number}")));
+        if let Some(gpu) = amd::parse(without("amd_gpu_")) {
+            return Some(Self::new(Family::AmdGpu, gpu));
         }
         let cpu = match without("intel_cpu_") {
             "cpu" | "spir64_x86_64" => CPUS[0],
             "spr" => "sapphirerapids",
             "gnr" => "graniterapids",
-            "dmr" | "diamondrapids" => "diamondrapids",
+            "dmr" => "diamondrapids",
             other => CPUS.into_iter().find(|cpu| *cpu == other)?,
         };
         Some(Self::new(Family::Cpu, cpu))
@@ -233,13 +240,13 @@ impl FromStr for Arch {
 
 impl fmt::Display for Arch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.processor)?;
+        let mut text = Cow::from(self.processor());
         for (name, setting) in AMD_FEATURES.iter().zip(self.features) {
             if let Some(on) = setting {
-                write!(f, ":{name}{}", if on { '+' } else { '-' })?;
+                text.to_mut().extend([":", name, if on { "+" } else { "-" }]);
             }
         }
-        Ok(())
+        f.pad(&text)
     }
 }
 

@@ -73,7 +73,7 @@ codes! {
     NativeFiledAsIr = "native-filed-as-ir", Warning;
     /// SPIR-V is in the list of native images.
     IrFiledAsNative = "ir-filed-as-native", Warning;
-    /// An OffloadBinary's image kind contradicts the code.
+    /// An OffloadBinary's image kind, or an IR module's type, contradicts the code.
     WrongImageKind = "wrong-image-kind", Warning;
     /// The target triple contradicts the code.
     WrongTarget = "wrong-target", Warning;

@@ -1,11 +1,15 @@
 //! Holds an image's labels against its code.
 
-use super::{Code, Finding, Report};
+use super::{Code, Finding, Report, spell};
 use crate::offload::ImageKind;
 use crate::payload::PayloadKind;
+use crate::properties::{Property, PropertySets, sets};
 use crate::sycl::List;
 use crate::target::{Arch, Family};
 use crate::{Image, Labels};
+
+/// Far more architectures than exist. Comparing longer lists would be quadratic.
+const MAX_ARCHS: usize = 256;
 
 pub(super) fn check(image: Image<'_>, kind: PayloadKind, labels: &Labels, report: &mut Report) {
     let mut warn = |code: Code, message: String| report.add(Finding::about(code, image, message));
@@ -21,13 +25,30 @@ pub(super) fn check(image: Image<'_>, kind: PayloadKind, labels: &Labels, report
     let claimed: Vec<Arch> = labels.archs().collect();
     let found = image.archs_in_code().unwrap_or_default();
     if let Some(label) = labels.arch.as_deref().filter(|_| !archs_fit(&claimed, found, kind)) {
-        let found: Vec<String> = found.iter().map(Arch::to_string).collect();
-        let found = if found.is_empty() {
-            kind.to_string()
-        } else {
-            format!("code for {}", found.join(", "))
-        };
+        let found = spell(found.iter().take(MAX_ARCHS));
+        let found = found.map_or_else(|| kind.to_string(), |archs| format!("code for {archs}"));
         warn(Code::WrongArch, format!("holds {found}, but its arch is {label:?}"));
+    }
+}
+
+/// Holds the `type` in an IR module's `metadata` against its code.
+pub(super) fn check_ir_type(
+    image: Image<'_>,
+    kind: PayloadKind,
+    metadata: &PropertySets<'_>,
+    report: &mut Report,
+) {
+    let claim = image.locate(metadata.read(sets::IR_METADATA, "type", Property::number));
+    let Some(claim) = report.ok(claim).flatten().filter(|_| kind.is_ir()) else { return };
+    let (name, fits) = match claim {
+        0 => ("SPIR-V", kind == PayloadKind::Spirv),
+        1 => ("PTX", kind == PayloadKind::Ptx),
+        2 => ("AMDGCN", matches!(kind, PayloadKind::LlvmBitcode | PayloadKind::LlvmText)),
+        _ => ("unknown", false),
+    };
+    if !fits {
+        let message = format_args!("is {kind}, but its IR type is {claim} ({name})");
+        report.add(Finding::about(Code::WrongImageKind, image, message));
     }
 }
 
@@ -73,6 +94,9 @@ fn archs_fit(claimed: &[Arch], found: &[Arch], kind: PayloadKind) -> bool {
     let known = || claimed.iter().filter(|arch| arch.family().is_some());
     if kind.family().is_some_and(|family| known().any(|arch| arch.family() != Some(family))) {
         return false;
+    }
+    if claimed.len().max(found.len()) > MAX_ARCHS {
+        return true;
     }
     // A fatbin may add PTX for an older GPU, and PTX serves any newer one.
     let agree = |label: &Arch, code: &Arch| {

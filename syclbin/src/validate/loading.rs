@@ -1,6 +1,6 @@
 //! Which oneAPI releases would load a file.
 
-use super::{Code, Finding, images, labels};
+use super::{Code, Finding, imports, labels};
 use crate::sycl::envelope_of;
 use crate::{Binary, Error, ErrorKind, Format, Release};
 
@@ -61,5 +61,5 @@ fn check_contents(binary: &Binary<'_>) -> Vec<Finding> {
         let (code, message) = labels::misfiled(image, image.kind().ok()?)?;
         (code == Code::NativeFiledAsIr).then(|| Finding::about(code, image, message))
     });
-    misfiled.chain(images::unresolved_imports(binary)).collect()
+    misfiled.chain(imports::unresolved(binary)).collect()
 }

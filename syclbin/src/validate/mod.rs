@@ -12,9 +12,12 @@
 
 mod finding;
 mod images;
+mod imports;
 mod labels;
 mod loading;
 mod values;
+
+use std::fmt::Display;
 
 use foldhash::HashSet;
 
@@ -22,7 +25,10 @@ pub use finding::{Code, Finding, Severity};
 pub use loading::{check_release, loadable_by};
 
 use crate::sycl::{List, Syclbin};
-use crate::{Binary, Container, Error, ErrorKind, Format, Release, Result};
+use crate::{Binary, Container, Error, ErrorKind, Format, Result};
+
+/// How many names a message spells out.
+const ITEMS_SHOWN: usize = 5;
 
 /// Every finding about a file: first damage, then what its containers and images show.
 ///
@@ -33,13 +39,16 @@ pub fn check(binary: &Binary<'_>) -> Vec<Finding> {
     // Past a limit, the containers' headers are no longer known to be cheap to walk.
     if binary.damage().iter().all(|error| error.kind() != ErrorKind::LimitExceeded) {
         for container in binary.containers() {
-            if let Some(file) = container.as_syclbin() {
-                check_syclbin(&file, container, &mut report);
+            let Some(file) = container.as_syclbin() else { continue };
+            check_syclbin(&file, container, &mut report);
+            if binary.damage().is_empty() && report.is_new(container.region().bytes) {
+                report.ok(container.locate(file.check_images()));
             }
         }
     }
     check_ignored(binary, &mut report);
-    images::check(binary, &mut report);
+    binary.distinct_images().for_each(|image| images::check(image, &mut report));
+    imports::unresolved(binary).into_iter().for_each(|finding| report.add(finding));
     report.findings
 }
 
@@ -48,6 +57,7 @@ pub fn check(binary: &Binary<'_>) -> Vec<Finding> {
 struct Report {
     findings: Vec<Finding>,
     seen: HashSet<(Code, u64, String)>,
+    visited: HashSet<*const [u8]>,
 }
 
 impl Report {
@@ -55,6 +65,11 @@ impl Report {
         if self.seen.insert((finding.code(), finding.offset(), finding.message().to_owned())) {
             self.findings.push(finding);
         }
+    }
+
+    /// Whether these very bytes come up for the first time. Many headers may point at them.
+    fn is_new(&mut self, bytes: &[u8]) -> bool {
+        self.visited.insert(bytes)
     }
 
     fn error(&mut self, error: Error) {
@@ -67,33 +82,21 @@ impl Report {
     }
 }
 
-/// Checks the metadata that belongs to no image. Blobs out of bounds are damage already.
+/// Checks what belongs to no image. Blobs out of bounds are damage already.
 fn check_syclbin(file: &Syclbin<'_>, container: Container<'_>, report: &mut Report) {
-    let release = container.release().unwrap_or(Release::V2026_0);
+    let release = container.release().unwrap_or_default();
     let check = |text, report: &mut Report| values::check(text, release, container, report);
     if file.properties().ok().and_then(|global| check(global, report)).is_some() {
         report.ok(container.state());
     }
-    let mut seen = HashSet::default();
     for module in file.modules().flatten() {
-        let has_images = List::ALL.iter().any(|&list| module.images(list).len() > 0);
-        let Some(text) = module
-            .properties()
-            .ok()
-            .filter(|text| !has_images && seen.insert(text.region().range()))
-        else {
-            continue;
-        };
-        if let Some(kernel) =
-            check(text, report).as_ref().and_then(|sets| sets.kernel_names().next())
-        {
+        let is_bare = List::ALL.iter().all(|&list| module.images(list).len() == 0);
+        let text = module.properties().ok().filter(|text| is_bare && report.is_new(text.text()));
+        let sets = text.and_then(|text| check(text, report));
+        if let Some(kernel) = sets.as_ref().and_then(|sets| sets.kernel_names().next()) {
             let message = format!("an abstract module lists kernel {kernel:?}, but has no image");
-            report.add(Finding::new(
-                Code::KernelWithoutCode,
-                container,
-                module.header().start as u64,
-                message,
-            ));
+            let offset = module.header().start as u64;
+            report.add(Finding::new(Code::KernelWithoutCode, container, offset, message));
         }
     }
 }
@@ -105,5 +108,16 @@ fn check_ignored(binary: &Binary<'_>, report: &mut Report) {
     for container in binary.containers().filter(|inner| inner.format() == Format::Syclbin).skip(1) {
         let message = "another SYCLBIN follows the first; Intel's runtime would ignore it";
         report.add(Finding::new(Code::IgnoredSyclbin, container, container.offset(), message));
+    }
+}
+
+/// The first few items and a count of the rest; `None` if there are none.
+fn spell(mut items: impl Iterator<Item = impl Display>) -> Option<String> {
+    let shown: Vec<String> =
+        items.by_ref().take(ITEMS_SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        _ if shown.is_empty() => None,
+        0 => Some(shown.join(", ")),
+        more => Some(format!("{} and {more} more", shown.join(", "))),
     }
 }

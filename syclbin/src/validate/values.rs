@@ -1,7 +1,7 @@
 //! Checks property text, and the shape of every known value.
 
 use super::{Code, Finding, Report};
-use crate::properties::{ArgumentMask, Line, Properties, Property, PropertySets, sets};
+use crate::properties::{ArgumentMask, Properties, Property, PropertySets, sets};
 use crate::{Container, Release, Result};
 
 /// Reports every broken line and value. Returns the sets if the text itself is sound.
@@ -12,27 +12,25 @@ pub(super) fn check<'a>(
     report: &mut Report,
 ) -> Option<PropertySets<'a>> {
     let Ok(decoded) = text.decode() else {
-        text.lines().for_each(|line| drop::<Option<Line<'_>>>(report.ok(container.locate(line))));
+        if report.is_new(text.text()) {
+            for error in text.lines().filter_map(Result::err) {
+                report.error(container.located(error));
+            }
+        }
         return None;
     };
-    for result in read_known_values(&decoded) {
-        report.ok(container.locate(result));
+    for error in read_known_values(&decoded).chain(check_keys(&decoded)).filter_map(Result::err) {
+        report.error(container.located(error));
     }
     for property in decoded.set(sets::ARGUMENT_MASKS) {
-        if report
-            .ok(container.locate(ArgumentMask::read(property)))
-            .is_some_and(|mask| mask.is_doubled())
-        {
+        let mask = report.ok(container.locate(ArgumentMask::read(property)));
+        if mask.is_some_and(|mask| mask.is_doubled()) {
+            let (kernel, offset) = (property.key(), property.offset());
             let message = format!(
-                "the argument mask of {:?} has its size prefix twice; Intel's runtime cannot launch it",
-                property.key()
+                "the argument mask of {kernel:?} has its size prefix twice; \
+                 Intel's runtime cannot launch it"
             );
-            report.add(Finding::new(
-                Code::DoubledMaskPrefix,
-                container,
-                property.offset(),
-                message,
-            ));
+            report.add(Finding::new(Code::DoubledMaskPrefix, container, offset, message));
         }
     }
     let needs = report.ok(container.locate(decoded.requirements(release))).unwrap_or_default();
@@ -42,6 +40,12 @@ pub(super) fn check<'a>(
         report.add(Finding::new(Code::UnknownAspect, container, offset, message));
     }
     Some(decoded)
+}
+
+/// This crate reads a key that holds `=`, but Intel's readers do not.
+fn check_keys(decoded: &PropertySets<'_>) -> impl Iterator<Item = Result<()>> {
+    let unreadable = decoded.iter().filter(|(_, property)| property.key().contains('='));
+    unreadable.map(|(_, property)| Err(property.error("has `=` in its key")))
 }
 
 /// Goes through each typed view, so that a file that validates can be read in full.
