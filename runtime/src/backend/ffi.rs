@@ -4,7 +4,7 @@
 //! each of them against the real headers.
 
 use std::any::Any;
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -189,6 +189,14 @@ pub(super) fn unsupported(backend: Backend, feature: impl Into<String>) -> Error
     Error::Unsupported { backend, feature: feature.into() }
 }
 
+/// Makes the reader's complaint about some code a failed build.
+pub(super) fn unreadable(backend: Backend) -> impl Fn(syclbin::Error) -> Error {
+    move |error| {
+        let name = "damaged code".to_owned();
+        Error::Build { backend, call: "loading", name, log: error.to_string() }
+    }
+}
+
 pub(super) fn c_string(backend: Backend, text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| unsupported(backend, format!("the NUL character in {text:?}")))
 }
@@ -197,6 +205,13 @@ pub(super) fn c_string(backend: Backend, text: &str) -> Result<CString> {
 pub(super) fn text(buffer: &[u8]) -> String {
     let end = memchr::memchr(0, buffer).unwrap_or(buffer.len());
     String::from_utf8_lossy(&buffer[..end]).trim().to_owned()
+}
+
+/// # Safety
+/// `start` is null or a C string.
+pub(super) unsafe fn text_at(start: *const c_char) -> Option<String> {
+    // SAFETY: the caller vouches for it.
+    (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }.to_string_lossy().into_owned())
 }
 
 /// Our locks guard driver state, which a panic on our side cannot leave half changed.

@@ -4,6 +4,8 @@
 //! code that suits its device and arguments that match the kernel. Every handle frees itself and
 //! keeps alive whatever it was made from.
 
+mod contents;
+mod cuda;
 mod ffi;
 mod globals;
 #[cfg(test)]
@@ -11,7 +13,10 @@ mod headers;
 mod intel;
 mod level_zero;
 mod loader;
+mod nvidia;
+mod offload;
 mod opencl;
+mod queues;
 mod specialize;
 
 use std::any::Any;
@@ -28,8 +33,9 @@ use crate::{Backend, DeviceInfo, DeviceKind, MemoryKind, Result};
 pub(crate) fn devices(backend: Backend) -> Result<Vec<Arc<dyn RawDevice>>> {
     match backend {
         Backend::LevelZero => level_zero::devices(),
+        Backend::Cuda => cuda::devices(),
         Backend::OpenCl => opencl::devices(),
-        _ => Err(ffi::unsupported(backend, "listing devices")),
+        Backend::Offload => offload::devices(),
     }
 }
 
@@ -167,7 +173,10 @@ pub(crate) enum Slot {
     Unknown,
     Pointer,
     Local,
-    Value { size: Option<usize> },
+    /// On CUDA, a pointer too: the driver knows only sizes.
+    Value {
+        size: Option<usize>,
+    },
 }
 
 /// An argument as the compiled kernel takes it.
@@ -179,6 +188,17 @@ pub(crate) enum RawArg<'a> {
     Pointer(usize),
     /// A size in bytes, never 0. Only for SPIR-V targets: others take offsets as values.
     Local(usize),
+}
+
+impl RawArg<'_> {
+    /// Its bytes and their alignment, for a driver that takes every argument as a value.
+    fn value(&self, backend: Backend) -> Result<(&[u8], usize)> {
+        match self {
+            Self::Value { bytes, align } => Ok((bytes, *align)),
+            Self::Pointer(address) => Ok((bytemuck::bytes_of(address), align_of::<usize>())),
+            Self::Local(_) => Err(ffi::unsupported(backend, "local memory as an argument")),
+        }
+    }
 }
 
 /// A launch in backend order: dimension 0 varies fastest, and unused ones have size 1.
@@ -197,6 +217,15 @@ pub(crate) struct RawLaunch<'a> {
 }
 
 impl RawLaunch<'_> {
+    /// The number of work-groups and their size, for a driver that knows no other form.
+    fn grid(&self, backend: Backend) -> Result<([u32; 3], [u32; 3])> {
+        let (Some(local), [0, 0, 0]) = (self.local, self.offset) else {
+            return Err(ffi::unsupported(backend, "a range with an offset or no work-group size"));
+        };
+        let local = ffi::narrow(backend, "a work-group size", local)?;
+        Ok((self.groups(backend, local)?, local))
+    }
+
     /// How many work-groups of this size make up the range.
     fn groups(&self, backend: Backend, local: [u32; 3]) -> Result<[u32; 3]> {
         let mut counts = [0; 3];

@@ -1,13 +1,14 @@
 //! Contexts and their memory.
 
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 use super::device::Device;
 use super::program::Program;
-use super::queue::{Commands, Queue};
+use super::queue::Queue;
 use super::sys::{Api, Status};
-use crate::backend::ffi::{Handle, Owned, fetch, lock};
+use crate::backend::ffi::{Handle, Owned, fetch};
+use crate::backend::queues::Queues;
 use crate::backend::{RawContext, RawMemory, RawProgram, RawQueue, Unit};
 use crate::{MemoryKind, Result};
 
@@ -18,7 +19,7 @@ pub(super) struct Context {
     pub(super) handle: Owned<Status>,
     pub(super) device: Arc<Device>,
     pub(super) api: &'static Api,
-    queues: Mutex<Vec<Weak<Mutex<Commands>>>>,
+    pub(super) queues: Queues,
 }
 
 impl Context {
@@ -29,22 +30,7 @@ impl Context {
             let context = fetch!(api, zeContextCreate(device.driver.handle, &Default::default()))?;
             Owned::new(context, api.zeContextDestroy)
         };
-        Ok(Self { handle, device, api, queues: Mutex::default() })
-    }
-
-    pub(super) fn watch(&self, queue: &Arc<Mutex<Commands>>) {
-        let mut queues = lock(&self.queues);
-        queues.retain(|queue| queue.strong_count() > 0);
-        queues.push(Arc::downgrade(queue));
-    }
-
-    /// Waits for every queue. Unlike other drivers, this one frees memory and kernels at once,
-    /// even from under running work.
-    pub(super) fn settle(&self) {
-        let queues: Vec<_> = lock(&self.queues).iter().filter_map(Weak::upgrade).collect();
-        for queue in queues {
-            let _ = lock(&queue).wait();
-        }
+        Ok(Self { handle, device, api, queues: Queues::default() })
     }
 }
 
@@ -71,7 +57,7 @@ impl RawContext for Context {
     }
 
     fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>> {
-        Ok(Box::new(Queue::new(self)?))
+        Ok(self.queues.watch(Queue::new(Arc::clone(&self))?))
     }
 
     fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
@@ -92,7 +78,7 @@ impl RawMemory for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.context.settle();
+        self.context.queues.settle();
         // SAFETY: the allocation is ours, and no work is running.
         unsafe { (self.context.api.zeMemFree)(self.context.handle.get(), self.address) };
     }

@@ -122,6 +122,6 @@ impl RawKernel for Kernel {
 
 impl Drop for Kernel {
     fn drop(&mut self) {
-        self.program.context.settle();
+        self.program.context.queues.settle();
     }
 }

@@ -7,7 +7,7 @@ use std::ptr;
 use super::context::Context;
 use super::sys::{self, Api, Status};
 use crate::Result;
-use crate::backend::ffi::{Handle, Owned, append_log, call, fetch, list, text, with_log};
+use crate::backend::ffi::{Handle, Owned, append_log, call, fetch, list, text, text_at, with_log};
 use crate::backend::globals::Global;
 
 /// A unit in a form that the driver takes.
@@ -60,8 +60,8 @@ impl Module {
             call!(api, zeModuleGetKernelNames(module, count, items))
         })?;
         // SAFETY: the names are C strings that live as long as the module.
-        let name = |name| unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();
-        Ok(Self { handle, kernel_names: names.into_iter().map(name).collect(), api })
+        let kernel_names = names.into_iter().filter_map(|name| unsafe { text_at(name) }).collect();
+        Ok(Self { handle, kernel_names, api })
     }
 
     /// Resolves each module's imports, or fails with a log that names the missing ones.

@@ -13,10 +13,10 @@ use crate::backend::{RawKernel, RawLaunch, RawQueue, Side};
 const NO_EVENT: Handle = Handle::NULL;
 const NO_EVENTS: *mut Handle = ptr::null_mut();
 
-pub(super) struct Queue(Arc<Mutex<Commands>>);
+pub(super) struct Queue(Mutex<Commands>);
 
 /// A command list, which only one thread may use at a time.
-pub(super) struct Commands {
+struct Commands {
     list: Owned<Status>,
     done: Owned<Status>,
     _pool: Owned<Status>,
@@ -27,9 +27,7 @@ pub(super) struct Commands {
 
 impl Queue {
     pub(super) fn new(context: Arc<Context>) -> Result<Self> {
-        let commands = Arc::new(Mutex::new(Commands::new(Arc::clone(&context))?));
-        context.watch(&commands);
-        Ok(Self(commands))
+        Ok(Self(Mutex::new(Commands::new(context)?)))
     }
 }
 
@@ -76,7 +74,7 @@ impl Commands {
         Ok(self.list.get())
     }
 
-    pub(super) fn wait(&mut self) -> Result<()> {
+    fn wait(&mut self) -> Result<()> {
         if !self.busy {
             return Ok(());
         }
@@ -125,11 +123,5 @@ impl RawQueue for Queue {
 
     fn wait(&self) -> Result<()> {
         lock(&self.0).wait()
-    }
-}
-
-impl Drop for Queue {
-    fn drop(&mut self) {
-        let _ = self.wait();
     }
 }

@@ -261,19 +261,26 @@ statuses! { "ZE_RESULT_ERROR_":
     OVERLAPPING_REGIONS = 0x7800_001a, UNKNOWN = 0x7fff_fffe,
 }
 
-#[test]
-#[ignore = "needs `tests/install headers` and g++"]
-fn declarations_match_the_headers() {
-    // Debian's headers predate the IP version extension, so that goes unchecked.
-    let checked = |name: &str| !name.to_lowercase().contains("ip_version");
-    let constants: Vec<_> = CONSTANTS.iter().copied().filter(|item| checked(item.0)).collect();
-    let layouts: Vec<_> = LAYOUTS.iter().copied().filter(|item| checked(item.0)).collect();
-    let preamble = "#include <level_zero/ze_api.h>\n#include <ocloc_api.h>\nusing Status = u32;";
-    crate::backend::headers::Assertions::new(preamble)
-        .constants(&constants)
-        .constants(STATUSES)
-        .structures(&layouts)
-        .functions(Api::SIGNATURES)
-        .functions(Ocloc::SIGNATURES)
-        .check();
+#[cfg(test)]
+mod headers {
+    use super::*;
+    use crate::backend::headers::Assertions;
+
+    #[test]
+    #[ignore = "needs `tests/install headers` and g++"]
+    fn declarations_match() {
+        // Debian's headers predate the IP version extension, so that goes unchecked.
+        let checked = |name: &str| !name.to_lowercase().contains("ip_version");
+        let constants: Vec<_> = CONSTANTS.iter().copied().filter(|item| checked(item.0)).collect();
+        let layouts: Vec<_> = LAYOUTS.iter().copied().filter(|item| checked(item.0)).collect();
+        let preamble =
+            "#include <level_zero/ze_api.h>\n#include <ocloc_api.h>\nusing Status = u32;";
+        Assertions::new(preamble)
+            .constants(&constants)
+            .constants(STATUSES)
+            .structures(&layouts)
+            .functions(Api::SIGNATURES)
+            .functions(Ocloc::SIGNATURES)
+            .check();
+    }
 }

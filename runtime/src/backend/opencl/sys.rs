@@ -183,13 +183,19 @@ statuses! { "CL_":
     MAX_SIZE_RESTRICTION_EXCEEDED = -72, PLATFORM_NOT_FOUND_KHR = -1001,
 }
 
-#[test]
-#[ignore = "needs `tests/install headers` and g++"]
-fn declarations_match_the_headers() {
-    crate::backend::headers::Assertions::new("#include <CL/opencl.h>\nusing Status = i32;")
-        .constants(CONSTANTS)
-        .constants(STATUSES)
-        .functions(Api::SIGNATURES)
-        .functions(Usm::SIGNATURES)
-        .check();
+#[cfg(test)]
+mod headers {
+    use super::*;
+    use crate::backend::headers::Assertions;
+
+    #[test]
+    #[ignore = "needs `tests/install headers` and g++"]
+    fn declarations_match() {
+        Assertions::new("#include <CL/opencl.h>\nusing Status = i32;")
+            .constants(CONSTANTS)
+            .constants(STATUSES)
+            .functions(Api::SIGNATURES)
+            .functions(Usm::SIGNATURES)
+            .check();
+    }
 }

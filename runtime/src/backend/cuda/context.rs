@@ -1,0 +1,106 @@
+//! A device's primary context, which other CUDA code in the process shares, and its memory.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::device::Device;
+use super::program::Program;
+use super::queue::Queue;
+use super::sys::{self, Api, Status, obtain};
+use crate::backend::ffi::{Handle, call};
+use crate::backend::{RawContext, RawMemory, RawProgram, RawQueue, Unit};
+use crate::{MemoryKind, Result};
+
+pub(super) struct Context {
+    handle: Handle,
+    pub(super) device: Arc<Device>,
+    pub(super) api: &'static Api,
+}
+
+impl Context {
+    pub(super) fn new(device: Arc<Device>) -> Result<Self> {
+        let api = &device.driver.api;
+        // SAFETY: the device exists, and `drop` releases the context.
+        let handle = unsafe { obtain!(api, cuDevicePrimaryCtxRetain(device.id)) }?;
+        Ok(Self { handle, device, api })
+    }
+
+    /// Runs `calls` with this context current, then gives the thread back the one that it had.
+    pub(super) fn enter<T>(&self, calls: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
+        // SAFETY: the context is alive.
+        unsafe { call!(self.api, cuCtxPushCurrent_v2(self.handle)) }?;
+        let outcome = calls(self.api);
+        // SAFETY: this undoes the push.
+        unsafe { (self.api.cuCtxPopCurrent_v2)(&mut Handle::default()) };
+        outcome
+    }
+
+    /// Frees something once no work can be using it.
+    pub(super) fn release(&self, free: impl FnOnce(&Api) -> Status) {
+        let _ = self.enter(|api| {
+            // SAFETY: a context is current.
+            unsafe { (api.cuCtxSynchronize)() };
+            Ok(free(api))
+        });
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: `new` retained it, and all that was made from it is gone.
+        unsafe { (self.api.cuDevicePrimaryCtxRelease_v2)(self.device.id) };
+    }
+}
+
+impl RawContext for Context {
+    fn allocate(self: Arc<Self>, kind: MemoryKind, size: usize) -> Result<Box<dyn RawMemory>> {
+        // SAFETY: the context is current.
+        let address = self.enter(|api| unsafe {
+            match kind {
+                MemoryKind::Host => obtain!(api, cuMemAllocHost_v2(size)),
+                MemoryKind::Device => obtain!(api, cuMemAlloc_v2(size)).map(pointer),
+                MemoryKind::Shared => {
+                    obtain!(api, cuMemAllocManaged(size, sys::CU_MEM_ATTACH_GLOBAL)).map(pointer)
+                }
+            }
+        })?;
+        Ok(Box::new(Memory { address, kind, context: self }))
+    }
+
+    fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::new(self)?))
+    }
+
+    fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
+        Ok(Arc::new(Program::build(self, units)?))
+    }
+}
+
+/// The host and the GPUs share one address space.
+pub(super) fn pointer(device_address: u64) -> Handle {
+    Handle(device_address as _)
+}
+
+struct Memory {
+    address: Handle,
+    kind: MemoryKind,
+    context: Arc<Context>,
+}
+
+impl RawMemory for Memory {
+    fn address(&self) -> NonNull<u8> {
+        self.address.address()
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and no work is running.
+        self.context.release(|api| unsafe {
+            match self.kind {
+                MemoryKind::Host => (api.cuMemFreeHost)(self.address),
+                _ => (api.cuMemFree_v2)(self.address.0 as u64),
+            }
+        });
+    }
+}

@@ -1,0 +1,36 @@
+//! NVIDIA's driver API, which needs no toolkit.
+
+mod context;
+mod device;
+mod kernel;
+mod link;
+mod program;
+mod queue;
+mod sys;
+
+use std::sync::LazyLock;
+
+pub(super) use device::devices;
+
+use super::loader::Library;
+use crate::{Backend, Result};
+
+const BACKEND: Backend = Backend::Cuda;
+
+struct Driver {
+    library: Library,
+    api: sys::Api,
+    parameters: Option<sys::Parameters>,
+}
+
+fn driver() -> Result<&'static Driver> {
+    static DRIVER: LazyLock<Result<Driver>> = LazyLock::new(|| {
+        let library = Library::open(BACKEND, &["libcuda.so.1", "libcuda.so"])?;
+        let find = |name: &_| library.find(name);
+        // SAFETY: a changed signature gets a new name, and the library stays loaded.
+        let (api, parameters) =
+            unsafe { (sys::Api::load(find)?, sys::Parameters::load(find).ok()) };
+        Ok(Driver { library, api, parameters })
+    });
+    DRIVER.as_ref().map_err(Clone::clone)
+}

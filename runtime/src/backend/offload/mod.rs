@@ -1,0 +1,62 @@
+//! LLVM's liboffload, which stands in front of the CUDA, AMD and Level Zero drivers.
+
+mod context;
+mod device;
+mod llvm22;
+mod platform;
+mod program;
+mod queue;
+mod sys;
+
+use std::sync::LazyLock;
+
+pub(super) use device::devices;
+
+use super::ffi::call;
+use super::loader::Library;
+use crate::{Backend, Result};
+
+const BACKEND: Backend = Backend::Offload;
+
+fn api() -> Result<&'static sys::Api> {
+    static API: LazyLock<Result<sys::Api>> = LazyLock::new(|| {
+        let library = open(llvm22::SONAME, "libLLVMOffload.so")?;
+        // SAFETY: it is the version that has these signatures, and it stays loaded.
+        let api = unsafe { sys::Api::load(|name| library.find(name)) }?;
+        // SAFETY: this is the first call.
+        unsafe { call!(api, olInit()) }.map_err(|error| library.failed_to_start(error))?;
+        Ok(api)
+    });
+    API.as_ref().map_err(Clone::clone)
+}
+
+/// Signatures change between versions under the same names, and only the soname tells which one a
+/// library is. Once it is loaded under any name, it also answers to that one.
+fn open(soname: &'static str, any_version: &'static str) -> Result<Library> {
+    Library::open(BACKEND, &[soname]).or_else(|missing| {
+        let library = Library::open(BACKEND, &[any_version]).map_err(|_| missing)?;
+        let cause = format!("it is not {soname}, the one version whose interface is known");
+        Library::open(BACKEND, &[soname]).map_err(|_| library.unusable(cause))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(any_version: &'static str) -> String {
+        open("libabsent.so.22.1", any_version).err().expect("no such version").to_string()
+    }
+
+    #[test]
+    fn a_missing_library_is_named_with_its_version() {
+        assert!(refusal("libabsent.so").starts_with("offload: cannot use libabsent.so.22.1: "));
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn another_version_is_refused() {
+        let start = "offload: cannot use libc.so.6: it is not libabsent.so.22.1";
+        assert!(refusal("libc.so.6").starts_with(start));
+    }
+}

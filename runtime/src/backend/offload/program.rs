@@ -1,0 +1,140 @@
+//! Programs and kernels. The library loads one finished image: it neither links nor reads back.
+
+use std::sync::Arc;
+
+use syclbin::payload::PayloadKind;
+
+use super::BACKEND;
+use super::context::Context;
+use super::device::machine_code;
+use super::platform::Platform;
+use super::queue::Queue;
+use super::sys::{self, Status, ask};
+use crate::Result;
+use crate::backend::contents::Contents;
+use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
+use crate::backend::globals::{self, Global};
+use crate::backend::specialize::specialize;
+use crate::backend::{RawDevice, RawKernel, RawProgram, Slot, Unit};
+
+pub(super) struct Program {
+    handle: Owned<Status>,
+    context: Arc<Context>,
+    contents: Contents,
+    /// Nothing if the driver had to compile the image.
+    machine_code: Option<Vec<u8>>,
+}
+
+impl Program {
+    pub(super) fn build(context: Arc<Context>, units: &[Unit<'_>]) -> Result<Self> {
+        let [unit] = units else { return Err(unsupported(BACKEND, "linking")) };
+        if !unit.options.is_empty() {
+            return Err(unsupported(BACKEND, "build options"));
+        }
+        let (api, device) = (context.device.api, context.device.handle);
+        let machine_code = machine_code(api, device, unit.code);
+        let image = match &machine_code {
+            Some(code) => code,
+            None => &source(unit, context.device.platform)?,
+        };
+        let contents = Contents::read(BACKEND, image)?;
+        // SAFETY: the library copies the image, and the new program is ours.
+        let handle = unsafe {
+            let program = fetch!(api, olCreateProgram(device, image.as_ptr().cast(), image.len()));
+            Owned::new(program.map_err(|error| with_log(error, ""))?, api.olDestroyProgram)
+        };
+        Ok(Self { handle, context, contents, machine_code })
+    }
+
+    /// The symbol belongs to the program.
+    fn symbol(&self, symbol: &str, kind: u32) -> Result<Handle> {
+        let (api, name) = (self.context.device.api, c_string(BACKEND, symbol)?);
+        // SAFETY: the program is alive.
+        unsafe { fetch!(api, olGetSymbol(self.handle.get(), name.as_ptr(), kind)) }
+    }
+
+    fn global(&self, symbol: &str) -> Result<Option<Global>> {
+        // No status code tells a missing symbol from another failure.
+        let found = self.symbol(symbol, sys::OL_SYMBOL_KIND_GLOBAL_VARIABLE);
+        let Ok(found) = found.inspect_err(|error| log::debug!("no global {symbol:?}: {error}"))
+        else {
+            return Ok(None);
+        };
+        let api = self.context.device.api;
+        // SAFETY: the answers are an address and a size.
+        unsafe {
+            let key = sys::OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS;
+            let address = ask!(api, olGetSymbolInfo(found, key))?;
+            let size = ask!(api, olGetSymbolInfo(found, sys::OL_SYMBOL_INFO_GLOBAL_VARIABLE_SIZE))?;
+            Ok(Some(Global { address, size }))
+        }
+    }
+}
+
+/// The unit as the driver behind the library compiles it.
+fn source(unit: &Unit<'_>, platform: Platform) -> Result<Vec<u8>> {
+    match (platform, PayloadKind::of(unit.code)) {
+        (Platform::LevelZero, PayloadKind::Spirv) => Ok(specialize(unit).into_owned()),
+        (Platform::Cuda, PayloadKind::Ptx) => Ok([unit.code, b"\0"].concat()),
+        (Platform::Cuda, PayloadKind::CudaFatbin) => Ok(unit.code.to_vec()),
+        (_, kind) => Err(unsupported(BACKEND, format!("this {kind} code on this device"))),
+    }
+}
+
+impl RawProgram for Program {
+    fn log(&self) -> &str {
+        ""
+    }
+
+    fn kernel_names(&self) -> Result<Vec<String>> {
+        Ok(self.contents.kernel_names())
+    }
+
+    fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {
+        let handle = self.symbol(symbol, sys::OL_SYMBOL_KIND_KERNEL)?;
+        let required_size = self.contents.required_work_group_size(symbol);
+        Ok(Box::new(Kernel { handle, program: self, required_size }))
+    }
+
+    fn native_code(&self, _index: usize) -> Result<Vec<u8>> {
+        let compiled = || unsupported(BACKEND, "reading back code that the driver compiled");
+        self.machine_code.clone().ok_or_else(compiled)
+    }
+
+    fn read_global(&self, symbol: &str, offset: usize, bytes: &mut [u8]) -> Result<bool> {
+        let queue = || Queue::new(&self.context.device);
+        globals::read(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
+    }
+
+    fn write_global(&self, symbol: &str, offset: usize, bytes: &[u8]) -> Result<bool> {
+        let queue = || Queue::new(&self.context.device);
+        globals::write(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        self.context.queues.settle();
+    }
+}
+
+pub(super) struct Kernel {
+    pub(super) handle: Handle,
+    program: Arc<Program>,
+    required_size: Option<[usize; 3]>,
+}
+
+impl RawKernel for Kernel {
+    fn parameters(&self) -> Option<Vec<Slot>> {
+        None
+    }
+
+    fn required_work_group_size(&self) -> Option<[usize; 3]> {
+        self.required_size
+    }
+
+    /// The device's limit, as the library does not tell a kernel's own.
+    fn max_work_group_size(&self) -> usize {
+        self.program.context.device.info().max_work_group_size.unwrap_or(usize::MAX)
+    }
+}
