@@ -1,6 +1,7 @@
 //! The `syclbin` command.
 
 mod commands;
+mod destination;
 mod facts;
 mod filter;
 mod input;

@@ -76,7 +76,7 @@ impl Shell {
         self.aside("note", BOLD, message);
     }
 
-    fn aside(&mut self, label: &str, style: Style, message: impl Display) {
+    pub(crate) fn aside(&mut self, label: &str, style: Style, message: impl Display) {
         // Keeps the streams in order. If stdout is broken, the next write says so.
         let _ = self.out.flush();
         tell(label, style, message);

@@ -5,6 +5,7 @@ mod dump;
 mod extract;
 mod inspect;
 mod kernels;
+mod merge;
 mod validate;
 
 use crate::outcome::Outcome;
@@ -17,6 +18,7 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Kernels(kernels::Kernels),
     Extract(extract::Extract),
+    Merge(merge::Merge),
     Completions(completions::Completions),
 }
 
@@ -28,6 +30,7 @@ impl Command {
             Self::Validate(command) => command.run(shell),
             Self::Kernels(command) => command.run(shell),
             Self::Extract(command) => command.run(shell),
+            Self::Merge(command) => command.run(shell),
             Self::Completions(command) => command.run(shell),
         }
     }

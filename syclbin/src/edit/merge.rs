@@ -108,7 +108,7 @@ impl<'p, 'a> Sieve<'p, 'a> {
                         });
                     }
                     None if source + 1 < self.sources.len() => {
-                        drop(self.definitions.insert(key, (source, *print)))
+                        self.definitions.insert(key, (source, *print));
                     }
                     _ => {}
                 }

@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+
+use syclbin::edit::Draft;
+
+use crate::destination::{Destination, draft_of};
+use crate::input::Input;
+use crate::outcome::{Failure, Outcome, Status};
+use crate::shell::Shell;
+use crate::text;
+
+/// Join files of one state into one SYCLBIN
+///
+/// Identical images are kept once. It is an error if two files define one kernel or export for
+/// the same target and architecture with different code.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  syclbin merge pvc.syclbin dg2.syclbin portable.syclbin -o all.syclbin
+  syclbin merge old.syclbin new.syclbin --for 2026.0 -o both.syclbin")]
+pub(crate) struct Merge {
+    /// The files; `-` reads stdin
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+impl Merge {
+    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+        let inputs: Vec<Input> =
+            self.files.iter().map(|path| shell.open(path)).collect::<Outcome<_>>()?;
+        let drafts: Vec<Draft<'_>> = inputs.iter().map(draft_of).collect::<Outcome<_>>()?;
+        let offered: usize = drafts.iter().map(|draft| draft.parts().len()).sum();
+        let merged =
+            Draft::merge(inputs.iter().map(Input::name).zip(drafts)).map_err(Failure::no)?;
+        if let twice @ 1.. = offered - merged.parts().len() {
+            shell.note(format_args!("dropped {}", text::count(twice, "identical image")));
+        }
+        self.destination.save(shell, &merged, inputs[0].binary.release())?;
+        Ok(Status::Yes)
+    }
+}

@@ -1,0 +1,67 @@
+//! Where the commands that make a SYCLBIN put it, and for which release.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use syclbin::Release;
+use syclbin::edit::{self, Draft};
+
+use crate::input::Input;
+use crate::outcome::{Failure, Outcome};
+use crate::shell::{GOOD, Shell};
+use crate::{output, text};
+
+#[derive(clap::Args)]
+pub(crate) struct Destination {
+    /// The file to write, which may be an input; `-` writes to stdout
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The oneAPI release that is to load it: 2025.3, 2026.0, 2026.1 or 2026.2
+    /// [default: the first input's, or else 2026.0]
+    #[arg(long = "for", value_name = "RELEASE")]
+    release: Option<Release>,
+}
+
+impl Destination {
+    /// Writes `draft` as a SYCLBIN and says so on stderr. `first` is the first input's release, as
+    /// in `input.binary.release()`.
+    pub(crate) fn save(
+        &self,
+        shell: &mut Shell,
+        draft: &Draft<'_>,
+        first: Option<Release>,
+    ) -> Outcome<()> {
+        let release = self.release.or(first).unwrap_or_default();
+        let images = text::count(draft.parts().len(), "image");
+        let summary = format!("{images}, {} state, for oneAPI {release}", draft.state());
+        self.write(shell, &summary, |out| draft.write_for(release, out))
+    }
+
+    fn write(
+        &self,
+        shell: &mut Shell,
+        summary: &str,
+        write: impl FnOnce(&mut dyn Write) -> edit::Result<()>,
+    ) -> Outcome<()> {
+        let mut refusal = None;
+        let saved = output::save(shell, &self.output, |out| match write(out) {
+            Ok(()) => Ok(()),
+            Err(edit::Error::Io(error)) => Err(error),
+            Err(other) => {
+                refusal = Some(Failure::no(other));
+                Err(io::ErrorKind::InvalidData.into())
+            }
+        });
+        refusal.map_or(saved, Err)?;
+        if self.output.as_os_str() != "-" {
+            shell.aside("wrote", GOOD, format_args!("{} ({summary})", text::path(&self.output)));
+        }
+        Ok(())
+    }
+}
+
+/// All of an undamaged file, ready for editing.
+pub(crate) fn draft_of(input: &Input) -> Outcome<Draft<'_>> {
+    input.require_images()?;
+    Draft::of(&input.binary).map_err(|error| input.no(error))
+}
