@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use syclbin::Release;
-use syclbin::edit::{self, Draft};
+use syclbin::edit::{self, Draft, Part};
 
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome};
@@ -37,6 +37,15 @@ impl Destination {
         self.write(shell, &summary, |out| draft.write_for(release, out))
     }
 
+    /// Writes the code of `draft` as a plain OffloadBinary.
+    pub(crate) fn save_offload(&self, shell: &mut Shell, draft: &Draft<'_>) -> Outcome<()> {
+        if self.release.is_some() {
+            return Err(Failure::usage("--for applies to a SYCLBIN, not to an OffloadBinary"));
+        }
+        let summary = format!("{}, OffloadBinary", text::count(draft.parts().len(), "image"));
+        self.write(shell, &summary, |out| draft.write_offload(out))
+    }
+
     fn write(
         &self,
         shell: &mut Shell,
@@ -60,8 +69,29 @@ impl Destination {
     }
 }
 
-/// All of an undamaged file, ready for editing.
-pub(crate) fn draft_of(input: &Input) -> Outcome<Draft<'_>> {
+/// All of an undamaged file, whatever kind of code it holds.
+pub(crate) fn any_draft_of(input: &Input) -> Outcome<Draft<'_>> {
     input.require_images()?;
     Draft::of(&input.binary).map_err(|error| input.no(error))
+}
+
+/// All of an undamaged file, ready to become a SYCLBIN.
+pub(crate) fn draft_of(input: &Input) -> Outcome<Draft<'_>> {
+    let draft = any_draft_of(input)?;
+    draft.parts().iter().try_for_each(Part::check_usable).map_err(|error| input.no(error))?;
+    Ok(draft)
+}
+
+/// Joins the `drafts` of the `inputs`, and tells of what that drops.
+pub(crate) fn merged<'a>(
+    shell: &mut Shell,
+    inputs: &[Input],
+    drafts: Vec<Draft<'a>>,
+) -> Outcome<Draft<'a>> {
+    let offered: usize = drafts.iter().map(|draft| draft.parts().len()).sum();
+    let merged = Draft::merge(inputs.iter().map(Input::name).zip(drafts)).map_err(Failure::no)?;
+    if let twice @ 1.. = offered - merged.parts().len() {
+        shell.note(format_args!("dropped {}", text::count(twice, "identical image")));
+    }
+    Ok(merged)
 }

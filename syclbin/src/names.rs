@@ -47,6 +47,19 @@ pub fn is_named(symbol: &str, query: &str) -> bool {
     is_query(&name) || without_parameters(&name).is_some_and(is_query)
 }
 
+/// The queries that [mean](is_named) `symbol`, each as [`squeezed`] gives it.
+pub(crate) fn spellings(symbol: &str) -> impl Iterator<Item = Vec<u8>> {
+    let name = display_name(symbol);
+    [Some(symbol), Some(&name), without_parameters(&name)]
+        .map(|s| s.map(squeezed))
+        .into_iter()
+        .flatten()
+}
+
+pub(crate) fn squeezed(query: &str) -> Vec<u8> {
+    without_spaces(query).collect()
+}
+
 /// Whether a compiler made this symbol for a kernel, and not for a function that kernels call.
 #[cfg(feature = "host")]
 pub(crate) fn is_kernel(symbol: &str) -> bool {

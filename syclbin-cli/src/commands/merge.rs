@@ -1,12 +1,9 @@
 use std::path::PathBuf;
 
-use syclbin::edit::Draft;
-
-use crate::destination::{Destination, draft_of};
+use crate::destination::{Destination, draft_of, merged};
 use crate::input::Input;
-use crate::outcome::{Failure, Outcome, Status};
+use crate::outcome::{Outcome, Status};
 use crate::shell::Shell;
-use crate::text;
 
 /// Join files of one state into one SYCLBIN
 ///
@@ -29,13 +26,8 @@ impl Merge {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let inputs: Vec<Input> =
             self.files.iter().map(|path| shell.open(path)).collect::<Outcome<_>>()?;
-        let drafts: Vec<Draft<'_>> = inputs.iter().map(draft_of).collect::<Outcome<_>>()?;
-        let offered: usize = drafts.iter().map(|draft| draft.parts().len()).sum();
-        let merged =
-            Draft::merge(inputs.iter().map(Input::name).zip(drafts)).map_err(Failure::no)?;
-        if let twice @ 1.. = offered - merged.parts().len() {
-            shell.note(format_args!("dropped {}", text::count(twice, "identical image")));
-        }
+        let drafts = inputs.iter().map(draft_of).collect::<Outcome<_>>()?;
+        let merged = merged(shell, &inputs, drafts)?;
         self.destination.save(shell, &merged, inputs[0].binary.release())?;
         Ok(Status::Yes)
     }

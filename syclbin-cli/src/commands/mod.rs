@@ -1,11 +1,14 @@
 //! One module for each command.
 
 mod completions;
+mod convert;
 mod dump;
 mod extract;
 mod inspect;
 mod kernels;
 mod merge;
+mod pack;
+mod prune;
 mod validate;
 
 use crate::outcome::Outcome;
@@ -18,7 +21,10 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Kernels(kernels::Kernels),
     Extract(extract::Extract),
+    Pack(pack::Pack),
     Merge(merge::Merge),
+    Prune(prune::Prune),
+    Convert(convert::Convert),
     Completions(completions::Completions),
 }
 
@@ -30,7 +36,10 @@ impl Command {
             Self::Validate(command) => command.run(shell),
             Self::Kernels(command) => command.run(shell),
             Self::Extract(command) => command.run(shell),
+            Self::Pack(command) => command.run(shell),
             Self::Merge(command) => command.run(shell),
+            Self::Prune(command) => command.run(shell),
+            Self::Convert(command) => command.run(shell),
             Self::Completions(command) => command.run(shell),
         }
     }

@@ -5,6 +5,7 @@ use std::io;
 use crate::Release;
 use crate::properties::{Aspect, InvalidName};
 use crate::sycl::State;
+use crate::target::Arch;
 
 /// The result of an edit.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -62,12 +63,28 @@ pub enum Error {
         /// The architecture, or the target of portable code.
         device: String,
     },
+    /// No part holds a kernel that is to be kept.
+    #[error("no image holds a kernel named {0:?}")]
+    NoSuchKernel(String),
+    /// Nothing that would be kept can run on an architecture that is to be kept.
+    #[error("no code would be left for {arch}\nthere is code for: {there}")]
+    #[non_exhaustive]
+    NoCodeFor {
+        /// The architecture.
+        arch: Arch,
+        /// What the draft has code for, in words.
+        there: String,
+    },
+    /// Pruning would drop every part.
+    #[error("no image would be left")]
+    NothingLeft,
 }
 
 /// Code is expanded while it is written, so a writer's failure may be an input's.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        error.downcast().unwrap_or_else(Self::Io)
+        let of_reader = |error: io::Error| error.downcast().map(Self::Read);
+        error.downcast().or_else(of_reader).unwrap_or_else(Self::Io)
     }
 }
 

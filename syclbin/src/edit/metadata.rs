@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::listing::listing;
 use super::{Error, Result};
 use crate::Release;
 use crate::emit::Contents;
 use crate::names::display_name;
+use crate::payload::Symbols;
 use crate::properties::{ArgumentMask, Aspect, ByteArray, Properties, PropertySets, Value, sets};
 use crate::target::Arch;
 
@@ -56,6 +58,15 @@ impl<'a> Metadata<'a> {
     pub(super) fn of(properties: &PropertySets<'_>, release: Release) -> crate::Result<Self> {
         let is_volatile = is_volatile(properties, release)?;
         Ok(Self { text: properties.to_text().into(), release, is_volatile })
+    }
+
+    /// The properties that code without any can be given.
+    pub(super) fn listing(symbols: Option<&Symbols>) -> Result<Self> {
+        let listed = symbols.map(listing).unwrap_or_default();
+        listed
+            .iter()
+            .try_for_each(|(set, symbol)| PropertySets::new().insert(set, symbol.key(), 1))?;
+        Ok(Self::of(&listed, Release::default())?)
     }
 
     pub(super) fn is_empty(&self) -> bool {

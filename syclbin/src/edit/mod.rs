@@ -20,15 +20,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod choice;
 mod code;
 mod draft;
 mod error;
 mod labels;
+mod links;
+mod listing;
 mod merge;
 mod metadata;
 mod part;
+mod piece;
+mod prune;
+mod repair;
 mod write;
 
 pub use draft::Draft;
 pub use error::{Error, Result};
 pub use part::Part;
+pub use prune::{Keep, Pruned};
+pub use repair::{Repair, repairs};

@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use indexmap::IndexSet;
+
 use super::code::Code;
 use super::labels::true_target;
 use super::metadata::{COMPILE_TARGET, Metadata};
 use super::{Error, Result};
-use crate::payload::{Payload, PayloadKind, Symbols};
+use crate::payload::{Payload, PayloadKind};
 use crate::properties::{Properties, PropertySets, sets};
 use crate::sycl::List;
 use crate::target::Arch;
-use crate::{ErrorKind, Image, Release, names};
+use crate::{ErrorKind, Image, Release};
 
 /// Device code with its properties. It is written as an abstract module with one image.
 #[derive(Clone)]
@@ -37,7 +39,7 @@ impl<'a> Part<'a> {
             return Ok(image.locate(Err(empty))?);
         }
         let metadata = match text.text() {
-            [] if image.filing().is_none() => listing(image.symbols()?)?,
+            [] if image.filing().is_none() => Metadata::listing(image.symbols()?)?,
             _ => image.locate(Metadata::read(text, image.release()))?,
         };
         let target = true_target(kind, &archs, image.labels()?.target.as_deref());
@@ -47,7 +49,7 @@ impl<'a> Part<'a> {
     /// Bare code, which names its own kernels, exports, imports and architectures.
     pub fn from_code(code: impl Into<Cow<'a, [u8]>>) -> Result<Self> {
         let code = code.into();
-        let metadata = listing(Payload::new(&code).symbols()?.as_ref())?;
+        let metadata = Metadata::listing(Payload::new(&code).symbols()?.as_ref())?;
         Self::new(metadata, code, None)
     }
 
@@ -59,6 +61,30 @@ impl<'a> Part<'a> {
             drop(properties.remove(sets::REQUIREMENTS, COMPILE_TARGET))
         })?;
         Ok(part)
+    }
+
+    /// Leaves only the members of its archive or fatbin that `kept` marks.
+    pub(super) fn trim(&mut self, kept: Vec<bool>) -> Result<()> {
+        let code = self.code.bytes()?;
+        let members = Payload::new(&code).members()?;
+        let left = members.iter().zip(&kept).filter(|(_, kept)| **kept);
+        let archs: IndexSet<&Arch> = left.filter_map(|(member, _)| member.arch()).collect();
+        self.archs = archs.into_iter().cloned().collect();
+        self.code = self.code.subset(kept)?;
+        Ok(())
+    }
+
+    /// Leaves only the SPIR-V that its code was built from.
+    pub(super) fn reduce_to_ir(&mut self) -> Result<()> {
+        let spirv = |code| Payload::new(code).embedded_spirv().unwrap_or_default();
+        let code = match self.code.borrowed() {
+            Some(code) => Cow::Borrowed(spirv(code)),
+            None => {
+                Payload::new(&self.code()?).embedded_spirv().unwrap_or_default().to_vec().into()
+            }
+        };
+        *self = Self { image: self.image, ..self.with_code(code, None)? };
+        Ok(())
     }
 
     fn new(metadata: Metadata<'a>, code: Cow<'a, [u8]>, arch: Option<Arch>) -> Result<Self> {
@@ -120,13 +146,15 @@ impl<'a> Part<'a> {
         self.image?.filing()
     }
 
-    /// Refuses code that nothing describes. What a SYCLBIN or a linked file held is carried over.
-    pub(super) fn check_usable(&self) -> Result<()> {
-        let is_described = self.filing().is_some() || !self.metadata.is_empty();
+    /// Fails for code that no runtime could use from a SYCLBIN, as writing one does. What a SYCLBIN
+    /// or a linked file held always passes.
+    pub fn check_usable(&self) -> Result<()> {
+        let is_linked = self.image.is_none_or(|image| !image.is_unlinked());
+        let is_described = self.filing().is_some() || is_linked && !self.metadata.is_empty();
         let why = match self.kind {
             _ if is_described => return Ok(()),
             PayloadKind::LlvmBitcode | PayloadKind::LlvmText => {
-                "LLVM IR has yet to go through the device link; use the linked file"
+                "it is LLVM IR, and needs the device link first"
             }
             PayloadKind::Unknown => "it is in no known format",
             _ => return Ok(()),
@@ -135,33 +163,6 @@ impl<'a> Part<'a> {
             self.image.map_or("the code".to_owned(), |image| format!("image {}", image.id()));
         Err(Error::Unusable { what, why })
     }
-}
-
-/// The properties that code without any can be given.
-fn listing(symbols: Option<&Symbols>) -> Result<Metadata<'static>> {
-    let mut properties = PropertySets::new();
-    if let Some(symbols) = symbols {
-        let is_twin = |name: &str| {
-            name.strip_suffix(names::OFFSET_SUFFIX)
-                .is_some_and(|base| symbols.kernel(base).is_some())
-        };
-        // The compiler links the device library into each module that uses it, still exported.
-        let is_library = |name: &str| {
-            !symbols.kernels().is_empty()
-                && (name.starts_with("__") || symbols.defines(&format!("__devicelib_{name}")))
-        };
-        properties.insert_set(sets::KERNEL_NAMES)?;
-        for kernel in symbols.kernels().iter().filter(|kernel| !is_twin(kernel.name())) {
-            properties.insert(sets::KERNEL_NAMES, kernel.name(), 1)?;
-        }
-        for export in symbols.exports().iter().filter(|name| !is_library(name)) {
-            properties.insert(sets::EXPORTS, export, 1)?;
-        }
-        for import in symbols.imports() {
-            properties.insert(sets::IMPORTS, import, 1)?;
-        }
-    }
-    Ok(Metadata::of(&properties, Release::default())?)
 }
 
 impl fmt::Debug for Part<'_> {

@@ -1,5 +1,7 @@
 //! CUDA fatbins: PTX and cubins for several architectures, each perhaps compressed.
 
+use std::io::{self, Write};
+
 use binrw::BinRead;
 
 use super::{Member, Payload, PayloadKind, Symbols, cubin};
@@ -51,6 +53,22 @@ fn body(code: Region<'_>) -> Result<Region<'_>> {
 }
 
 pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
+    Ok(entries(code)?.into_iter().map(|(member, _)| member).collect())
+}
+
+/// Writes the fatbin with those of its [`members`] that `kept` marks.
+pub(super) fn write_subset(code: Region<'_>, kept: &[bool], out: &mut dyn Write) -> io::Result<()> {
+    let (body, all) =
+        body(code).and_then(|body| Ok((body, entries(code)?))).map_err(io::Error::other)?;
+    let mut kept = all.iter().zip(kept).filter(|(_, kept)| **kept).map(|((_, entry), _)| entry);
+    let size: u64 = kept.clone().map(|entry| entry.len()).sum();
+    let header = &code.bytes[..body.start - code.start];
+    out.write_all(&[&header[..8], &size.to_le_bytes(), &header[HEADER_SIZE as usize..]].concat())?;
+    kept.try_for_each(|entry| out.write_all(entry.bytes))
+}
+
+/// Each member, and its bytes from its header to the end of its padding.
+fn entries(code: Region<'_>) -> Result<Vec<(Member<'_>, Region<'_>)>> {
     let mut rest = body(code)?;
     let mut members = Vec::new();
     while rest.len() > 0 {
@@ -60,7 +78,8 @@ pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
             let message = format_args!("a fatbin member's header claims to be {offset} bytes long");
             return Err(rest.error(ErrorKind::Malformed, 4, message));
         }
-        members.push(member(&header, rest.slice(offset, header.padded_size, "a fatbin member")?)?);
+        let padded = rest.slice(offset, header.padded_size, "a fatbin member")?;
+        members.push((member(&header, padded)?, rest.head(offset + header.padded_size)));
         rest = rest.tail(offset + header.padded_size);
     }
     Ok(members)

@@ -21,7 +21,7 @@ mod symbols;
 mod ze_info;
 mod zebin;
 
-use std::fmt;
+use std::{fmt, io};
 
 #[cfg(feature = "host")]
 pub(crate) use fatbin::first_fatbin;
@@ -102,6 +102,15 @@ impl<'data> Payload<'data> {
             PayloadKind::OclocArchive => ocloc::members(self.code),
             PayloadKind::CudaFatbin => fatbin::members(self.code),
             _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Writes the payload with only those [`members`](Self::members) that `kept` marks.
+    pub(crate) fn write_subset(&self, kept: &[bool], out: &mut dyn io::Write) -> io::Result<()> {
+        match self.kind {
+            PayloadKind::OclocArchive => ocloc::write_subset(self.code, kept, out),
+            PayloadKind::CudaFatbin => fatbin::write_subset(self.code, kept, out),
+            _ => out.write_all(self.code.bytes),
         }
     }
 

@@ -1,5 +1,7 @@
 //! ocloc's fat binaries: an `ar` archive with one member for each Intel GPU.
 
+use std::io::{self, Write};
+
 use super::{Member, Payload, PayloadKind, Symbols, text, zebin};
 use crate::region::Region;
 use crate::target::{Arch, Family};
@@ -68,4 +70,34 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     let members = members(code)?;
     let native = members.iter().find(is_native).map(|member| member.stored);
     native.or(generic_ir(&members)).map_or(Ok(None), |code| Payload::at(code).symbols())
+}
+
+/// Writes the archive with those of its [`members`] that `kept` marks, aligned as ocloc does it.
+pub(super) fn write_subset(code: Region<'_>, kept: &[bool], out: &mut dyn Write) -> io::Result<()> {
+    const HEADER_SIZE: usize = 60;
+    let all: Vec<_> =
+        archive::members(code).and_then(Iterator::collect).map_err(io::Error::other)?;
+    let all = all.iter().filter(|member: &&archive::Member<'_>| !is_padding(member.name));
+    out.write_all(archive::MAGIC)?;
+    let mut end = archive::MAGIC.len();
+    for (index, (member, _)) in all.zip(kept).filter(|(_, kept)| **kept).enumerate() {
+        if !(end + HEADER_SIZE).is_multiple_of(8) {
+            let filler = &[b' '; 8][(end + 2 * HEADER_SIZE) % 8..];
+            end += HEADER_SIZE + write_member(format!("pad_{index}").as_bytes(), filler, out)?;
+        }
+        end += HEADER_SIZE + write_member(member.name, member.contents.bytes, out)?;
+    }
+    Ok(())
+}
+
+/// Returns the size of what follows the header.
+fn write_member(name: &[u8], contents: &[u8], out: &mut dyn Write) -> io::Result<usize> {
+    // ocloc writes no longer name, and the driver compares only the start of one.
+    let name = &name[..name.len().min(NAME_FIELD_SIZE - 1)];
+    out.write_all(name)?;
+    let (room, size) = (NAME_FIELD_SIZE - name.len(), contents.len());
+    writeln!(out, "{:room$}{:<12}{:<6}{:<6}{:<8}{size:<10}`", "/", 0, 0, 0, 644)?;
+    out.write_all(contents)?;
+    out.write_all(&b"\n"[..size % 2])?;
+    Ok(size + size % 2)
 }

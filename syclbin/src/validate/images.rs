@@ -23,6 +23,9 @@ pub(super) fn check(image: Image<'_>, report: &mut Report) {
     }
     report.ok(image.archs_in_code());
     labels::check(image, kind, &labels.unwrap_or_default(), report);
+    if report.skips_symbols {
+        return;
+    }
     if let (Some(code), Some(listed)) = (report.ok(image.symbols()).flatten(), properties) {
         check_symbols(image, &listed, code, report);
     }

@@ -34,7 +34,15 @@ const ITEMS_SHOWN: usize = 5;
 ///
 /// Open the file with [`Binary::salvage`], so that one fault does not hide the others.
 pub fn check(binary: &Binary<'_>) -> Vec<Finding> {
-    let mut report = Report::default();
+    collect(binary, Report::default())
+}
+
+/// As [`check`], but reads no more of the code than its headers.
+pub(crate) fn check_description(binary: &Binary<'_>) -> Vec<Finding> {
+    collect(binary, Report { skips_symbols: true, ..Report::default() })
+}
+
+fn collect(binary: &Binary<'_>, mut report: Report) -> Vec<Finding> {
     binary.damage().iter().for_each(|error| report.error(error.clone()));
     // Past a limit, the containers' headers are no longer known to be cheap to walk.
     if binary.damage().iter().all(|error| error.kind() != ErrorKind::LimitExceeded) {
@@ -56,6 +64,7 @@ pub fn check(binary: &Binary<'_>) -> Vec<Finding> {
 #[derive(Default)]
 struct Report {
     findings: Vec<Finding>,
+    skips_symbols: bool,
     seen: HashSet<(Code, u64, String)>,
     visited: HashSet<*const [u8]>,
 }

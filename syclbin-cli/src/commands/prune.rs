@@ -1,0 +1,117 @@
+use std::path::PathBuf;
+
+use syclbin::edit::{Error, Keep, Pruned};
+use syclbin::names::display_name;
+use syclbin::target::Arch;
+
+use crate::destination::{Destination, draft_of};
+use crate::facts::Damage;
+use crate::outcome::{Failure, Outcome, Status};
+use crate::shell::{DOUBTFUL, Shell};
+use crate::{filter, text};
+
+/// Keep only some architectures or kernels, with all that they import
+///
+/// Portable IR stays unless --drop-ir is given. ocloc archives and CUDA fatbins lose their other
+/// members. An image is never split, so kernels that share one stay together.
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("choice").required(true).multiple(true),
+    after_help = "\
+Examples:
+  syclbin prune all.syclbin --keep-arch pvc --drop-ir -o pvc.syclbin
+  syclbin prune libapp.so --keep-kernel Scale -o scale.syclbin"
+)]
+pub(crate) struct Prune {
+    /// The file; `-` reads stdin
+    file: PathBuf,
+    /// Keep the code for this architecture, in any spelling; `spirv` keeps only portable code
+    #[arg(long, value_name = "ARCH", value_delimiter = ',', group = "choice")]
+    keep_arch: Vec<String>,
+    /// Keep the images that hold this kernel
+    #[arg(long, value_name = "NAME", group = "choice")]
+    keep_kernel: Vec<String>,
+    /// Drop SPIR-V, PTX and LLVM IR
+    #[arg(long, group = "choice")]
+    drop_ir: bool,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+/// How many lost kernels are named.
+const LOST_SHOWN: usize = 10;
+
+impl Prune {
+    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+        let keep = self.keep()?;
+        let input = shell.open(&self.file)?;
+        let mut draft = draft_of(&input)?;
+        let before = draft.parts().len();
+        let pruned = draft.prune(&keep).map_err(|error| match error {
+            Error::NoSuchKernel(_) => {
+                let images: Vec<_> = input.binary.distinct_images().collect();
+                let there = filter::kernels_there(&images, &Damage::default());
+                input.no(format_args!("{error}\n{there}"))
+            }
+            _ => input.no(error),
+        })?;
+        self.destination.save(shell, &draft, input.binary.release())?;
+        if let dropped @ 1.. = before - draft.parts().len() {
+            shell.note(format_args!(
+                "dropped {} of {}",
+                text::number(dropped),
+                text::count(before, "image")
+            ));
+        }
+        tell(shell, &pruned);
+        Ok(Status::Yes)
+    }
+
+    fn keep(&self) -> Outcome<Keep> {
+        let is_portable =
+            |name: &&String| ["spirv", "spir64"].contains(&&*name.to_ascii_lowercase());
+        let mut keep = Keep::all();
+        if !self.keep_arch.is_empty() {
+            let native = self.keep_arch.iter().filter(|name| !is_portable(name));
+            keep = keep.archs(native.filter_map(|name| Arch::from_label(name)));
+        }
+        if !self.keep_kernel.is_empty() {
+            keep = keep.kernels(&self.keep_kernel);
+        }
+        match self.keep_arch.iter().find(is_portable) {
+            Some(name) if self.drop_ir => {
+                Err(Failure::usage(format_args!("--drop-ir contradicts --keep-arch {name}")))
+            }
+            _ => Ok(if self.drop_ir { keep.without_ir() } else { keep }),
+        }
+    }
+}
+
+fn tell(shell: &mut Shell, pruned: &Pruned) {
+    if pruned.other_kernels > 0 {
+        let others = text::count(pruned.other_kernels, "other kernel");
+        shell.note(format_args!("the images that stay also hold {others}"));
+    }
+    if pruned.imported_ir > 0 {
+        let images = text::count(pruned.imported_ir, "image");
+        shell.note(format_args!("kept {images} of IR that the other code imports from"));
+    }
+    for arch in &pruned.portable_only {
+        shell.aside(
+            "warning",
+            DOUBTFUL,
+            format_args!("there is no code for {arch} but portable IR"),
+        );
+    }
+    for symbol in pruned.lost_kernels.iter().take(LOST_SHOWN) {
+        let name = display_name(symbol);
+        shell.aside("warning", DOUBTFUL, format_args!("kernel {name:?} lost its last image"));
+    }
+    if let Some(more @ 1..) = pruned.lost_kernels.len().checked_sub(LOST_SHOWN) {
+        shell.aside(
+            "warning",
+            DOUBTFUL,
+            format_args!("so did {}", text::count(more, "more kernel")),
+        );
+    }
+}
