@@ -1,4 +1,5 @@
 //! What the test suites, the fuzz targets and the benchmarks share.
 
+pub mod checks;
 pub mod fixtures;
 pub mod rewrite;

@@ -108,9 +108,9 @@ impl Parameter {
         self.size
     }
 
-    /// Its alignment in bytes.
+    /// Its alignment in bytes: a power of two.
     pub fn align(&self) -> Option<usize> {
-        self.align
+        self.align.filter(|align| align.is_power_of_two())
     }
 
     /// Its name. Optimised code seldom keeps one.

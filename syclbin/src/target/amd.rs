@@ -13,8 +13,9 @@ const GENERIC: [(&str, &[&str]); 6] = [
 /// LLVM's spelling of a lower-case name whose dashes have become underscores.
 pub(super) fn parse(text: &str) -> Option<String> {
     let number = text.strip_prefix("gfx")?;
+    let is_number = |part: &str| part.parse::<u8>().is_ok_and(|number| number.to_string() == part);
     let valid = match number.strip_suffix("_generic") {
-        Some(series) => series.split('_').all(|part| part.parse::<u8>().is_ok()),
+        Some(series) => series.split('_').all(is_number),
         None => matches!(number.len(), 3 | 4) && number.bytes().all(|b| b.is_ascii_hexdigit()),
     };
     valid.then(|| text.replace('_', "-"))

@@ -200,7 +200,10 @@ impl Arch {
         if let Some(number) = ["sm_", "sm", "compute_"].iter().find_map(|p| nvidia.strip_prefix(p))
         {
             let digits = number.strip_suffix(['a', 'f']).unwrap_or(number);
-            let valid = matches!(digits.len(), 2 | 3) && digits.bytes().all(|b| b.is_ascii_digit());
+            let valid = matches!(
+                digits.as_bytes(),
+                [b'1'..=b'9', b'0'..=b'9'] | [b'1'..=b'9', b'0'..=b'9', b'0'..=b'9']
+            );
             return valid.then(|| Self::new(Family::NvidiaGpu, format!("sm_{number}")));
         }
         if let Some(gpu) = amd::parse(without("amd_gpu_")) {

@@ -3,4 +3,6 @@
 mod corpus;
 mod corpus_findings;
 mod edit;
+mod fuzz_checks;
 mod round_trip;
+mod seeded;

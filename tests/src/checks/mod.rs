@@ -1,0 +1,51 @@
+//! What must hold for any input. Each check panics if it does not.
+//!
+//! `fuzz/run` drives these with libFuzzer, and `cargo test` with a few seeded mutations.
+
+mod containers;
+mod payloads;
+mod properties;
+mod seeds;
+mod words;
+
+pub use containers::containers;
+pub use payloads::payloads;
+pub use properties::properties;
+pub use words::{architectures, bundle_ids, names};
+
+/// A check, and the inputs that a campaign starts from.
+pub struct Target {
+    /// The name of its program in `fuzz/`.
+    pub name: &'static str,
+    /// Panics on a finding.
+    pub check: fn(&[u8]),
+    /// Makes the first inputs.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+/// Every fuzz target.
+pub const TARGETS: &[Target] = &[
+    Target { name: "containers", check: containers, seeds: seeds::containers },
+    Target { name: "host_files", check: containers, seeds: seeds::host_files },
+    Target { name: "payloads", check: payloads, seeds: seeds::payloads },
+    Target { name: "properties", check: properties, seeds: seeds::properties },
+    Target { name: "bundle_ids", check: bundle_ids, seeds: seeds::bundle_ids },
+    Target { name: "architectures", check: architectures, seeds: seeds::architectures },
+    Target { name: "names", check: names, seeds: seeds::names },
+];
+
+/// Whether `part` is borrowed from `whole`.
+pub fn lies_in(part: &[u8], whole: &[u8]) -> bool {
+    let (inner, outer) = (part.as_ptr_range(), whole.as_ptr_range());
+    part.is_empty() || (outer.start <= inner.start && inner.end <= outer.end)
+}
+
+/// The errors of a walk that goes on after each.
+#[derive(Debug, Default)]
+struct Errors(Vec<syclbin::Error>);
+
+impl Errors {
+    fn ok<T>(&mut self, result: syclbin::Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+}

@@ -1,0 +1,86 @@
+//! First inputs for the fuzz targets, taken from the fixtures.
+
+use std::collections::BTreeSet;
+
+use syclbin::{Binary, Format, Image};
+
+use crate::fixtures;
+
+/// Larger inputs slow a campaign down and show it nothing new.
+const LARGEST: usize = 64 << 10;
+
+fn files() -> impl Iterator<Item = Binary<'static>> {
+    let names = fixtures::ending_in("").into_iter();
+    names.map(|name| Binary::open(fixtures::read(&name)).expect("a sound fixture"))
+}
+
+fn distinct(inputs: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Vec<Vec<u8>> {
+    let inputs = inputs.into_iter().map(Into::into).filter(|input| input.len() <= LARGEST);
+    BTreeSet::from_iter(inputs).into_iter().collect()
+}
+
+fn of_images(take: impl Fn(Image<'_>) -> Option<Vec<Vec<u8>>>) -> Vec<Vec<u8>> {
+    distinct(files().flat_map(|file| Vec::from_iter(file.images().filter_map(&take).flatten())))
+}
+
+fn is_host_file(file: &Binary<'_>) -> bool {
+    use Format::{Archive, CoffObject, ElfLinked, ElfObject, Pe};
+    matches!(file.format(), Some(Archive | CoffObject | ElfLinked | ElfObject | Pe))
+}
+
+pub(super) fn containers() -> Vec<Vec<u8>> {
+    distinct(files().filter(|file| !is_host_file(file)).map(|file| file.bytes().to_vec()))
+}
+
+pub(super) fn host_files() -> Vec<Vec<u8>> {
+    let members = ["host_only.o", "twice_sm_80.bc", "one.offload"].map(|name| {
+        let contents = fixtures::read(name);
+        let header = format!("{:48}{:<10}`\n", format!("{name}/"), contents.len());
+        [header.into_bytes(), contents].concat()
+    });
+    let archive = [b"!<arch>\n".to_vec(), members.concat()].concat();
+    distinct(files().filter(is_host_file).map(|file| file.bytes().to_vec()).chain([archive]))
+}
+
+pub(super) fn payloads() -> Vec<Vec<u8>> {
+    of_images(|image| {
+        let payload = image.payload().ok()?;
+        let members = payload.members().ok()?;
+        let inner = members.iter().filter_map(|member| Some(member.bytes().ok()?.into_owned()));
+        Some(inner.chain([payload.bytes().to_vec()]).collect())
+    })
+}
+
+pub(super) fn properties() -> Vec<Vec<u8>> {
+    of_images(|image| {
+        let labels = image.filing().map(|(_, labels)| labels);
+        Some(labels.into_iter().chain([image.property_text()]).map(|t| t.text().to_vec()).collect())
+    })
+}
+
+pub(super) fn names() -> Vec<Vec<u8>> {
+    of_images(|image| {
+        let sets = image.properties().ok()?;
+        Some(sets.iter().map(|(_, property)| property.key().into()).collect())
+    })
+}
+
+pub(super) fn bundle_ids() -> Vec<Vec<u8>> {
+    distinct([
+        "host-x86_64-unknown-linux-gnu-",
+        "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+\nhip-amdgcn-amd-amdhsa-gfx90a:sramecc-:xnack+",
+        "openmp-nvptx64-nvidia-cuda--sm_80",
+        "sycl-spir64_gen-unknown-unknown-pvc\nsycl-spir64_gen-unknown-unknown",
+    ])
+}
+
+pub(super) fn architectures() -> Vec<Vec<u8>> {
+    distinct([
+        "intel_gpu_pvc\n12.60.7",
+        "dg2\ndg2-g11",
+        "nvidia_gpu_sm_90a\ncompute_90",
+        "amd_gpu_gfx90a:xnack-\ngfx90a:sramecc+",
+        "gfx10-3-generic\ngfx1030",
+        "intel_cpu_spr\nx86_64",
+    ])
+}
