@@ -187,7 +187,7 @@ impl<'a> Image<'a> {
     }
 
     /// The kernels, exports and imports in its code, read once. `None` for code that this crate
-    /// cannot read, such as bitcode.
+    /// cannot read.
     pub fn symbols(&self) -> Result<Option<&'a Symbols>> {
         let read = || self.in_code(Payload::new(&self.read()?).symbols());
         self.cache().symbols.get_or_init(read).as_ref().map(Option::as_ref).map_err(Error::clone)

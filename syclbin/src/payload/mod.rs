@@ -10,6 +10,7 @@ mod cubin;
 mod fatbin;
 mod kind;
 mod legacy;
+mod llvm_ir;
 mod member;
 mod msgpack;
 mod ocloc;
@@ -124,8 +125,7 @@ impl<'data> Payload<'data> {
         .map(|spirv| spirv.bytes)
     }
 
-    /// What the code defines and needs. `None` for code that is not read: LLVM IR and unknown
-    /// formats.
+    /// What the code defines and needs. `None` for code in a form that is not read.
     pub fn symbols(&self) -> Result<Option<Symbols>> {
         match self.kind {
             PayloadKind::Spirv => spirv::symbols(self.code).map(Some),
@@ -137,7 +137,9 @@ impl<'data> Payload<'data> {
             PayloadKind::Cubin => cubin::symbols(self.code).map(Some),
             PayloadKind::CudaFatbin => fatbin::symbols(self.code),
             PayloadKind::Amdgpu => amdgpu::symbols(self.code).map(Some),
-            PayloadKind::LlvmBitcode | PayloadKind::LlvmText | PayloadKind::Unknown => Ok(None),
+            PayloadKind::LlvmBitcode => llvm_ir::bitcode_symbols(self.code),
+            PayloadKind::LlvmText => Ok(Some(llvm_ir::text_symbols(self.code))),
+            PayloadKind::Unknown => Ok(None),
         }
     }
 }

@@ -1,0 +1,100 @@
+//! The functions of LLVM bitcode and assembly. A kernel is known by its calling convention.
+
+mod bitstream;
+
+use memchr::memchr;
+
+use self::bitstream::{Block, Item};
+use super::{KernelCode, Symbols, text};
+use crate::Result;
+use crate::budget::Budget;
+use crate::region::Region;
+
+const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
+const MAGIC_SIZE: u64 = 4;
+const MODULE_BLOCK: u64 = 8;
+const STRING_TABLE_BLOCK: u64 = 23;
+const FUNCTION_RECORD: u64 = 8;
+
+const KERNEL_CONVENTIONS: [(u64, &str); 3] =
+    [(71, "ptx_kernel"), (76, "spir_kernel"), (91, "amdgpu_kernel")];
+/// The linkages that promise a definition to other modules: external, weak and weak ODR.
+const EXPORTED_LINKAGES: [u64; 3] = [0, 16, 17];
+const UNEXPORTED_LINKAGES: [&str; 5] =
+    ["private", "internal", "available_externally", "linkonce", "linkonce_odr"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Kernel,
+    Export,
+    Import,
+}
+
+/// `None` for bitcode from before LLVM 5, which has no string table.
+pub(super) fn bitcode_symbols(mut code: Region<'_>) -> Result<Option<Symbols>> {
+    if code.bytes.starts_with(WRAPPER_MAGIC) {
+        let field = |offset| code.read::<u32>(offset, "the bitcode's wrapper").map(u64::from);
+        code = code.slice(field(8)?, field(12)?, "the wrapped bitcode")?;
+    }
+    let mut top = Block::top(code.tail(MAGIC_SIZE));
+    let mut modules = Vec::new();
+    while let Some(Item::Block(id, mut block)) = top.next()? {
+        if id == MODULE_BLOCK {
+            modules.push(block);
+        } else if id == STRING_TABLE_BLOCK
+            && let Some(Item::Record(table)) = block.next()?
+        {
+            return functions(modules, table.blob.unwrap_or_default(), Budget::of(code)).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+fn functions(modules: Vec<Block<'_>>, names: Region<'_>, mut budget: Budget) -> Result<Symbols> {
+    let mut found = Vec::new();
+    for mut module in modules {
+        while let Some(item) = module.next()? {
+            let Item::Record(record) = item else { continue };
+            let [FUNCTION_RECORD, offset, size, _, convention, is_declared, linkage, _] =
+                record.fields
+            else {
+                continue;
+            };
+            let role = match KERNEL_CONVENTIONS.iter().any(|&(known, _)| known == convention) {
+                _ if is_declared != 0 => Role::Import,
+                true => Role::Kernel,
+                false if EXPORTED_LINKAGES.contains(&linkage) => Role::Export,
+                false => continue,
+            };
+            found
+                .push((role, budget.visit(names.slice(offset, size, "a function's name")?)?.bytes));
+        }
+    }
+    Ok(symbols(&found))
+}
+
+pub(super) fn text_symbols(code: Region<'_>) -> Symbols {
+    symbols(&Vec::from_iter(code.bytes.split(|&byte| byte == b'\n').filter_map(function_in)))
+}
+
+/// The function in a line such as `define spir_kernel void @name(...)`.
+fn function_in(line: &[u8]) -> Option<(Role, &[u8])> {
+    let (before, after) = line.split_at(memchr(b'@', line)?);
+    let has = |word: &str| before.split(|&byte| byte == b' ').any(|part| part == word.as_bytes());
+    let role = match before.split(|&byte| byte == b' ').next()? {
+        b"declare" => Role::Import,
+        b"define" if KERNEL_CONVENTIONS.iter().any(|(_, name)| has(name)) => Role::Kernel,
+        b"define" if !UNEXPORTED_LINKAGES.into_iter().any(has) => Role::Export,
+        _ => return None,
+    };
+    let (name, end) = after.strip_prefix(b"@\"").map_or((&after[1..], b'('), |rest| (rest, b'"'));
+    Some((role, &name[..memchr(end, name)?]))
+}
+
+fn symbols(functions: &[(Role, &[u8])]) -> Symbols {
+    let names = |wanted: Role| {
+        functions.iter().filter(move |(role, _)| *role == wanted).map(|&(_, name)| name)
+    };
+    let kernels = names(Role::Kernel).map(|name| KernelCode::new(name, None)).collect();
+    Symbols::new(kernels, names(Role::Export).map(text), names(Role::Import).map(text))
+}
