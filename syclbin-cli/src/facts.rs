@@ -110,9 +110,11 @@ pub(crate) struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub(crate) fn read(image: Image<'a>, damage: &'a Damage) -> Self {
+        let labels = damage.ok(image.labels()).unwrap_or_default();
         Self {
-            archs: damage.ok(image.archs()).unwrap_or_default(),
-            labels: damage.ok(image.labels()).unwrap_or_default(),
+            // Damaged code is still for what its label says.
+            archs: damage.ok(image.archs()).unwrap_or_else(|| labels.archs().collect()),
+            labels,
             properties: damage.ok(image.properties()).unwrap_or_default(),
             ..Self::brief(image, damage)
         }

@@ -1,13 +1,18 @@
 //! Choosing images by architecture, kernel and ID.
 
+use std::iter;
+
+use foldhash::HashSet;
 use indexmap::IndexSet;
+use syclbin::bundle::BundleId;
 use syclbin::names::{display_name, is_named};
 use syclbin::target::{Arch, Family};
-use syclbin::{Image, ImageId};
+use syclbin::{Container, Format, Image, ImageId};
 
 use crate::facts::{Damage, Facts};
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome};
+use crate::shell::Shell;
 use crate::text;
 
 /// An image must pass each kind of filter that is given, by any of its values.
@@ -25,6 +30,19 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
+    /// As [`apply`](Self::apply). Damage may be why nothing matches, so a failure tells of it first.
+    pub(crate) fn choose<'a>(
+        &self,
+        shell: &mut Shell,
+        input: &'a Input,
+        damage: &Damage,
+    ) -> Outcome<Vec<Image<'a>>> {
+        input.require_images()?;
+        self.apply(input, damage).inspect_err(|_| {
+            damage.report(shell, input);
+        })
+    }
+
     /// The images that pass. A value that matches nothing is a failure that lists what is there.
     pub(crate) fn apply<'a>(&self, input: &'a Input, damage: &Damage) -> Outcome<Vec<Image<'a>>> {
         input.require_images()?;
@@ -66,34 +84,69 @@ fn for_arch<'a>(
     name: &str,
     damage: &Damage,
 ) -> Result<Vec<Image<'a>>, String> {
-    let wanted = Arch::from_label(name);
+    let request = Request::new(name);
     let (mut exact, mut generic, mut there) = (Vec::new(), Vec::new(), IndexSet::new());
     for &image in images {
         let facts = Facts::read(image, damage);
-        let audience = facts.audience();
-        let is_wanted = |arch: &Arch| wanted.as_ref().is_some_and(|wanted| arch.matches(wanted));
-        let is_name = |other: &str| other.eq_ignore_ascii_case(name);
-        if facts.archs.iter().any(is_wanted)
-            || is_name(facts.short_target())
-            || audience.iter().any(|other| is_name(other))
-        {
+        if request.names(&facts) {
             exact.push(image);
-        } else if let (Some(family), []) =
-            (Family::of_triple(facts.short_target()), &facts.archs[..])
-            && wanted.as_ref().and_then(Arch::family) == Some(family)
-        {
-            // An entry with no target ID serves any request of its triple.
+        } else if request.is_served_by(&facts) {
             generic.push(image);
         }
-        there.extend(audience);
+        there.extend(facts.audience());
     }
-    let found = [exact, generic].into_iter().find(|found| !found.is_empty());
-    found.ok_or_else(|| {
-        format!(
-            "no image is for {name}; there is code for: {}",
-            text::some(&there, there.len(), 400)
-        )
-    })
+    // An exact match wins in its own bundle only: the next one holds other kernels.
+    let served: HashSet<Option<Container<'a>>> = exact.iter().map(bundle_of).collect();
+    exact.extend(generic.into_iter().filter(|image| !served.contains(&bundle_of(image))));
+    if exact.is_empty() {
+        let there = text::some(&there, there.len(), 400);
+        return Err(format!("no image is for {name}; there is code for: {there}"));
+    }
+    Ok(exact)
+}
+
+/// A value of `--arch`: an architecture, a target, a kind of code, or a bundle ID that has one.
+struct Request<'a> {
+    name: &'a str,
+    arch: Option<Arch>,
+}
+
+impl<'a> Request<'a> {
+    fn new(text: &'a str) -> Self {
+        let id = BundleId::parse(text)
+            .ok()
+            .filter(|id| Family::of_triple(id.triple()).is_some() || id.kind() == "sycl");
+        let name = id.and_then(|id| id.target_id().or(id.triple().split('-').next()));
+        let name = name.unwrap_or(text);
+        Self { name, arch: Arch::from_label(name) }
+    }
+
+    fn names(&self, facts: &Facts<'_>) -> bool {
+        let is_wanted = |arch: &Arch| self.arch.as_ref().is_some_and(|wanted| arch.matches(wanted));
+        let is_name = |other: &str| !other.is_empty() && other.eq_ignore_ascii_case(self.name);
+        facts.archs.iter().any(is_wanted)
+            || is_name(facts.short_target())
+            || facts.labels.target.as_deref().is_some_and(is_name)
+            || is_name(facts.kind.name())
+    }
+
+    /// Whether the image names only the series of the architecture, or only its triple.
+    fn is_served_by(&self, facts: &Facts<'_>) -> bool {
+        let Some(wanted) = self.arch.as_ref().filter(|wanted| wanted.family().is_some()) else {
+            return false;
+        };
+        match &facts.archs[..] {
+            [] => Family::of_triple(facts.short_target()) == wanted.family(),
+            archs => archs.iter().any(|series| wanted.matches(series)),
+        }
+    }
+}
+
+/// The container whose images are alternatives to one another. Sections and the OffloadBinaries
+/// of a run hold one alternative each.
+fn bundle_of<'a>(image: &Image<'a>) -> Option<Container<'a>> {
+    iter::successors(Some(image.container()), Container::parent)
+        .find(|container| !matches!(container.format(), Format::Section | Format::OffloadBinary))
 }
 
 fn with_kernel<'a>(

@@ -1,21 +1,23 @@
 //! Opening the files that a command is given.
 
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use syclbin::{Binary, Limits};
+use syclbin::{Binary, Image, Limits};
 
 use crate::outcome::{Failure, Outcome};
-use crate::text;
+use crate::{parallel, text};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub(crate) struct LimitArgs {
     /// How many containers may lie inside one another [default: 16]
     #[arg(long, global = true, value_name = "N", hide_short_help = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(Limits::DEEPEST)))]
     max_depth: Option<u32>,
     /// How much a file's compressed data may expand to [default: 16G]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
@@ -59,7 +61,14 @@ impl Input {
 
     /// Its path, fit for a terminal.
     pub(crate) fn name(&self) -> String {
-        text::path(&self.path)
+        if self.path == Path::new("-") { "<stdin>".to_owned() } else { text::path(&self.path) }
+    }
+
+    /// Learns on all cores what the compressed images are, ahead of a report that asks each.
+    pub(crate) fn identify_images(&self) {
+        let compressed: Vec<Image<'_>> =
+            self.binary.distinct_images().filter(Image::is_compressed).collect();
+        let Ok(_) = parallel::try_map(&compressed, |image| Ok::<_, Infallible>(image.kind()));
     }
 
     /// The failure for something that is wrong with this file.

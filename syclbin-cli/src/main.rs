@@ -8,6 +8,7 @@ mod input;
 mod json;
 mod outcome;
 mod output;
+mod parallel;
 mod shell;
 mod table;
 mod text;

@@ -23,6 +23,9 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The most that [`depth`](Self::depth) can be, as each level takes room on the stack.
+    pub const DEEPEST: u32 = 128;
+
     /// How many containers may lie inside one another: 16 by default.
     pub fn depth(self) -> u32 {
         self.depth
@@ -40,10 +43,10 @@ impl Limits {
         self.reused_size
     }
 
-    /// Changes [`depth`](Self::depth).
+    /// Changes [`depth`](Self::depth), up to [`DEEPEST`](Self::DEEPEST).
     #[must_use]
     pub fn with_depth(self, depth: u32) -> Self {
-        Self { depth, ..self }
+        Self { depth: depth.min(Self::DEEPEST), ..self }
     }
 
     /// Changes [`expanded_size`](Self::expanded_size).

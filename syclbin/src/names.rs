@@ -31,6 +31,39 @@ pub fn display_name(symbol: &str) -> Cow<'_, str> {
     }
 }
 
+/// The name that the instances of a template have in common: a symbol's namespaces and name,
+/// without arguments. For a lambda it is that of the function around it. Nothing is demangled, so
+/// this is cheap.
+///
+/// ```
+/// use syclbin::names::family;
+///
+/// assert_eq!(family("_ZTSN4demo4AddNIfLi5EEE"), "demo::AddN");
+/// assert_eq!(family("_ZN18__sycl_kernel_blas6negateEPi"), "blas::negate");
+/// assert_eq!(family("__sycl_kernel_iota"), "iota");
+/// ```
+pub fn family(symbol: &str) -> Cow<'_, str> {
+    let mangled = symbol.strip_prefix("_ZTS").or(symbol.strip_prefix("_Z")).unwrap_or_default();
+    let mut rest = mangled.trim_start_matches('Z');
+    let is_nested = rest.starts_with('N');
+    rest = rest.trim_start_matches(['N', 'K']);
+    let mut name = String::with_capacity(rest.len().min(128));
+    while let Some((part, after)) = source_name(rest).filter(|_| is_nested || name.is_empty()) {
+        if !part.starts_with("_GLOBAL__N") {
+            name.extend([if name.is_empty() { "" } else { "::" }, without_kernel_prefix(part)]);
+        }
+        rest = after;
+    }
+    if name.is_empty() { without_kernel_prefix(symbol).into() } else { name.into() }
+}
+
+/// The name after a length, as in `4demo`, and what follows it. An `L` marks internal linkage.
+fn source_name(mangled: &str) -> Option<(&str, &str)> {
+    let mangled = mangled.strip_prefix('L').unwrap_or(mangled);
+    let (length, rest) = mangled.split_at(mangled.bytes().position(|byte| !byte.is_ascii_digit())?);
+    rest.split_at_checked(length.parse().ok()?)
+}
+
 /// Whether a user who types `query` means `symbol`: it is the symbol itself, or its
 /// [display name](display_name) with or without the parameter list. Spaces do not count.
 ///

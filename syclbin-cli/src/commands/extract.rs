@@ -1,14 +1,12 @@
 use std::borrow::Cow;
+use std::fs;
 use std::io::Write;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, panic, thread};
 
 use foldhash::HashMap;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use syclbin::names::display_name;
+use syclbin::names::family;
 use syclbin::{Image, ImageId};
 
 use crate::facts::{Damage, Facts};
@@ -16,7 +14,7 @@ use crate::filter::Filter;
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome};
 use crate::shell::Shell;
-use crate::{json, output, text};
+use crate::{json, output, parallel, text};
 
 /// Write each image to a file of its own, decompressed
 ///
@@ -57,14 +55,12 @@ struct Row<'a> {
 
 /// The longest part of a file name, which keeps the whole below every file system's limit.
 const LONGEST_PART: usize = 48;
-/// More threads than this only wait for the folder's lock.
-const MOST_THREADS: usize = 4;
 
 impl Extract {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let input = shell.open(&self.file)?;
         let damage = Damage::of(&input);
-        let images = self.filter.apply(&input, &damage)?;
+        let images = self.filter.choose(shell, &input, &damage)?;
         if self.output == Path::new("-") {
             self.to_stdout(shell, &input, &images)?;
         } else {
@@ -131,33 +127,11 @@ impl Extract {
         images: &[Image<'_>],
     ) -> Outcome<Vec<syclbin::Result<PathBuf>>> {
         let progress = progress_bar(images.iter().map(Image::size).fold(0, u64::saturating_add));
-        let next = AtomicUsize::new(0);
-        let work = || -> Outcome<Vec<(ImageId, syclbin::Result<PathBuf>)>> {
-            let mut done = Vec::new();
-            while let Some(&image) = images.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let result = self
-                    .write(input, image)
-                    .inspect_err(|_| next.store(images.len(), Ordering::Relaxed))?;
-                done.push((image.id(), result));
-                progress.inc(image.size());
-            }
-            Ok(done)
-        };
-        let threads = thread::available_parallelism()
-            .map_or(1, NonZero::get)
-            .min(MOST_THREADS)
-            .min(images.len());
-        let parts: Outcome<Vec<_>> = thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-            workers
-                .into_iter()
-                .map(|worker| worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
-                .collect()
+        let written = parallel::try_map(images, |&image| {
+            self.write(input, image).inspect(|_| progress.inc(image.size()))
         });
         progress.finish_and_clear();
-        let mut done: Vec<_> = parts?.into_iter().flatten().collect();
-        done.sort_by_key(|(id, _)| *id);
-        Ok(done.into_iter().map(|(_, result)| result).collect())
+        written
     }
 
     fn write(&self, input: &Input, image: Image<'_>) -> Outcome<syclbin::Result<PathBuf>> {
@@ -188,7 +162,7 @@ fn file_name(input: &Path, facts: &Facts<'_>) -> String {
     let audience =
         if facts.archs.is_empty() { facts.short_target().to_owned() } else { text::list(archs) };
     let kernel = match facts.kernels()[..] {
-        [only] => display_name(only).into_owned(),
+        [only] => family(only).into_owned(),
         _ => String::new(),
     };
     let parts = [&*stem, &facts.image.id().to_string(), &audience, &kernel].map(plain_name);
@@ -199,7 +173,14 @@ fn file_name(input: &Path, facts: &Facts<'_>) -> String {
 /// Letters and digits, with `_` for each run of anything else.
 fn plain_name(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut name = words.collect::<Vec<&str>>().join("_");
+    let mut words: Vec<&str> = words.collect();
+    // Namespaces say less than the name after them.
+    let mut length = 0;
+    let fitting = words.iter().rev().take_while(|word| {
+        length += word.len() + 1;
+        length <= LONGEST_PART
+    });
+    let mut name = words.split_off(words.len().saturating_sub(fitting.count().max(1))).join("_");
     name.truncate(LONGEST_PART);
     name
 }

@@ -76,7 +76,9 @@ impl Kernels {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let input = shell.open(&self.file)?;
         let damage = Damage::of(&input);
-        let images = Filter { arch: self.arch, ..Filter::default() }.apply(&input, &damage)?;
+        input.identify_images();
+        let images =
+            Filter { arch: self.arch, ..Filter::default() }.choose(shell, &input, &damage)?;
         let mut holders: Vec<Holder<'_>> = Vec::new();
         let mut kernels: IndexMap<String, Vec<usize>, RandomState> = IndexMap::default();
         for &image in &images {
@@ -126,7 +128,7 @@ fn contains(name: &str, lower_case_pattern: &str) -> bool {
     pieces.try_fold(name.as_str(), |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
-/// SPIR-V has the fullest types, and bitcode is not read at all.
+/// SPIR-V has the fullest types, and those in LLVM IR are not read.
 fn vagueness(image: Image<'_>) -> u8 {
     match image.kind() {
         Ok(PayloadKind::Spirv) => 0,

@@ -1,9 +1,11 @@
 //! The containers that a file's images lie in.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::Binary;
 use super::index::ContainerRecord;
+use crate::bundle::{Bundle, CompressedBundle};
 use crate::offload::OffloadBinary;
 use crate::region::Region;
 use crate::sycl::{State, Syclbin};
@@ -126,6 +128,18 @@ impl<'a> Container<'a> {
             .then(|| OffloadBinary::salvage(self.region()).ok())?
     }
 
+    /// Its entries, if it is a binary or text bundle.
+    pub fn as_bundle(&self) -> Option<Bundle<'a>> {
+        matches!(self.format(), Format::Bundle | Format::TextBundle)
+            .then(|| Bundle::at(self.region()).ok())?
+    }
+
+    /// Its header, if it is a compressed bundle.
+    pub fn as_compressed_bundle(&self) -> Option<CompressedBundle<'a>> {
+        (self.format() == Format::CompressedBundle)
+            .then(|| CompressedBundle::at(self.region()).ok())?
+    }
+
     /// The state of the SYCLBIN that it is or lies in.
     pub fn state(&self) -> Result<Option<State>> {
         if self.format() != Format::Syclbin {
@@ -154,6 +168,14 @@ impl<'a> Container<'a> {
 impl PartialEq for Container<'_> {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.record(), other.record())
+    }
+}
+
+impl Eq for Container<'_> {}
+
+impl Hash for Container<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.position.hash(state);
     }
 }
 

@@ -59,6 +59,11 @@ impl<'data> CompressedBundle<'data> {
         self.version
     }
 
+    /// How it is compressed: `zlib` or `zstd`.
+    pub fn method(&self) -> &'static str {
+        self.codec.name()
+    }
+
     /// The size that its header gives for the bundle inside.
     pub fn expanded_size(&self) -> u64 {
         self.expanded_size

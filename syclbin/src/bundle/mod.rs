@@ -29,7 +29,7 @@ use crate::region::Region;
 use crate::{ErrorKind, Result};
 
 /// Starts a binary bundle, and the name of an object's section that is an entry.
-pub(crate) const MAGIC: &str = "__CLANG_OFFLOAD_BUNDLE__";
+pub const MAGIC: &str = "__CLANG_OFFLOAD_BUNDLE__";
 
 /// A binary or text bundle.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use foldhash::HashSet;
+use syclbin::bundle::Bundle;
 use syclbin::offload::OffloadBinary;
 use syclbin::properties::{Line, Properties};
 use syclbin::sycl::{List, Module, Syclbin};
@@ -65,11 +66,32 @@ impl Listing<'_> {
 
     fn contents(&mut self, container: Container<'_>) -> io::Result<()> {
         self.release = container.release().unwrap_or(self.release);
-        match (container.as_syclbin(), container.as_offload()) {
-            (Some(file), _) => self.syclbin(&file),
-            (_, Some(binary)) => self.offload(&binary),
-            _ => Ok(()),
+        if let Some(file) = container.as_syclbin() {
+            self.syclbin(&file)
+        } else if let Some(binary) = container.as_offload() {
+            self.offload(&binary)
+        } else if let Some(bundle) = container.as_bundle() {
+            self.bundle(&bundle)
+        } else if let Some(compressed) = container.as_compressed_bundle() {
+            self.field(1, "format version", compressed.version())?;
+            self.field(1, "method", compressed.method())?;
+            self.field(1, "expanded size", compressed.expanded_size())
+        } else {
+            Ok(())
         }
+    }
+
+    fn bundle(&mut self, bundle: &Bundle<'_>) -> io::Result<()> {
+        for (number, entry) in bundle.entries().iter().enumerate() {
+            self.numbered("  Entry ", number, ":\n")?;
+            if let Some(id) = self.readable(2, entry.id())? {
+                self.field(2, "id", id)?;
+            }
+            if let Some(code) = self.readable(2, entry.bytes())? {
+                self.field(2, "size", code.len())?;
+            }
+        }
+        Ok(())
     }
 
     fn syclbin(&mut self, file: &Syclbin<'_>) -> io::Result<()> {
@@ -130,7 +152,7 @@ impl Listing<'_> {
             let (kind, producer) = (entry.image_kind(), entry.offload_kind());
             let triple = entry.string("triple").ok().flatten().unwrap_or_default();
             let model = producer.name(&String::from_utf8_lossy(triple)).unwrap_or("unknown");
-            self.field(2, "image kind", format_args!("{} ({kind})", kind.0))?;
+            self.field(2, "image kind", kind)?;
             self.field(2, "offload kind", format_args!("{} ({model})", producer.0))?;
             self.field(2, "flags", entry.flags())?;
             self.field(2, "image size", entry.image().len())?;

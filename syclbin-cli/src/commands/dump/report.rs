@@ -69,6 +69,7 @@ impl<'a> ContainerRow<'a> {
     fn of(container: Container<'a>, damage: &Damage) -> Self {
         let file = container.as_syclbin();
         let envelope = container.as_offload().map(|binary| binary.version().number());
+        let compressed = container.as_compressed_bundle().map(|bundle| bundle.version().into());
         let global = file.as_ref().and_then(|file| file.properties().ok());
         Self {
             format: container.format().name(),
@@ -76,7 +77,7 @@ impl<'a> ContainerRow<'a> {
             depth: std::iter::successors(container.parent(), Container::parent).count(),
             offset: container.offset(),
             size: container.size(),
-            version: file.map(|file| file.version()).or(envelope),
+            version: file.map(|file| file.version()).or(envelope).or(compressed),
             properties: global.and_then(|text| Sets::decode(text, Release::default(), damage)),
         }
     }

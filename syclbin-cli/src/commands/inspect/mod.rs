@@ -1,9 +1,12 @@
+mod kernels;
 mod summary;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use serde::Serialize;
 use syclbin::properties::Aspect;
 use syclbin::sycl::State;
@@ -82,6 +85,7 @@ impl Inspect {
         let mut is_first = true;
         shell.each(&self.files, |shell, input| {
             let damage = Damage::of(input);
+            input.identify_images();
             let heading = Heading::of(input, &damage);
             if self.json {
                 print_json(shell, input, heading, &damage)?;
@@ -156,4 +160,9 @@ impl<'a> Row<'a> {
             repeats: image.repeats(),
         }
     }
+}
+
+/// The position of `name`, which is copied only if it is new.
+fn remember(names: &mut IndexSet<String, RandomState>, name: &str) -> usize {
+    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
 }

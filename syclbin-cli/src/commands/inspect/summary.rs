@@ -2,15 +2,15 @@
 
 use std::io::{self, Write};
 
-use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use syclbin::names::display_name;
 use syclbin::payload::PayloadKind;
 use syclbin::properties::{Property, sets};
-use syclbin::{Format, Image};
+use syclbin::{Format, Image, bundle};
 
-use super::Heading;
+use super::kernels::{Kernels, Profile};
+use super::{Heading, remember};
 use crate::facts::{Damage, Facts};
 use crate::input::Input;
 use crate::shell::{BOLD, DIM, Shell};
@@ -29,11 +29,7 @@ pub(super) struct Summary<'a> {
     /// One row for each image, if they are few or all are asked for.
     images: Option<Table>,
     groups: IndexMap<Class, Group, RandomState>,
-    kernels: Names,
-    /// More about the kernels that are shown, in the same order.
-    details: Vec<KernelDetails>,
-    /// The positions of a kernel and of a group that has it.
-    counted: HashSet<(usize, usize)>,
+    kernels: Kernels,
     needs: Names,
     imports: Names,
     exports: Names,
@@ -53,14 +49,7 @@ struct Class {
 #[derive(Default)]
 struct Group {
     images: usize,
-    kernels: usize,
     size: u64,
-}
-
-#[derive(Default)]
-struct KernelDetails {
-    code: Names,
-    needs: Names,
 }
 
 impl<'a> Summary<'a> {
@@ -72,9 +61,7 @@ impl<'a> Summary<'a> {
             all,
             images: (all || input.binary.images().len() <= ROWS).then(|| Table::new(headings)),
             groups: IndexMap::default(),
-            kernels: Names::default(),
-            details: Vec::new(),
-            counted: HashSet::default(),
+            kernels: Kernels::default(),
             needs: Names::default(),
             imports: Names::default(),
             exports: Names::default(),
@@ -95,13 +82,16 @@ impl<'a> Summary<'a> {
         }
         let facts = Facts::read(image, self.damage);
         let (kernels, needs) = (facts.kernels(), facts.needs());
+        // Bare LLVM IR may well be for one GPU.
+        let is_portable = facts.kind == PayloadKind::Spirv
+            || facts.kind.is_ir() && !facts.short_target().is_empty();
         let archs = match text::list(&facts.archs) {
-            none if none.is_empty() && facts.kind.is_ir() => "any".to_owned(),
+            none if none.is_empty() && is_portable => "any".to_owned(),
             archs => archs,
         };
         let class = Class { kind: facts.kind, target: facts.short_target().to_owned(), archs };
         if let Some(table) = &mut self.images {
-            let (size, place) = (text::bytes(image.size()), facts.location().join(" > "));
+            let (size, place) = (text::bytes(image.size()), place(&facts, self.all));
             table.row(&[
                 &image.id(),
                 &class.kind,
@@ -118,16 +108,6 @@ impl<'a> Summary<'a> {
         let group = entry.or_default();
         group.images += 1;
         group.size = group.size.saturating_add(image.size());
-        for symbol in kernels {
-            let kernel = remember(&mut self.kernels, symbol);
-            group.kernels += usize::from(self.counted.insert((kernel, position)));
-            if self.all || kernel < ROWS {
-                self.details
-                    .resize_with(self.details.len().max(kernel + 1), KernelDetails::default);
-                self.details[kernel].code.extend(facts.audience().into_iter().take(64));
-                self.details[kernel].needs.extend(needs.iter().take(64).cloned());
-            }
-        }
 
         let keys = |set: &str| facts.properties.set(set).map(Property::key).collect();
         let options = [&facts.labels.compile_options, &facts.labels.link_options];
@@ -146,20 +126,23 @@ impl<'a> Summary<'a> {
                 remember(seen, name);
             }
         }
+        self.kernels.add(&kernels, Profile { group: position, audience: facts.audience(), needs });
     }
 
     pub(super) fn print(&self, shell: &mut Shell, heading: &Heading<'_>) -> io::Result<()> {
         writeln!(shell, "{}", shell.paint(BOLD, self.input.name()))?;
         self.print_facts(shell, heading)?;
-        if !self.groups.is_empty() {
-            self.print_table(shell, self.images.as_ref().unwrap_or(&self.group_table()))?;
+        match &self.images {
+            _ if self.groups.is_empty() => {}
+            Some(images) => self.print_table(shell, images)?,
+            None => self.print_table(shell, &self.group_table())?,
         }
-        if !self.kernels.is_empty() {
-            self.print_table(shell, &self.kernel_table())?;
+        let (kernels, shown) = self.kernels.table(if self.all { usize::MAX } else { ROWS });
+        if shown > 0 {
+            self.print_table(shell, &kernels)?;
         }
         let groups = if self.images.is_some() { 0 } else { self.groups.len().saturating_sub(ROWS) };
-        let left_out =
-            [(groups, "more target"), (self.kernels.len() - self.details.len(), "more kernel")];
+        let left_out = [(groups, "more target"), (self.kernels.len() - shown, "more kernel")];
         let left_out = left_out.into_iter().filter(|(amount, _)| *amount > 0);
         match text::list(left_out.map(|(amount, noun)| text::count(amount, noun))) {
             nothing if nothing.is_empty() => Ok(()),
@@ -180,11 +163,11 @@ impl<'a> Summary<'a> {
                 releases @ [_, ..] if self.damage.is_empty() => {
                     fact(shell, "Loads in", format_args!("oneAPI {}", text::list(releases)))?;
                 }
-                _ => fact(
-                    shell,
-                    "Loads in",
-                    "no oneAPI release: see `syclbin validate --for RELEASE`",
-                )?,
+                _ => {
+                    let release = binary.release().unwrap_or_default();
+                    let advice = format!("`syclbin validate --for {release}` says why");
+                    fact(shell, "Loads in", format_args!("no oneAPI release; {advice}"))?;
+                }
             }
         }
         fact(shell, "Contents", self.contents())?;
@@ -232,26 +215,15 @@ impl<'a> Summary<'a> {
 
     fn group_table(&self) -> Table {
         let mut table = Table::new(&["Code", "Target", "Arch", ">Images", ">Kernels", ">Size"]);
-        for (Class { kind, target, archs }, group) in self.groups.iter().take(ROWS) {
+        let groups = self.groups.iter().zip(self.kernels.per_group(self.groups.len()));
+        for ((Class { kind, target, archs }, group), kernels) in groups.take(ROWS) {
             table.row(&[
                 kind,
                 target,
                 archs,
                 &text::number(group.images),
-                &text::number(group.kernels),
+                &text::number(kernels),
                 &text::bytes(group.size),
-            ]);
-        }
-        table
-    }
-
-    fn kernel_table(&self) -> Table {
-        let mut table = Table::new(&["Kernel", "Code", "Needs"]);
-        for (symbol, details) in self.kernels.iter().zip(&self.details) {
-            table.row(&[
-                &display_name(symbol),
-                &text::list(&details.code),
-                &text::list(&details.needs),
             ]);
         }
         table
@@ -263,7 +235,11 @@ impl<'a> Summary<'a> {
     }
 }
 
-/// The position of `name`, which is copied only if it is new.
-fn remember(names: &mut Names, name: &str) -> usize {
-    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
+/// The members and sections around an image. On one screen, the outermost has to do.
+fn place(facts: &Facts<'_>, in_full: bool) -> String {
+    let location = facts.location();
+    match location.first() {
+        Some(outermost) if !in_full => outermost.replace(bundle::MAGIC, "…"),
+        _ => location.join(" > "),
+    }
 }

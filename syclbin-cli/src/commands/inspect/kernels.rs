@@ -1,0 +1,99 @@
+//! The kernels of a file, on a few rows.
+
+use std::cmp::Reverse;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+use syclbin::names::{display_name, family};
+
+use crate::table::Table;
+use crate::text;
+
+#[derive(Default)]
+pub(super) struct Kernels {
+    symbols: IndexSet<String, RandomState>,
+    profiles: IndexSet<Profile, RandomState>,
+    /// The positions of a kernel and of the profile of an image that holds it.
+    holders: IndexSet<(usize, usize), RandomState>,
+}
+
+/// What an image's kernels have in common.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Profile {
+    /// The position of the image's row in the table of targets.
+    pub(super) group: usize,
+    pub(super) audience: Vec<String>,
+    pub(super) needs: Vec<String>,
+}
+
+/// A file can name any number of architectures and aspects, but a cell cannot show them.
+const MOST_IN_CELL: usize = 64;
+
+impl Kernels {
+    pub(super) fn add(&mut self, symbols: &[&str], profile: Profile) {
+        let (profile, _) = self.profiles.insert_full(profile);
+        for symbol in symbols {
+            self.holders.insert((super::remember(&mut self.symbols, symbol), profile));
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.symbols.len()
+    }
+
+    /// How many different kernels each of so many groups has.
+    pub(super) fn per_group(&self, groups: usize) -> Vec<usize> {
+        let in_group = |&(kernel, profile): &(usize, usize)| (kernel, self.profiles[profile].group);
+        let mut pairs: Vec<(usize, usize)> = self.holders.iter().map(in_group).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        let mut counts = vec![0; groups];
+        pairs.into_iter().for_each(|(_, group)| counts[group] += 1);
+        counts
+    }
+
+    /// A table of at most `most` rows, and how many kernels it covers.
+    pub(super) fn table(&self, most: usize) -> (Table, usize) {
+        let rows = self.rows(most);
+        let mut row_of: Vec<Option<usize>> = vec![None; self.len()];
+        for (position, (_, members)) in rows.iter().enumerate() {
+            members.iter().for_each(|&kernel| row_of[kernel] = Some(position));
+        }
+        let mut cells: Vec<[IndexSet<&String>; 2]> = vec![Default::default(); rows.len()];
+        for &(kernel, profile) in &self.holders {
+            let (Some(row), profile) = (row_of[kernel], &self.profiles[profile]) else { continue };
+            cells[row][0].extend(profile.audience.iter().take(MOST_IN_CELL));
+            // The instances of a template differ in what they need.
+            if rows[row].1.len() == 1 {
+                cells[row][1].extend(profile.needs.iter().take(MOST_IN_CELL));
+            }
+        }
+        let has_families = rows.iter().any(|(_, members)| members.len() > 1);
+        let mut table = Table::new(&["Kernel", ">Count", "Code", "Needs"]);
+        for ((name, members), [code, needs]) in rows.iter().zip(cells) {
+            let count = if has_families { text::number(members.len()) } else { String::new() };
+            table.row(&[name, &count, &text::list(code), &text::list(needs)]);
+        }
+        (table, row_of.iter().flatten().count())
+    }
+
+    /// Each row's name and kernels. Where all will not fit, a template's instances share a row,
+    /// and the largest such families are shown.
+    fn rows(&self, most: usize) -> Vec<(String, Vec<usize>)> {
+        let alone =
+            |kernel: usize| (display_name(&self.symbols[kernel]).into_owned(), vec![kernel]);
+        if self.len() <= most {
+            return (0..self.len()).map(alone).collect();
+        }
+        let mut families: IndexMap<_, Vec<usize>, RandomState> = IndexMap::default();
+        for (kernel, symbol) in self.symbols.iter().enumerate() {
+            families.entry(family(symbol)).or_default().push(kernel);
+        }
+        families.sort_by_key(|_, members| Reverse(members.len()));
+        let rows = families.into_iter().take(most).map(|(name, members)| match members[..] {
+            [only] => alone(only),
+            _ => (format!("{name}<…>"), members),
+        });
+        rows.collect()
+    }
+}
