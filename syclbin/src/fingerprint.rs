@@ -26,13 +26,7 @@ pub(crate) fn of(value: impl Hash) -> u64 {
 /// The fingerprint of the code for each of `archs`, or of all of it if there are none. A member
 /// of an archive has the one that it would have alone.
 pub(crate) fn by_arch(code: Payload<'_>, archs: &[Arch]) -> Result<ByArch> {
-    if archs.len() > MAX_ARCHS {
-        let message = format_args!(
-            "one image is for {} architectures, past the limit of {MAX_ARCHS}",
-            archs.len()
-        );
-        return Err(Error::new(ErrorKind::LimitExceeded, 0, message));
-    }
+    check_arch_count(archs.len())?;
     let mut prints: IndexMap<Option<Arch>, u64> = IndexMap::new();
     for member in code.members()?.iter().filter(|member| member.arch().is_some()) {
         let print = prints.entry(member.arch().cloned()).or_default();
@@ -43,6 +37,15 @@ pub(crate) fn by_arch(code: Payload<'_>, archs: &[Arch]) -> Result<ByArch> {
         [] => vec![(None, of(code.bytes()))],
         _ => archs.iter().cloned().map(Some).zip(std::iter::repeat(of(code.bytes()))).collect(),
     })
+}
+
+pub(crate) fn check_arch_count(count: usize) -> Result<()> {
+    if count <= MAX_ARCHS {
+        return Ok(());
+    }
+    let message =
+        format_args!("one image is for {count} architectures, past the limit of {MAX_ARCHS}");
+    Err(Error::new(ErrorKind::LimitExceeded, 0, message))
 }
 
 /// A property whose value means the same in every release.

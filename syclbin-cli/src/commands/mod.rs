@@ -2,6 +2,7 @@
 
 mod completions;
 mod convert;
+mod diff;
 mod dump;
 mod extract;
 mod inspect;
@@ -9,6 +10,7 @@ mod kernels;
 mod merge;
 mod pack;
 mod prune;
+mod size;
 mod validate;
 
 use crate::outcome::Outcome;
@@ -21,6 +23,8 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Kernels(kernels::Kernels),
     Extract(extract::Extract),
+    Size(size::Size),
+    Diff(diff::Diff),
     Pack(pack::Pack),
     Merge(merge::Merge),
     Prune(prune::Prune),
@@ -36,6 +40,8 @@ impl Command {
             Self::Validate(command) => command.run(shell),
             Self::Kernels(command) => command.run(shell),
             Self::Extract(command) => command.run(shell),
+            Self::Size(command) => command.run(shell),
+            Self::Diff(command) => command.run(shell),
             Self::Pack(command) => command.run(shell),
             Self::Merge(command) => command.run(shell),
             Self::Prune(command) => command.run(shell),

@@ -29,6 +29,7 @@ impl Walker {
                 let (bytes, used) = expanded?;
                 self.earn(size);
                 self.index.streams.push(bytes);
+                self.index.origins.push(Span { size: used as usize, ..span });
                 *self.expansions.entry(span).or_insert((self.index.streams.len(), used))
             }
         };

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::num::ParseIntError;
+use std::ops::Range;
 use std::str::FromStr;
 
-use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
+use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord, WRITTEN_TEXT};
 use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
 use crate::payload::{KernelCode, Payload, PayloadKind, Symbols};
@@ -208,6 +209,15 @@ impl<'a> Image<'a> {
         self.binary.region(self.slot().stored).bytes
     }
 
+    /// The bytes of the file that hold it: its own, or those of a compressed container around it.
+    pub(crate) fn footprint(&self) -> Range<usize> {
+        let mut span = self.slot().stored;
+        while let Some(expanded) = span.stream.checked_sub(WRITTEN_TEXT + 1) {
+            span = self.binary.index.origins[expanded];
+        }
+        span.start..span.start + span.size
+    }
+
     /// Whether it is compressed on its own or lies in a compressed container.
     pub fn is_compressed(&self) -> bool {
         self.slot().codec.is_some() || self.slot().stored.stream != 0
@@ -268,7 +278,7 @@ impl<'a> Image<'a> {
     }
 
     /// Places an error whose offset counts from the start of the code.
-    fn in_code<T>(&self, result: Result<T>) -> Result<T> {
+    pub(crate) fn in_code<T>(&self, result: Result<T>) -> Result<T> {
         let start = if self.slot().codec.is_some() { 0 } else { self.slot().stored.start };
         result.map_err(|error| self.located(error.shifted(start)))
     }

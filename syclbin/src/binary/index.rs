@@ -19,6 +19,8 @@ pub(super) struct Index {
     pub(super) payloads: Vec<PayloadRecord>,
     /// Bytes that are not in the file as such. Stream `n` of a [`Span`] is `streams[n - 1]`.
     pub(super) streams: Vec<Vec<u8>>,
+    /// What each stream after [`WRITTEN_TEXT`] was expanded from.
+    pub(super) origins: Vec<Span>,
     pub(super) damage: Vec<Error>,
 }
 

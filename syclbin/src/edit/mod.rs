@@ -37,6 +37,7 @@ mod write;
 
 pub use draft::Draft;
 pub use error::{Error, Result};
+pub(crate) use listing::listing;
 pub use part::Part;
 pub use prune::{Keep, Pruned};
 pub use repair::{Repair, repairs};

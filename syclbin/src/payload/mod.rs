@@ -4,6 +4,7 @@
 //! start of the payload.
 
 mod amdgpu;
+mod anatomy;
 #[cfg(feature = "host")]
 mod bitcode;
 mod cubin;

@@ -1,6 +1,9 @@
 //! SPIR-V: entry points, their parameters and linkage, in one pass over the instructions.
 
+pub(super) mod digest;
+mod grammar;
 mod instruction;
+pub(super) mod measure;
 mod types;
 
 use std::ops::Range;

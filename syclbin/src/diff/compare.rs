@@ -1,0 +1,152 @@
+//! Holds two catalogs against each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::catalog::Variant;
+use super::code::Code;
+use super::settings::shortened;
+use super::{Catalog, Change, Entry, Status, Topic};
+
+impl Catalog {
+    /// Whether neither the files nor any of their symbols differ.
+    pub fn equals(&self, new: &Self) -> bool {
+        self.compare_files(new).is_empty()
+            && self.compare_symbols(new).all(|entry| entry.status == Status::Unchanged)
+    }
+
+    /// What differs about the files as a whole: their states, if both have one, and their global
+    /// properties.
+    pub fn compare_files(&self, new: &Self) -> Vec<Change> {
+        let states = self.state.zip(new.state).filter(|(old, new)| old != new);
+        let state = states.map(|(old, new)| change(Topic::State, old.name(), new.name()));
+        state.into_iter().chain(self.global.compare(&new.global)).collect()
+    }
+
+    /// Every symbol of this file in its order, then those that only the `new` one has.
+    pub fn compare_symbols<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = Entry<'a>> {
+        let mut comparison = Comparison { sides: [self, new], settings: HashMap::default() };
+        let added = new.symbols.keys().filter(|key| !self.symbols.contains_key(*key));
+        self.symbols.keys().chain(added).map(move |key| {
+            let variants =
+                [self, new].map(|side| side.symbols.get(key).map_or(&[][..], Vec::as_slice));
+            let changes = comparison.changes(variants);
+            let status = match variants {
+                [[], _] => Status::Added,
+                [_, []] => Status::Removed,
+                _ if changes.is_empty() => Status::Unchanged,
+                _ => Status::Changed,
+            };
+            Entry { symbol: &key.1, role: key.0, status, changes }
+        })
+    }
+}
+
+struct Comparison<'a> {
+    sides: [&'a Catalog; 2],
+    /// What differs between two sets of settings, as all kernels of an image ask the same.
+    settings: HashMap<[u64; 2], Vec<Change>>,
+}
+
+/// A symbol's variants in the old file and in the new one.
+type Pair<'v> = [Vec<&'v Variant>; 2];
+
+impl Comparison<'_> {
+    fn changes(&mut self, variants: [&[Variant]; 2]) -> Vec<Change> {
+        let mut by_target: BTreeMap<&str, Pair<'_>> = BTreeMap::new();
+        for (side, catalog) in self.sides.into_iter().enumerate() {
+            for variant in variants[side] {
+                by_target.entry(&catalog.texts[variant.target]).or_default()[side].push(variant);
+            }
+        }
+        let is_common = |pair: &Pair<'_>| pair.iter().all(|side| !side.is_empty());
+        let mut found: IndexMap<Change, Vec<String>, RandomState> = IndexMap::default();
+        for (target, pair) in by_target.iter().filter(|(_, pair)| is_common(pair)) {
+            for change in self.for_target(pair) {
+                found.entry(change).or_default().push((*target).to_owned());
+            }
+        }
+        let mut changes =
+            Vec::from_iter(found.into_iter().map(|(change, targets)| Change { targets, ..change }));
+        if !by_target.values().all(is_common) {
+            let [old, new] = [0, 1].map(|side| {
+                let present = by_target.iter().filter(|(_, pair)| !pair[side].is_empty());
+                present.map(|(target, _)| *target).collect::<Vec<_>>().join(", ")
+            });
+            changes.push(change(Topic::Targets, &old, &new));
+        }
+        if !by_target.values().any(is_common) {
+            let pair = variants.map(|side| Vec::from_iter(side.first()));
+            // Formats spell types differently, so those of two targets cannot be compared.
+            if !is_common(&pair) {
+                changes.extend(self.in_words(Topic::Arguments, &pair));
+            }
+            changes.extend(self.in_words(Topic::Requirements, &pair));
+        }
+        changes.sort_by_key(|change| change.topic);
+        changes
+    }
+
+    fn for_target(&mut self, pair: &Pair<'_>) -> Vec<Change> {
+        let worded =
+            [Topic::Arguments, Topic::Requirements].map(|topic| self.in_words(topic, pair));
+        let mut changes = Vec::from_iter(worded.into_iter().flatten());
+        if !same_code(pair) {
+            changes.push(change(Topic::Code, "", ""));
+        }
+        for scope in [0, 1] {
+            let [old, new] = pair.each_ref().map(|side| {
+                BTreeSet::from_iter(side.iter().map(|variant| variant.settings[scope]))
+            });
+            if old != new {
+                // Each side's first variant that the other lacks, or else its first.
+                let odd = |side: usize, other: &BTreeSet<u64>| {
+                    let mut prints = pair[side].iter().map(|variant| variant.settings[scope]);
+                    prints
+                        .find(|print| !other.contains(print))
+                        .unwrap_or(pair[side][0].settings[scope])
+                };
+                let (prints, [old, new]) = ([odd(0, &new), odd(1, &old)], self.sides);
+                let compare = || old.settings[&prints[0]].compare(&new.settings[&prints[1]]);
+                changes.extend_from_slice(self.settings.entry(prints).or_insert_with(compare));
+            }
+        }
+        changes
+    }
+
+    fn in_words(&self, topic: Topic, pair: &Pair<'_>) -> Option<Change> {
+        let [old, new] = [0, 1].map(|side| {
+            let text = |variant: &&Variant| match topic {
+                Topic::Arguments => &*self.sides[side].texts[variant.signature],
+                _ => &*self.sides[side].texts[variant.requirements],
+            };
+            BTreeSet::from_iter(pair[side].iter().map(text))
+        });
+        let join = |texts: BTreeSet<&str>| Vec::from_iter(texts).join(" or ");
+        let change = (old != new).then(|| change(topic, &join(old), &join(new)))?;
+        (change.old.is_some() || change.new.is_some()).then_some(change)
+    }
+}
+
+/// Whether each side's code is all there on the other. Copies do not count.
+fn same_code(pair: &Pair<'_>) -> bool {
+    let [old, new] =
+        pair.each_ref().map(|side| BTreeSet::from_iter(side.iter().map(|variant| variant.code)));
+    let is_within = |some: &BTreeSet<Code>, all: &BTreeSet<Code>| {
+        let prints = BTreeSet::from_iter(all.iter().map(|code| code.print));
+        some.iter().all(|code| {
+            let first_alike = all.range(Code { print: 0, company: 0, ..*code }..).next();
+            prints.contains(&code.print)
+                || first_alike.is_some_and(|other| code.is_excused_by(other))
+        })
+    };
+    old == new || is_within(&old, &new) && is_within(&new, &old)
+}
+
+fn change(topic: Topic, old: &str, new: &str) -> Change {
+    let [old, new] = [old, new].map(|text| (!text.is_empty()).then(|| shortened(text.to_owned())));
+    Change { topic, key: None, old, new, targets: Vec::new() }
+}

@@ -1,0 +1,132 @@
+//! Properties in words that are equal when they mean the same.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::{Change, Topic};
+use crate::fingerprint::{self, Fact};
+use crate::payload::Parameter;
+use crate::properties::{Argument, PropertySets, Role, sets};
+use crate::{Release, Result};
+
+/// How many changed properties of one kernel are listed. All kernels of an image share most.
+const LISTED: usize = 8;
+/// A longer key or value is cut short where it is shown.
+const LONGEST: usize = 400;
+
+/// Sets whose keys are kernels.
+const BY_KERNEL: [&str; 2] = [sets::DYNAMIC_LOCAL_MEMORY, sets::ASSERT_USED];
+
+/// Properties by set and key, each with the fingerprint of its value and that value in words.
+#[derive(Default, Hash)]
+pub(super) struct Settings(BTreeMap<String, (u64, String)>);
+
+/// A module's properties, sorted by whom they concern.
+#[derive(Default)]
+pub(super) struct Sorted<'p> {
+    pub(super) requirements: String,
+    pub(super) shared: Settings,
+    pub(super) by_kernel: HashMap<&'p str, Settings>,
+}
+
+impl<'p> Sorted<'p> {
+    pub(super) fn of(properties: &'p PropertySets<'_>, release: Release) -> Result<Self> {
+        let mut sorted =
+            Self { requirements: requirements(properties, release)?, ..Self::default() };
+        let is_kernel = |name: &&str| properties.get(sets::KERNEL_NAMES, name).is_some();
+        for Fact { set, key, value } in fingerprint::facts(properties, release)? {
+            let owner = match (set, key) {
+                // These are compared as symbols, arguments, requirements and the state.
+                (
+                    sets::KERNEL_NAMES
+                    | sets::EXPORTS
+                    | sets::ARGUMENT_MASKS
+                    | sets::IMPLICIT_LOCAL_ARG,
+                    _,
+                )
+                | (
+                    sets::REQUIREMENTS,
+                    "aspects" | "fixed_target" | "work_group_num_dim" | "reqd_sub_group_size",
+                )
+                | (sets::REQUIREMENTS, "reqd_work_group_size" | "reqd_work_group_size_uint64_t")
+                | (sets::GLOBAL_METADATA, "state") => continue,
+                (sets::PROGRAM_METADATA, _) => key.rsplit_once('@').map(|(kernel, _)| kernel),
+                _ => BY_KERNEL.contains(&set).then_some(key),
+            };
+            let settings = match owner.filter(is_kernel) {
+                Some(kernel) => sorted.by_kernel.entry(kernel).or_default(),
+                None => &mut sorted.shared,
+            };
+            let mut words = String::new();
+            properties
+                .get(set, key)
+                .inspect(|property| property.describe(set, release, &mut words));
+            settings.0.insert(
+                format!("{set}: {key}"),
+                (fingerprint::of(value.to_string()), shortened(words)),
+            );
+        }
+        Ok(sorted)
+    }
+}
+
+fn requirements(properties: &PropertySets<'_>, release: Release) -> Result<String> {
+    let needs = properties.requirements(release)?;
+    let declared = needs.fixed_target.iter().map(|aspect| format!("device_has {aspect}"));
+    let mut words: Vec<String> =
+        needs.aspects.iter().map(ToString::to_string).chain(declared).collect();
+    words.sort_unstable();
+    words.dedup();
+    words.extend(needs.sycl_work_group_size().map(|size| {
+        format!("work-group {}", size.iter().map(u64::to_string).collect::<Vec<_>>().join("x"))
+    }));
+    words.extend(needs.sub_group_size.map(|size| format!("sub-group {size}")));
+    Ok(words.join(", "))
+}
+
+/// As in `(i32, _, global f32*)`, where `_` was eliminated. Empty if nothing is known.
+pub(super) fn signature(
+    properties: &PropertySets<'_>,
+    kernel: &str,
+    parameters: Option<&[Parameter]>,
+) -> Result<String> {
+    let describe = |argument: &Argument| {
+        let Some(index) = argument.compiled else { return "_".to_owned() };
+        match parameters.and_then(|all| all.get(index)) {
+            _ if argument.role == Role::Scratch => "scratch".to_owned(),
+            Some(parameter) => parameter.to_string(),
+            None => "?".to_owned(),
+        }
+    };
+    let list = |all: Vec<Argument>| {
+        format!("({})", all.iter().map(describe).collect::<Vec<_>>().join(", "))
+    };
+    Ok(properties.arguments(kernel, parameters)?.map(list).unwrap_or_default())
+}
+
+pub(super) fn shortened(mut text: String) -> String {
+    if text.len() > LONGEST {
+        text.truncate(text.floor_char_boundary(LONGEST));
+        text.push('…');
+    }
+    text
+}
+
+impl Settings {
+    /// The first few properties that differ.
+    pub(super) fn compare(&self, new: &Self) -> Vec<Change> {
+        let print = |side: &Self, key: &String| side.0.get(key).map(|(print, _)| *print);
+        let words = |side: &Self, key: &String| side.0.get(key).map(|(_, words)| words.clone());
+        let keys = self.0.keys().chain(new.0.keys().filter(|key| !self.0.contains_key(*key)));
+        let changed = keys.filter(|key| print(self, key) != print(new, key)).take(LISTED);
+        let change = |key: &String| Change {
+            topic: Topic::Property,
+            key: Some(shortened(key.clone())),
+            old: words(self, key),
+            new: words(new, key),
+            targets: Vec::new(),
+        };
+        changed.map(change).collect()
+    }
+}

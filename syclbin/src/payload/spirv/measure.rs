@@ -1,0 +1,54 @@
+//! What the bytes of a module are spent on.
+
+use foldhash::{HashMap, HashSet};
+
+use super::instruction::{Instruction, op};
+use crate::region::Region;
+
+const DEBUG_SETS: [&[u8]; 4] =
+    [b"OpenCL.DebugInfo.", b"NonSemantic.Shader.DebugInfo.", b"SPIRV.debug", b"DebugInfo"];
+
+/// The bytes of line numbers and debug instructions, and of the strings that they use.
+pub(in crate::payload) fn debug_size(code: Region<'_>) -> u64 {
+    let mut sets = HashSet::default();
+    let (mut debug, mut strings) = (0, 0);
+    for instruction in Instruction::all(code) {
+        let operand = |index: usize| instruction.operands_from(index).next();
+        match instruction.opcode {
+            op::EXT_INST_IMPORT => {
+                let name = instruction.string(1).unwrap_or_default();
+                sets.extend(
+                    operand(0).filter(|_| DEBUG_SETS.iter().any(|set| name.starts_with(set))),
+                );
+            }
+            op::EXT_INST if operand(2).is_some_and(|set| sets.contains(&set)) => {
+                debug += instruction.size()
+            }
+            op::LINE | op::NO_LINE => debug += instruction.size(),
+            op::STRING | op::SOURCE_CONTINUED => strings += instruction.size(),
+            _ => {}
+        }
+    }
+    // Without debug information, strings hold the names of argument types.
+    if debug == 0 { 0 } else { debug + strings }
+}
+
+/// The bytes of the functions that have each name: an entry point, and the function that it wraps.
+pub(in crate::payload) fn function_sizes(code: Region<'_>) -> HashMap<&[u8], u64> {
+    let (mut names, mut sizes) = (HashMap::default(), HashMap::default());
+    let (mut open, mut size) = (None, 0);
+    for instruction in Instruction::all(code) {
+        names.extend(instruction.symbol());
+        size += instruction.size();
+        match instruction.opcode {
+            op::FUNCTION => (open, size) = (instruction.operand(1).ok(), instruction.size()),
+            op::FUNCTION_END => {
+                if let Some(name) = open.take().and_then(|id| names.remove(&id)) {
+                    *sizes.entry(name).or_default() += size;
+                }
+            }
+            _ => {}
+        }
+    }
+    sizes
+}

@@ -1,0 +1,140 @@
+//! Where a file's bytes go.
+//!
+//! ```
+//! use syclbin::Binary;
+//! use syclbin::size::{self, By};
+//!
+//! let ptx = b".version 8.0\n.target sm_90\n.entry scale(.param .f32 by) {}";
+//! let rows = size::breakdown(&Binary::open(ptx)?, By::Arch)?;
+//! assert_eq!((&*rows[0].name, rows[0].bytes), ("sm_90", ptx.len() as u64));
+//! # Ok::<(), syclbin::Error>(())
+//! ```
+
+mod shares;
+mod spans;
+
+use std::cmp::Reverse;
+
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use self::shares::{Share, apportion};
+use crate::{Binary, Format, Image, Result, fingerprint};
+
+/// What the rows of a [`breakdown`] stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    /// An architecture, or a kind of portable code. Archives and fatbins count member by member.
+    Arch,
+    /// A kernel. Those of one image share it by the size of their own code, or else equally.
+    Kernel,
+    /// A [kind of code](crate::payload::PayloadKind).
+    Payload,
+}
+
+/// Some of a file's bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Row {
+    /// What they are for. A kernel goes by its symbol.
+    pub name: String,
+    /// What kind of thing that is.
+    pub role: Role,
+    /// How many there are, as stored: compressed code counts as compressed.
+    pub bytes: u64,
+    /// How many of them are debug information.
+    pub debug: u64,
+    /// How many of them are in an image whose code the file has already.
+    pub duplicate: u64,
+}
+
+/// What a [`Row`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// The code of one kernel.
+    Kernel,
+    /// Other device code.
+    Code,
+    /// What is not device code.
+    Overhead,
+}
+
+const PROPERTIES: &str = "properties";
+const OVERHEAD: &str = "container overhead";
+const HOST: &str = "host code and container overhead";
+
+/// Rows that add up to the file's size: code from largest to smallest, then overhead.
+///
+/// # Errors
+/// The file's first damage.
+pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
+    if let Some(damage) = binary.damage().first() {
+        return Err(damage.clone());
+    }
+    let is_host = |format| {
+        matches!(format, Format::ElfObject | Format::ElfLinked | Format::CoffObject | Format::Pe)
+    };
+    let has_host = binary.containers().any(|container| is_host(container.format()));
+    let mut tally = Tally {
+        by,
+        overhead: if has_host { HOST } else { OVERHEAD },
+        rows: IndexMap::default(),
+        seen: HashSet::default(),
+    };
+    let layout = spans::Layout::of(binary);
+    for (bytes, images) in layout.code() {
+        let sizes = images.iter().map(|image| image.stored().len() as u64);
+        for (&image, bytes) in images.iter().zip(apportion(bytes, sizes)) {
+            tally.image(image, bytes)?;
+        }
+    }
+    tally.add((Role::Overhead, PROPERTIES.to_owned()), [layout.properties, 0, 0]);
+    tally.add((Role::Overhead, tally.overhead.to_owned()), [layout.rest, 0, 0]);
+
+    let row = |((role, name), [bytes, debug, duplicate]): (_, [u64; 3])| Row {
+        name,
+        role,
+        bytes,
+        debug,
+        duplicate,
+    };
+    let mut rows: Vec<Row> = tally.rows.into_iter().map(row).collect();
+    rows.retain(|row| row.bytes > 0 || row.role != Role::Overhead);
+    rows.sort_by_key(|row| (row.role == Role::Overhead, Reverse(row.bytes)));
+    Ok(rows)
+}
+
+struct Tally {
+    by: By,
+    /// The name of the row for all that has no other.
+    overhead: &'static str,
+    /// All bytes, those of debug information and those of duplicates.
+    rows: IndexMap<(Role, String), [u64; 3], RandomState>,
+    /// The fingerprints of the code so far.
+    seen: HashSet<u64>,
+}
+
+impl Tally {
+    /// Counts an image that takes `bytes` of the file.
+    fn image(&mut self, image: Image<'_>, bytes: u64) -> Result<()> {
+        let code = image.read()?;
+        let is_duplicate = !self.seen.insert(fingerprint::of(&*code));
+        let shares = shares::of(image, &code, self.by)?;
+        let amounts =
+            Vec::<u64>::from_iter(apportion(bytes, shares.iter().map(|share| share.weight)));
+        for (Share { owner, debug_fraction, .. }, bytes) in shares.into_iter().zip(amounts) {
+            let owner = owner.unwrap_or_else(|| (Role::Overhead, self.overhead.to_owned()));
+            let debug = (bytes as f64 * debug_fraction).round() as u64;
+            self.add(owner, [bytes, debug, if is_duplicate { bytes } else { 0 }]);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, owner: (Role, String), amounts: [u64; 3]) {
+        let sums = self.rows.entry(owner).or_default();
+        sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
+    }
+}
