@@ -25,6 +25,8 @@ mod elf;
 mod emit;
 mod error;
 mod fingerprint;
+#[cfg(feature = "arbitrary")]
+mod generate;
 #[cfg(feature = "host")]
 mod host;
 mod identical;

@@ -3,3 +3,4 @@
 pub mod checks;
 pub mod fixtures;
 pub mod rewrite;
+pub mod synthetic;

@@ -3,15 +3,19 @@
 //! `fuzz/run` drives these with libFuzzer, and `cargo test` with a few seeded mutations.
 
 mod containers;
+mod edits;
 mod payloads;
 mod properties;
 mod seeds;
 mod words;
+mod write_read;
 
 pub use containers::containers;
+pub use edits::{conversions, edits};
 pub use payloads::payloads;
 pub use properties::properties;
 pub use words::{architectures, bundle_ids, names};
+pub use write_read::write_read;
 
 /// A check, and the inputs that a campaign starts from.
 pub struct Target {
@@ -32,12 +36,20 @@ pub const TARGETS: &[Target] = &[
     Target { name: "bundle_ids", check: bundle_ids, seeds: seeds::bundle_ids },
     Target { name: "architectures", check: architectures, seeds: seeds::architectures },
     Target { name: "names", check: names, seeds: seeds::names },
+    Target { name: "write_read", check: write_read, seeds: seeds::noise },
+    Target { name: "conversions", check: conversions, seeds: seeds::containers },
+    Target { name: "edits", check: edits, seeds: seeds::noise },
 ];
 
 /// Whether `part` is borrowed from `whole`.
 pub fn lies_in(part: &[u8], whole: &[u8]) -> bool {
     let (inner, outer) = (part.as_ptr_range(), whole.as_ptr_range());
     part.is_empty() || (outer.start <= inner.start && inner.end <= outer.end)
+}
+
+/// The value that a fuzzer's bytes stand for.
+fn generated<'a, T: arbitrary::Arbitrary<'a>>(bytes: &'a [u8]) -> Option<T> {
+    T::arbitrary_take_rest(arbitrary::Unstructured::new(bytes)).ok()
 }
 
 /// The errors of a walk that goes on after each.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use sha2::{Digest, Sha256};
 use syclbin::{Binary, Format, Image};
 
-use crate::fixtures;
+use crate::{fixtures, synthetic};
 
 /// Larger inputs slow a campaign down and show it nothing new.
 const LARGEST: usize = 64 << 10;
@@ -33,12 +34,8 @@ pub(super) fn containers() -> Vec<Vec<u8>> {
 }
 
 pub(super) fn host_files() -> Vec<Vec<u8>> {
-    let members = ["host_only.o", "twice_sm_80.bc", "one.offload"].map(|name| {
-        let contents = fixtures::read(name);
-        let header = format!("{:48}{:<10}`\n", format!("{name}/"), contents.len());
-        [header.into_bytes(), contents].concat()
-    });
-    let archive = [b"!<arch>\n".to_vec(), members.concat()].concat();
+    let members = ["host_only.o", "twice_sm_80.bc", "one.offload"];
+    let archive = synthetic::archive(members.map(|name| (name, fixtures::read(name))));
     distinct(files().filter(is_host_file).map(|file| file.bytes().to_vec()).chain([archive]))
 }
 
@@ -83,4 +80,10 @@ pub(super) fn architectures() -> Vec<Vec<u8>> {
         "gfx10-3-generic\ngfx1030",
         "intel_cpu_spr\nx86_64",
     ])
+}
+
+/// Bytes without a pattern, for the targets that turn them into a structure.
+pub(super) fn noise() -> Vec<Vec<u8>> {
+    let block = |seed: u8, index: u8| Sha256::digest([seed, index]);
+    (0..64).map(|seed| (0..=seed / 4).flat_map(|index| block(seed, index)).collect()).collect()
 }

@@ -1,0 +1,143 @@
+//! Converting, merging and pruning.
+
+use std::collections::BTreeSet;
+
+use arbitrary::Arbitrary;
+use syclbin::edit::{self, Draft, Keep, Part};
+use syclbin::target::Arch;
+use syclbin::validate::{self, Code, Severity};
+use syclbin::{Binary, Limits, Release};
+
+use super::{containers, generated};
+use crate::synthetic::{KERNELS, Program};
+
+/// The warnings that writing a draft removes.
+const MENDED: [Code; 6] = [
+    Code::NativeFiledAsIr,
+    Code::IrFiledAsNative,
+    Code::WrongTarget,
+    Code::WrongArch,
+    Code::DoubledMaskPrefix,
+    Code::IgnoredSyclbin,
+];
+
+/// Any file that validates is either refused, or converted to one that validates too.
+pub fn conversions(bytes: &[u8]) {
+    let binary = Binary::salvage(bytes, containers::limits());
+    let is_valid = validate::check(&binary).iter().all(|found| found.severity() != Severity::Error);
+    let Ok(draft) = Draft::of(&binary) else { return };
+    if is_valid {
+        write(&draft, Release::ALL[bytes.len() % Release::ALL.len()]);
+    } else {
+        let _ = draft.write_for(Release::V2026_0, std::io::sink());
+    }
+}
+
+/// Writes a sound draft, and holds the file against it. `None` if it is refused.
+fn write(draft: &Draft<'_>, release: Release) -> Option<Binary<'static>> {
+    let mut bytes = Vec::new();
+    if let Err(error) = draft.write_for(release, &mut bytes) {
+        assert!(bytes.is_empty(), "half a file was written before: {error}");
+        return None;
+    }
+    let file = Binary::salvage(bytes, Limits::default());
+    for finding in validate::check(&file) {
+        let is_mended = MENDED.contains(&finding.code());
+        assert!(finding.severity() != Severity::Error && !is_mended, "{finding}");
+    }
+    assert_eq!(file.state(), Ok(Some(draft.state())));
+    Some(file)
+}
+
+#[derive(Arbitrary, Debug)]
+struct Edits {
+    release: Release,
+    wanted: Wanted,
+    programs: [Program; 2],
+}
+
+#[derive(Arbitrary, Debug)]
+struct Wanted {
+    archs: Option<[Arch; 2]>,
+    kernel: Option<u8>,
+    drops_ir: bool,
+}
+
+/// Converting keeps what a file means, merging keeps every kernel, and pruning loses none
+/// without saying so. Doing any of them again changes nothing.
+pub fn edits(bytes: &[u8]) {
+    let Some(Edits { release, wanted, programs }) = generated(bytes) else { return };
+    let files = programs.map(|program| Binary::open(program.to_bytes()).expect("our own output"));
+    let drafts = files.each_ref().map(|file| Draft::of(file).expect("a sound file"));
+    let own = files[0].release().expect("an envelope");
+    assert!(write(&drafts[0], own).is_some(), "a file's own release has all its aspects");
+    convert(&drafts[0], release);
+    prune(&drafts[0], &wanted, release);
+    if let Some(merged) = merge(&drafts) {
+        prune(&merged, &wanted, release);
+    }
+}
+
+fn convert(draft: &Draft<'_>, release: Release) {
+    let Some(file) = write(draft, release) else { return };
+    let reread = Draft::of(&file).expect("our own output");
+    assert_eq!(meanings(&reread), meanings(draft));
+    assert_eq!(edit::repairs(&file), []);
+    assert!(write(&reread, release).is_some_and(|again| again.bytes() == file.bytes()));
+}
+
+fn merge<'a>([first, second]: &[Draft<'a>; 2]) -> Option<Draft<'a>> {
+    let join = |a: &Draft<'a>, b: &Draft<'a>| Draft::merge([("a", a.clone()), ("b", b.clone())]);
+    let twice = join(first, first).expect("a file does not clash with itself");
+    assert_eq!(kernels(&twice), kernels(first));
+    assert!(twice.parts().len() <= first.parts().len());
+
+    let merged = join(first, second).ok()?;
+    assert_eq!(kernels(&merged), &kernels(first) | &kernels(second));
+    assert_eq!(join(&merged, second).map(|again| meanings(&again)).ok(), Some(meanings(&merged)));
+    Some(merged)
+}
+
+fn prune(draft: &Draft<'_>, wanted: &Wanted, release: Release) {
+    let kernel = wanted.kernel.map(|index| KERNELS[usize::from(index) % KERNELS.len()]);
+    let mut keep = if wanted.drops_ir { Keep::all().without_ir() } else { Keep::all() };
+    keep = wanted.archs.iter().cloned().fold(keep, Keep::archs);
+    keep = kernel.iter().fold(keep, |keep, name| keep.kernels([*name]));
+
+    let mut pruned = draft.clone();
+    let Ok(report) = pruned.prune(&keep) else {
+        return assert_eq!(meanings(&pruned), meanings(draft));
+    };
+    let (before, after) = (kernels(draft), kernels(&pruned));
+    assert!(after.is_subset(&before));
+    let lost = before.difference(&after).filter(|name| kernel.is_none_or(|kept| kept == *name));
+    assert_eq!(BTreeSet::from_iter(lost), BTreeSet::from_iter(&report.lost_kernels));
+
+    let Some(file) = write(&pruned, release) else { return };
+    let mut reread = Draft::of(&file).expect("our own output");
+    let once = meanings(&reread);
+    assert_eq!(once, meanings(&pruned));
+    if reread.prune(&keep).is_ok() {
+        assert_eq!(kernels(&reread), after);
+    }
+}
+
+fn kernels(draft: &Draft<'_>) -> BTreeSet<String> {
+    let names =
+        |part: &Part<'_>| Vec::from_iter(part.properties().kernel_names().map(str::to_owned));
+    draft.parts().iter().flat_map(names).collect()
+}
+
+/// For each part, all that a loader goes by.
+fn meanings(draft: &Draft<'_>) -> Vec<(String, Vec<u8>)> {
+    let meaning = |part: &Part<'_>| {
+        let sets = part.properties();
+        let needs = sets.requirements(part.release()).expect("sound requirements");
+        let kernels = sets.kernel_names().map(|name| (name, sets.arguments(name, None)));
+        let links = [Vec::from_iter(sets.exports()), Vec::from_iter(sets.imports())];
+        let facts =
+            (part.archs(), needs.aspects, needs.sub_group_size, Vec::from_iter(kernels), links);
+        (format!("{facts:?}"), part.code().expect("sound code").into_owned())
+    };
+    draft.parts().iter().map(meaning).collect()
+}

@@ -1,0 +1,95 @@
+//! The smallest code of each format that names its architecture and its symbols.
+
+use syclbin::target::{Arch, Family};
+
+use super::elf::{Elf, FUNCTION, note};
+use super::{archive, spirv, words};
+
+/// What some code defines and needs.
+#[derive(Clone, Debug, Default)]
+pub struct Contents<'a> {
+    /// The symbols of its kernels.
+    pub kernels: Vec<&'a str>,
+    /// The functions that it defines.
+    pub exports: Vec<&'a str>,
+    /// The functions that it needs.
+    pub imports: Vec<&'a str>,
+    /// Tells apart code that is otherwise the same.
+    pub revision: u8,
+}
+
+/// Machine code for `arch`, in its family's format.
+pub fn native(arch: &Arch, contents: &Contents<'_>) -> Vec<u8> {
+    let elf = match arch.family().expect("a known architecture") {
+        Family::IntelGpu => zebin(arch, contents),
+        Family::NvidiaGpu => cubin(arch, contents),
+        Family::AmdGpu => amdgpu(arch, contents),
+        Family::Cpu => Elf { file_type: 0xff04, machine: 62, ..Elf::default() },
+        other => panic!("no format for {other}"),
+    };
+    elf.section(".comment", 1, [contents.revision]).build()
+}
+
+fn linked(machine: u16, contents: &Contents<'_>) -> Elf {
+    let exports = contents.exports.iter().map(|&name| (name.to_owned(), FUNCTION, 0, 1));
+    let imports = contents.imports.iter().map(|&name| (name.to_owned(), FUNCTION, 0, 0));
+    Elf { file_type: 1, machine, symbols: exports.chain(imports).collect(), ..Elf::default() }
+}
+
+fn zebin(arch: &Arch, contents: &Contents<'_>) -> Elf {
+    let version = arch.ip_version().expect("one GPU");
+    let kernels = contents.kernels.iter().map(|name| format!("  - name: {name}\n"));
+    linked(205, contents)
+        .section(".note.intelgt.compat", 7, note("IntelGT", 6, &words(&[version])))
+        .section(".ze_info", 0xff00_0011, format!("kernels:\n{}", String::from_iter(kernels)))
+}
+
+fn sm(arch: &Arch) -> (u32, bool) {
+    let (major, minor) = arch.compute_capability().expect("an NVIDIA GPU");
+    (major * 10 + minor, arch.processor().ends_with('a'))
+}
+
+fn cubin(arch: &Arch, contents: &Contents<'_>) -> Elf {
+    let (number, is_specific) = sm(arch);
+    let flags = number | u32::from(is_specific) << 11;
+    let mut elf = Elf { flags, abi_version: 7, ..linked(190, contents) };
+    elf.symbols.extend(contents.kernels.iter().map(|&name| (name.to_owned(), FUNCTION, 0x10, 1)));
+    elf
+}
+
+fn amdgpu(arch: &Arch, contents: &Contents<'_>) -> Elf {
+    let target = format!("amdgcn-amd-amdhsa--{arch}");
+    let map = [b"\x81\xadamdhsa.target\xd9", &[target.len() as u8][..], target.as_bytes()].concat();
+    let mut elf = linked(224, contents).section(".note", 7, note("AMDGPU", 32, &map));
+    elf.symbols.extend(contents.kernels.iter().map(|name| (format!("{name}.kd"), 0x11, 0, 1)));
+    elf
+}
+
+/// PTX for an NVIDIA GPU.
+pub fn ptx(arch: &Arch, contents: &Contents<'_>) -> Vec<u8> {
+    let mut text = format!("// {}\n.version 8.0\n.target {arch}\n", contents.revision);
+    text.extend(contents.kernels.iter().map(|name| format!(".visible .entry {name}() {{}}\n")));
+    text.extend(contents.exports.iter().map(|name| format!(".visible .func {name}() {{}}\n")));
+    text.extend(contents.imports.iter().map(|name| format!(".extern .func {name}();\n")));
+    text.into_bytes()
+}
+
+/// An ocloc archive for Intel GPUs, perhaps with the SPIR-V too.
+pub fn ocloc_archive(archs: &[Arch], with_ir: bool, contents: &Contents<'_>) -> Vec<u8> {
+    let native = archs.iter().map(|arch| (format!("64.{arch}"), native(arch, contents)));
+    archive(native.chain(with_ir.then(|| ("generic_ir".to_owned(), spirv::module(contents)))))
+}
+
+/// A fatbin with a cubin for each NVIDIA GPU, and perhaps PTX for the first.
+pub fn fatbin(archs: &[Arch], with_ir: bool, contents: &Contents<'_>) -> Vec<u8> {
+    let member = |kind: u32, arch: &Arch, mut code: Vec<u8>| {
+        code.resize(code.len().next_multiple_of(8), 0);
+        let ((number, is_specific), size) = (sm(arch), code.len() as u32);
+        let flags = u32::from(is_specific) << 20;
+        [words(&[kind, 64, size, 0, 0, 0, 0, number, 0, 0, flags, 0, 0, 0, 0, 0]), code].concat()
+    };
+    let cubins = archs.iter().map(|arch| member(2, arch, native(arch, contents)));
+    let ir = archs.first().filter(|_| with_ir).map(|arch| member(1, arch, ptx(arch, contents)));
+    let body: Vec<u8> = cubins.chain(ir).flatten().collect();
+    [words(&[0xba55_ed50, 16 << 16 | 1, body.len() as u32, 0]), body].concat()
+}
