@@ -1,8 +1,17 @@
 //! The `syclbin` crate, tested through its public API.
 
+mod architectures;
 mod corpus;
 mod corpus_findings;
 mod edit;
+mod findings;
 mod fuzz_checks;
+mod names;
+mod offload;
+mod payloads;
+mod property_text;
+mod property_views;
+mod robustness;
 mod round_trip;
 mod seeded;
+mod sycl;
