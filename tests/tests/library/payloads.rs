@@ -69,8 +69,8 @@ fn parameters_are_those_of_the_source() {
             "scalars(i8, i16, i32, i64, f32, f64, global void*)",
             "aggregates(struct(24 bytes), struct(16 bytes), struct(2 bytes), global void*)",
             "spaces(constant void*, local void*, global void*)",
-            "objects(opaque, opaque, global void*)",
             "none()",
+            "objects(opaque, opaque, global void*)",
         ]
     );
 }
