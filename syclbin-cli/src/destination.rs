@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use syclbin::Release;
 use syclbin::edit::{self, Draft, Part};
+use syclbin::names::display_name;
 
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome};
-use crate::shell::{GOOD, Shell};
+use crate::shell::{DOUBTFUL, GOOD, Shell};
 use crate::{output, text};
 
 #[derive(clap::Args)]
@@ -34,7 +35,16 @@ impl Destination {
         let release = self.release.or(first).unwrap_or_default();
         let images = text::count(draft.parts().len(), "image");
         let summary = format!("{images}, {} state, for oneAPI {release}", draft.state());
-        self.write(shell, &summary, |out| draft.write_for(release, out))
+        self.write(shell, &summary, |out| draft.write_for(release, out))?;
+        if let Some((kernel, arch)) = draft.overlooked_kernel(release) {
+            let message = format!(
+                "oneAPI {release} will not find kernel {:?} on {arch}\n\
+                 it ignores IR wherever it has native code; later releases do not",
+                display_name(&kernel)
+            );
+            shell.aside("warning", DOUBTFUL, message);
+        }
+        Ok(())
     }
 
     /// Writes the code of `draft` as a plain OffloadBinary.

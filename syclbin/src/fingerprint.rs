@@ -12,7 +12,7 @@ use crate::target::Arch;
 use crate::{Error, ErrorKind, Release, Result};
 
 /// Keeps work linear where each symbol of an image is looked at for each architecture.
-const MAX_ARCHS: usize = 256;
+pub(crate) const MAX_ARCHS: usize = 256;
 
 /// Fingerprints of code by architecture; portable code has none.
 pub(crate) type ByArch = Vec<(Option<Arch>, u64)>;

@@ -1,4 +1,12 @@
 //! The command, run as a user runs it.
 
+mod convert;
+mod diff;
+mod folder;
+mod intel_runtime;
+mod merge;
+mod pack;
+mod prune;
+mod size;
 mod support;
 mod usage;

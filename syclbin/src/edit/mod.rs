@@ -29,10 +29,12 @@ mod links;
 mod listing;
 mod merge;
 mod metadata;
+mod offload;
 mod part;
 mod piece;
 mod prune;
 mod repair;
+mod shadow;
 mod write;
 
 pub use draft::Draft;

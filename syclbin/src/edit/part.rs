@@ -149,14 +149,14 @@ impl<'a> Part<'a> {
     /// Fails for code that no runtime could use from a SYCLBIN, as writing one does. What a SYCLBIN
     /// or a linked file held always passes.
     pub fn check_usable(&self) -> Result<()> {
-        let is_linked = self.image.is_none_or(|image| !image.is_unlinked());
-        let is_described = self.filing().is_some() || is_linked && !self.metadata.is_empty();
+        let is_linked =
+            |image: Image<'_>| !image.is_unlinked() && !image.property_text().text().is_empty();
         let why = match self.kind {
-            _ if is_described => return Ok(()),
+            _ if self.filing().is_some() || self.image.is_some_and(is_linked) => return Ok(()),
             PayloadKind::LlvmBitcode | PayloadKind::LlvmText => {
                 "it is LLVM IR, and needs the device link first"
             }
-            PayloadKind::Unknown => "it is in no known format",
+            PayloadKind::Unknown if self.metadata.is_empty() => "it is in no known format",
             _ => return Ok(()),
         };
         let what =

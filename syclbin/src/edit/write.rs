@@ -1,4 +1,4 @@
-//! Writes a draft as a SYCLBIN or as a plain OffloadBinary.
+//! Writes a draft as a SYCLBIN.
 
 use std::io::Write;
 
@@ -9,8 +9,6 @@ use super::{Draft, Part, Result};
 use crate::Release;
 use crate::emit::Contents;
 use crate::identical::Rereadable;
-use crate::offload::{EntryWriter, ImageKind, OffloadKind, OffloadWriter, Version};
-use crate::payload::PayloadKind;
 use crate::properties::sets;
 use crate::sycl::SyclbinWriter;
 use crate::target::Family;
@@ -57,48 +55,5 @@ impl Draft<'_> {
             self.parts.iter().filter(|part| part.kind().family() == Some(Family::NvidiaGpu));
         let mut archs = nvidia.map(Part::archs);
         archs.next().is_some_and(|first| archs.any(|other| other != first))
-    }
-
-    /// Writes the code alone, as a run of version 1 OffloadBinaries: the form that every LLVM
-    /// reads. That format has no place for a state or for properties.
-    pub fn write_offload(&self, out: impl Write) -> Result<()> {
-        let mut writer = OffloadWriter::new(Version::V1);
-        for part in &self.parts {
-            writer.entry(part.entry()?);
-        }
-        Ok(writer.write_to(out)?)
-    }
-}
-
-impl Part<'_> {
-    fn entry(&self) -> Result<EntryWriter<'_>> {
-        let labels = self.image().map(|image| image.labels()).transpose()?.unwrap_or_default();
-        let image_kind = match self.kind() {
-            PayloadKind::Spirv => ImageKind::SPIRV,
-            PayloadKind::LlvmBitcode | PayloadKind::LlvmText => ImageKind::BITCODE,
-            PayloadKind::Ptx => ImageKind::PTX,
-            PayloadKind::Cubin => ImageKind::CUBIN,
-            PayloadKind::CudaFatbin => ImageKind::FATBINARY,
-            PayloadKind::Unknown => labels.image_kind.unwrap_or(ImageKind::NONE),
-            _ => ImageKind::OBJECT,
-        };
-        let offload_kind = match labels.producer.as_deref() {
-            Some("openmp") => OffloadKind::OPENMP,
-            Some("cuda") => OffloadKind::CUDA,
-            Some("hip" | "hipv4") => OffloadKind::HIP,
-            _ => OffloadKind::SYCL,
-        };
-        let arch = if self.archs().is_empty() { "generic".to_owned() } else { self.arch_label() };
-        let mut entry = EntryWriter::of(image_kind, offload_kind, self.code.contents())
-            .string("triple", self.target())
-            .string("arch", arch);
-        for (key, options) in
-            [("compile-opts", labels.compile_options), ("link-opts", labels.link_options)]
-        {
-            if let Some(options) = options {
-                entry = entry.string(key, options);
-            }
-        }
-        Ok(entry)
     }
 }
