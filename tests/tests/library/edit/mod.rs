@@ -1,8 +1,16 @@
-//! The editing model, on real compiler output.
+//! Editing, measuring and comparing files.
 
+mod diff;
 mod draft;
+mod heap;
+mod laws;
+mod merge;
+mod prune;
+mod size;
 
-use syclbin::edit::{Draft, Result};
+use syclbin::diff::{Catalog, Status};
+use syclbin::edit::{Draft, Part, Result};
+use syclbin::names::display_name;
 use syclbin::{Binary, Release};
 use syclbin_tests::fixtures;
 
@@ -22,4 +30,42 @@ fn written(draft: &Draft<'_>) -> Binary<'static> {
 
 fn converted(binary: &Binary<'_>, release: Release) -> Binary<'static> {
     try_write(&Draft::of(binary).unwrap(), release).unwrap()
+}
+
+fn catalog(binary: &Binary<'_>) -> Catalog {
+    Catalog::of(binary).unwrap()
+}
+
+/// What `diff` reports, one line for each change.
+fn differences(old: &Binary<'_>, new: &Binary<'_>) -> Vec<String> {
+    let (old, new) = (catalog(old), catalog(new));
+    let mut lines = Vec::from_iter(
+        old.compare_files(&new).iter().map(|change| format!("file {}", change.topic)),
+    );
+    for entry in old.compare_symbols(&new) {
+        let name = display_name(entry.symbol);
+        match entry.status {
+            Status::Added | Status::Removed => lines.push(format!("{name} {}", entry.status)),
+            _ => {
+                lines.extend(entry.changes.iter().map(|change| format!("{name} {}", change.topic)))
+            }
+        }
+    }
+    assert_eq!(old.equals(&new), lines.is_empty());
+    lines
+}
+
+const NONE: [&str; 0] = [];
+
+/// A file of this bare code.
+fn packed(code: impl IntoIterator<Item = Vec<u8>>) -> Binary<'static> {
+    let mut draft = Draft::default();
+    draft.extend(code.into_iter().map(|code| Part::from_code(code).unwrap()));
+    written(&draft)
+}
+
+/// The fixtures that hold device code.
+fn corpus() -> impl Iterator<Item = (String, Binary<'static>)> {
+    let all = fixtures::ending_in("").into_iter().map(|name| (open(&name), name));
+    all.filter(|(binary, _)| binary.images().len() > 0).map(|(binary, name)| (name, binary))
 }

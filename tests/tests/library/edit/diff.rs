@@ -1,0 +1,94 @@
+use syclbin::Binary;
+use syclbin::edit::{Draft, Keep};
+use syclbin::properties::sets;
+
+use super::{NONE, corpus, differences, open, packed, written};
+
+fn between(old: &str, new: &str) -> Vec<String> {
+    differences(&open(&format!("{old}.syclbin")), &open(&format!("{new}.syclbin")))
+}
+
+#[test]
+fn every_file_equals_itself_in_any_order() {
+    for (name, file) in corpus() {
+        assert_eq!(differences(&file, &file), NONE, "{name}");
+        let mut draft = Draft::of(&file).unwrap();
+        draft.parts_mut().reverse();
+        if draft.parts().iter().all(|part| part.check_usable().is_ok()) {
+            assert_eq!(differences(&file, &written(&draft)), NONE, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_change_to_one_kernel_is_not_blamed_on_its_module() {
+    let five_cases = [
+        "answer code",
+        "blas::negate(int*) removed",
+        "vec_mul arguments",
+        "vec_mul code",
+        "vec_sqrt added",
+    ];
+    for old in ["multi", "multi_per_kernel"] {
+        let mut found = between(old, "multi_v2_per_kernel");
+        found.sort();
+        assert_eq!(found, five_cases);
+    }
+}
+
+/// A digest may leave out nothing: whichever word of a module changes, some kernel does.
+#[test]
+fn no_changed_word_goes_unnoticed() {
+    let file = open("multi.syclbin");
+    let code = file.images().next().unwrap().stored();
+    let old = Binary::open(code).unwrap();
+    let mut narrowed = 0;
+    for word in (20..code.len()).step_by(4) {
+        let mut changed = code.to_vec();
+        changed[word] ^= 1;
+        let new = Binary::open(changed).unwrap();
+        if new.images().all(|image| image.symbols().is_ok()) {
+            let found = differences(&old, &new);
+            assert!(!found.is_empty(), "the word at {word}");
+            narrowed += usize::from(found.len() == 1);
+        }
+    }
+    assert!(narrowed > code.len() / 16, "{narrowed}");
+}
+
+#[test]
+fn requirements_are_compared_by_meaning() {
+    let file = open("aspects.syclbin");
+    let mut draft = Draft::of(&file).unwrap();
+    for part in draft.parts_mut() {
+        part.edit_properties(|all| {
+            if all.kernel_names().eq(["__sycl_kernel_needs_fp16"]) {
+                all.remove(sets::REQUIREMENTS, "aspects");
+            } else if all.kernel_names().eq(["__sycl_kernel_needs_nothing"]) {
+                all.insert(sets::REQUIREMENTS, "reqd_sub_group_size", 16).unwrap();
+            }
+        })
+        .unwrap();
+    }
+    let mut found = differences(&open("aspects_kind7.syclbin"), &written(&draft));
+    found.sort();
+    assert_eq!(found, ["needs_fp16 requirements", "needs_nothing requirements"]);
+}
+
+#[test]
+fn an_archive_counts_member_by_member() {
+    let file = open("iota_gen_fat.syclbin");
+    let mut draft = Draft::of(&file).unwrap();
+    draft.prune(&Keep::all().without_ir()).unwrap();
+    let native = written(&draft);
+    assert_eq!(differences(&file, &native), ["iota targets"]);
+
+    let archive = native.images().next().unwrap().payload().unwrap();
+    let members = archive.members().unwrap().into_iter().map(|member| member.stored().to_vec());
+    assert_eq!(differences(&packed([archive.bytes().to_vec()]), &packed(members)), NONE);
+}
+
+#[test]
+fn code_with_no_symbols_is_compared_too() {
+    assert_eq!(between("empty", "iota_input"), ["spirv removed", "iota added"]);
+}
