@@ -1,5 +1,10 @@
 //! What can go wrong, by cause.
 
+use std::io;
+use std::sync::Arc;
+
+use syclbin::sycl::State;
+
 use crate::Backend;
 
 /// The result of a runtime call.
@@ -9,6 +14,130 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A file could not be opened or mapped.
+    #[error("{file}: {cause}")]
+    #[non_exhaustive]
+    Io {
+        /// Its path.
+        file: String,
+        /// What the system said.
+        cause: Arc<io::Error>,
+    },
+    /// A file is damaged, or of a kind that holds no device code.
+    #[error("{file}: {cause}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// Its name.
+        file: String,
+        /// What is wrong, and where.
+        cause: syclbin::Error,
+    },
+    /// A library, object or archive has no images in it.
+    #[error("{file}: it holds no device code")]
+    #[non_exhaustive]
+    NoDeviceCode {
+        /// Its name.
+        file: String,
+    },
+    /// A SYCLBIN was loaded as a bundle of another state.
+    #[error("{file}: it is in {found} state, not {wanted}")]
+    #[non_exhaustive]
+    StateMismatch {
+        /// Its name.
+        file: String,
+        /// The file's state.
+        found: State,
+        /// The bundle's state.
+        wanted: State,
+    },
+    /// No image of a kernel, or of any kernel, suits the device.
+    #[error("{what} cannot run on {device}{}", indented(reasons))]
+    #[non_exhaustive]
+    NoUsableImage {
+        /// The kernel, or whatever else was asked for.
+        what: String,
+        /// The device.
+        device: String,
+        /// Why each image was turned down.
+        reasons: Vec<String>,
+    },
+    /// An image imports functions that no other offers to this device.
+    #[error("{needed_by} needs {}, which no usable image exports{}", symbols.join(", "), indented(reasons))]
+    #[non_exhaustive]
+    MissingSymbol {
+        /// The functions.
+        symbols: Vec<String>,
+        /// The image that imports them.
+        needed_by: String,
+        /// Why each image that exports one was turned down.
+        reasons: Vec<String>,
+    },
+    /// Two files define one kernel or function differently.
+    #[error("{symbol} is defined twice: in {} and in {}", images[0], images[1])]
+    #[non_exhaustive]
+    DuplicateSymbol {
+        /// The kernel or function.
+        symbol: String,
+        /// The two images.
+        images: [String; 2],
+    },
+    /// The bundle has no kernel, device global or specialization constant of this name.
+    #[error("no {kind} is named {name:?}{}", suggestion(close_matches))]
+    #[non_exhaustive]
+    NotFound {
+        /// What was looked for.
+        kind: &'static str,
+        /// The name.
+        name: String,
+        /// The names most like it.
+        close_matches: Vec<String>,
+    },
+    /// A name fits several symbols.
+    #[error("more than one {kind} is named {name:?}; choose one of{}", indented(matches))]
+    #[non_exhaustive]
+    Ambiguous {
+        /// What was looked for.
+        kind: &'static str,
+        /// The name.
+        name: String,
+        /// Each symbol, with its full name.
+        matches: Vec<String>,
+    },
+    /// A launch's arguments or ranges do not suit the kernel. The driver saw nothing of it.
+    #[error("cannot launch {kernel}: {problem}")]
+    #[non_exhaustive]
+    InvalidLaunch {
+        /// The kernel.
+        kernel: String,
+        /// What does not suit it.
+        problem: String,
+    },
+    /// A device selector breaks the grammar.
+    #[error("bad device selector {text:?}: {problem}")]
+    #[non_exhaustive]
+    InvalidSelector {
+        /// The selector.
+        text: String,
+        /// What was expected, and where.
+        problem: String,
+    },
+    /// A device selector matches nothing.
+    #[error("no device matches {selector:?}{}", indented(reasons))]
+    #[non_exhaustive]
+    NoDevice {
+        /// The selector.
+        selector: String,
+        /// What each backend that it names has, or why it is missing.
+        reasons: Vec<String>,
+    },
+    /// A call's arguments contradict each other, such as handles of two contexts.
+    #[error("{0}")]
+    #[non_exhaustive]
+    Invalid(String),
+    /// A bundle cannot be made into a SYCLBIN.
+    #[error("cannot save the bundle: {0}")]
+    #[non_exhaustive]
+    Save(Arc<syclbin::edit::Error>),
     /// A backend's library is absent, unusable or of an unknown version.
     #[error("{backend}: cannot use {library}: {cause}")]
     #[non_exhaustive]
@@ -66,4 +195,24 @@ pub enum Error {
         /// What it lacks.
         feature: String,
     },
+}
+
+impl From<syclbin::edit::Error> for Error {
+    fn from(error: syclbin::edit::Error) -> Self {
+        Self::Save(Arc::new(error))
+    }
+}
+
+/// A library has thousands of images, and a message should fit a screen.
+fn indented(lines: &[String]) -> String {
+    const SHOWN: usize = 12;
+    let more = (lines.len() > SHOWN).then(|| format!("and {} more", lines.len() - SHOWN));
+    lines.iter().take(SHOWN).chain(&more).flat_map(|line| ["\n  ", line]).collect()
+}
+
+fn suggestion(names: &[String]) -> String {
+    match names {
+        [] => String::new(),
+        _ => format!("; did you mean {}?", names.join(" or ")),
+    }
 }

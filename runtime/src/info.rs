@@ -57,6 +57,16 @@ pub enum DeviceKind {
     Accelerator,
 }
 
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Gpu => "gpu",
+            Self::Cpu => "cpu",
+            Self::Accelerator => "accelerator",
+        })
+    }
+}
+
 /// Where an allocation lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -95,6 +105,68 @@ pub struct DeviceInfo {
     pub(crate) native_bfloat16: bool,
     /// Why no kernel can be launched on it, and what to use instead.
     pub(crate) cannot_launch: Option<String>,
+}
+
+impl DeviceInfo {
+    /// The driver's name for the device, or the architecture of a profile.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The interface that reaches it. A profile has none.
+    pub fn backend(&self) -> Option<Backend> {
+        self.backend
+    }
+
+    /// The driver's version, in the driver's words.
+    pub fn driver_version(&self) -> Option<&str> {
+        self.driver_version.as_deref()
+    }
+
+    /// Its type.
+    pub fn kind(&self) -> DeviceKind {
+        self.kind
+    }
+
+    /// Its architecture. liboffload reports none.
+    pub fn arch(&self) -> Option<&Arch> {
+        self.arch.as_ref()
+    }
+
+    /// The aspects that it is known to have.
+    pub fn aspects(&self) -> impl Iterator<Item = Aspect> {
+        self.aspects.iter().filter(|(_, has)| **has).map(|(aspect, _)| *aspect)
+    }
+
+    /// Whether it has an aspect.
+    pub fn has(&self, aspect: Aspect) -> Option<bool> {
+        self.aspects.get(&aspect).copied()
+    }
+
+    /// The most work-items in one group.
+    pub fn max_work_group_size(&self) -> Option<usize> {
+        self.max_work_group_size
+    }
+
+    /// The sub-group sizes that a kernel may ask for.
+    pub fn sub_group_sizes(&self) -> Option<&[u32]> {
+        self.sub_group_sizes.as_deref()
+    }
+
+    /// The bytes of local memory in one work-group.
+    pub fn local_memory_size(&self) -> Option<usize> {
+        self.local_memory_size
+    }
+
+    /// Why no kernel can be launched on it, and what to use instead.
+    pub fn cannot_launch(&self) -> Option<&str> {
+        self.cannot_launch.as_deref()
+    }
+
+    /// Whether its kernels take local memory as offsets, and a global offset as an argument.
+    pub(crate) fn has_flat_abi(&self) -> bool {
+        matches!(self.family, Some(Family::NvidiaGpu | Family::AmdGpu))
+    }
 }
 
 /// Asks a driver whether some native code suits its device.

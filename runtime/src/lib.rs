@@ -1,9 +1,44 @@
-//! Build and launch the kernels of SYCL device binaries.
+//! Loads SYCLBIN files and SYCL libraries, and launches their kernels on OpenCL, Level Zero, CUDA
+//! and liboffload. It needs no C++ and no SYCL runtime, and finds the drivers at run time.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/loader.rs")]
+//! ```
+//!
+//! A [`CodeFile`] is opened once. A [`KernelBundle`] ties its code to the devices of a
+//! [`Context`], and builds each [`Kernel`] when it is first asked for. A [`Queue`] makes
+//! [`Buffer`]s and runs [`Launch`]es. [`select`] says which image a kernel gets, with or without
+//! hardware. Warnings go to the [`log`] crate.
 
 #[allow(unsafe_code, reason = "the drivers are C libraries")]
 mod backend;
+mod buffer;
+mod bundle;
+mod context;
+mod device;
 mod error;
+mod file;
 mod info;
+mod kernel;
+mod launch;
+mod profile;
+mod program;
+mod queue;
+pub mod select;
+mod selector;
 
+pub use buffer::Buffer;
+pub use bundle::{
+    DeviceImage, Executable, FileState, Input, KernelBundle, NativeCode, Object, Source,
+};
+pub use context::Context;
+pub use device::Device;
 pub use error::{Error, Result};
+pub use file::{CodeFile, ImageRef};
 pub use info::{Backend, DeviceInfo, DeviceKind, MemoryKind};
+pub use kernel::Kernel;
+pub use launch::{Arg, Launch, Range};
+pub use queue::Queue;
+pub use selector::Selector;
+/// The library that reads and writes the files, whose types appear in this crate's interface.
+pub use syclbin;

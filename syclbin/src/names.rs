@@ -5,10 +5,10 @@
 use std::borrow::Cow;
 
 /// The compiler puts this before a free-function kernel's name, or its outermost namespace.
-const KERNEL_PREFIX: &str = "__sycl_kernel_";
+pub const KERNEL_PREFIX: &str = "__sycl_kernel_";
 
 /// NVIDIA and AMD code has a twin of each kernel that takes a global offset.
-pub(crate) const OFFSET_SUFFIX: &str = "_with_offset";
+pub const OFFSET_SUFFIX: &str = "_with_offset";
 
 /// The name to show for a kernel, function or variable.
 ///

@@ -215,7 +215,7 @@ pub(super) unsafe fn text_at(start: *const c_char) -> Option<String> {
 }
 
 /// Our locks guard driver state, which a panic on our side cannot leave half changed.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

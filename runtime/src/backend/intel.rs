@@ -41,7 +41,7 @@ pub(super) fn gpu_arch(ip_version: u32, pci_id: u32) -> Option<Arch> {
 }
 
 /// What an Intel GPU or CPU has, though its driver has no query for it.
-pub(super) fn aspects(arch: Option<&Arch>) -> impl Iterator<Item = (&'static str, bool)> {
+pub(crate) fn aspects(arch: Option<&Arch>) -> impl Iterator<Item = (&'static str, bool)> {
     let matrix = arch.and_then(has_matrix).map(|has| ("ext_intel_matrix", has));
     COMPILER_ASPECTS.into_iter().map(|name| (name, true)).chain(matrix)
 }

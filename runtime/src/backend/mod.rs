@@ -7,13 +7,13 @@
 mod contents;
 mod cuda;
 mod ffi;
-mod globals;
 #[cfg(test)]
 mod headers;
-mod intel;
+pub(crate) mod intel;
 mod level_zero;
 mod loader;
-mod nvidia;
+mod memory;
+pub(crate) mod nvidia;
 mod offload;
 mod opencl;
 mod queues;
@@ -25,6 +25,9 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+pub(crate) use ffi::lock;
+use memory::Global;
+pub(crate) use memory::Span;
 use syclbin::properties::Aspect;
 
 use crate::{Backend, DeviceInfo, DeviceKind, MemoryKind, Result};
@@ -40,7 +43,7 @@ pub(crate) fn devices(backend: Backend) -> Result<Vec<Arc<dyn RawDevice>>> {
 }
 
 /// A backend's own `facts`, with the aspects that follow from a device's kind.
-fn common_aspects(
+pub(crate) fn common_aspects(
     kind: DeviceKind,
     facts: impl IntoIterator<Item = (&'static str, bool)>,
 ) -> BTreeMap<Aspect, bool> {
@@ -92,11 +95,8 @@ pub(crate) trait RawProgram: Send + Sync {
     /// The driver's machine code for unit `index`, never IR. Statically linked units share theirs.
     fn native_code(&self, index: usize) -> Result<Vec<u8>>;
 
-    /// Reads from a global variable; `Ok(false)` if the program has no such symbol.
-    fn read_global(&self, symbol: &str, offset: usize, bytes: &mut [u8]) -> Result<bool>;
-
-    /// Writes to a global variable, in each unit that has a copy; `Ok(false)` if none has.
-    fn write_global(&self, symbol: &str, offset: usize, bytes: &[u8]) -> Result<bool>;
+    /// Each unit's copy of a global variable; none if the program has no such symbol.
+    fn globals(&self, symbol: &str) -> Result<Vec<Global>>;
 }
 
 pub(crate) trait RawKernel: Any + Send + Sync {

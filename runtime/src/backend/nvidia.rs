@@ -22,7 +22,25 @@ pub(super) const ASPECTS: [(&str, bool); 12] = [
     ("ext_intel_matrix", false),
 ];
 
-pub(super) const WARP_SIZE: u32 = 32;
+pub(crate) const WARP_SIZE: u32 = 32;
+
+/// What follows from a compute capability.
+pub(crate) fn aspects(capability: (u32, u32)) -> impl Iterator<Item = (&'static str, bool)> {
+    let atomic64 = capability >= (6, 0);
+    ASPECTS.into_iter().chain([
+        ("fp16", capability >= (5, 3)),
+        ("int64_base_atomics", atomic64),
+        ("int64_extended_atomics", atomic64),
+        ("atomic64", atomic64),
+        ("ext_oneapi_cuda_async_barrier", capability >= (8, 0)),
+    ])
+}
+
+/// Whether the driver can compile PTX written for `code` on `device`.
+pub(crate) fn compiles(code: &Arch, device: &Arch) -> bool {
+    code.runs_on(device)
+        || !is_specific(code) && code.compute_capability() <= device.compute_capability()
+}
 
 /// A fatbin's members of one kind, those for the latest GPU first.
 pub(super) fn newest_first(
@@ -45,10 +63,9 @@ pub(super) fn best<'a>(
     if code.kind() == kind {
         return Ok(Some(code.bytes().into()));
     }
-    let suits = |arch: &Arch| {
-        let is_portable = kind == PayloadKind::Ptx && !is_specific(arch);
-        arch.runs_on(device)
-            || is_portable && arch.compute_capability() <= device.compute_capability()
+    let suits = |arch: &Arch| match kind {
+        PayloadKind::Ptx => compiles(arch, device),
+        _ => arch.runs_on(device),
     };
     let members = newest_first(code, kind)?;
     members.iter().find(|member| member.arch().is_some_and(suits)).map(Member::bytes).transpose()

@@ -60,6 +60,21 @@ pub(super) enum Space {
 }
 
 impl Parameter {
+    /// A parameter of which at most the size is known, as a driver reports it.
+    pub fn untyped(size: Option<usize>) -> Self {
+        Self::by_value(Value::Untyped, size)
+    }
+
+    /// A 64-bit pointer to global memory of unknown type.
+    pub fn global_pointer() -> Self {
+        Self::pointer(Space::Global, Value::Untyped, 8)
+    }
+
+    /// A 64-bit pointer to work-group memory of unknown type.
+    pub fn local_pointer() -> Self {
+        Self::pointer(Space::Local, Value::Untyped, 8)
+    }
+
     pub(super) fn by_value(value: Value, size: Option<usize>) -> Self {
         let is_scalar = matches!(value, Value::Integer(_) | Value::Float(_));
         Self { value, space: None, size, align: size.filter(|_| is_scalar), name: None }

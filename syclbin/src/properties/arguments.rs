@@ -69,7 +69,7 @@ impl PropertySets<'_> {
 fn may_be_byte_pointer(parameter: &Parameter) -> bool {
     match parameter.kind() {
         ParameterKind::Pointer => parameter.may_point_to_bytes(),
-        ParameterKind::Untyped => parameter.size() == Some(8),
+        ParameterKind::Untyped => parameter.size().is_none_or(|size| size == 8),
         _ => false,
     }
 }

@@ -52,6 +52,16 @@ impl<'data> PropertySets<'data> {
         Ok(Self { sets })
     }
 
+    /// A copy that no longer borrows the text.
+    pub fn into_owned(self) -> PropertySets<'static> {
+        let own = |name: Cow<'_, str>| Cow::Owned(name.into_owned());
+        let own_set = |set: Map<'_, Property<'_>>| {
+            set.into_iter().map(|(key, property)| (own(key), property.into_owned())).collect()
+        };
+        let sets = self.sets.into_iter().map(|(name, set)| (own(name), own_set(set)));
+        PropertySets { sets: sets.collect() }
+    }
+
     /// The names of the sets, empty ones included.
     pub fn set_names(&self) -> impl Iterator<Item = &str> {
         self.sets.keys().map(|name| &**name)

@@ -152,6 +152,16 @@ impl<'data> Property<'data> {
         Ok(text)
     }
 
+    pub(super) fn into_owned(self) -> Property<'static> {
+        let value = match self.value {
+            Value::Number(number) => Value::Number(number),
+            Value::Bytes(ByteArray { text, bits }) => {
+                Value::Bytes(ByteArray { text: text.into_owned().into(), bits })
+            }
+        };
+        Property { key: self.key.into_owned().into(), value, offset: self.offset }
+    }
+
     pub(super) fn elements<const N: usize, T>(
         &self,
         element: impl Fn([u8; N]) -> T,

@@ -79,11 +79,7 @@ fn aspects(
 ) -> impl Iterator<Item = (&'static str, bool)> {
     let atomic64 = capability >= (6, 0);
     let concurrent = has(sys::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
-    nvidia::ASPECTS.into_iter().chain([
-        ("fp16", capability >= (5, 3)),
-        ("int64_base_atomics", atomic64),
-        ("int64_extended_atomics", atomic64),
-        ("atomic64", atomic64),
+    nvidia::aspects(capability).chain([
         ("online_compiler", true),
         ("online_linker", true),
         ("usm_device_allocations", true),
@@ -92,7 +88,6 @@ fn aspects(
         ("usm_system_allocations", has(sys::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)),
         ("usm_atomic_host_allocations", false),
         ("usm_atomic_shared_allocations", atomic64 && concurrent),
-        ("ext_oneapi_cuda_async_barrier", capability >= (8, 0)),
     ])
 }
 

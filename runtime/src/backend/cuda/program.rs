@@ -8,12 +8,11 @@ use super::BACKEND;
 use super::context::{Context, pointer};
 use super::kernel::Kernel;
 use super::link::link;
-use super::queue::Queue;
 use super::sys::{self, obtain};
 use crate::Result;
 use crate::backend::contents::Contents;
 use crate::backend::ffi::{Handle, c_string, unreadable, unsupported, with_log};
-use crate::backend::globals::{self, Global};
+use crate::backend::memory::Global;
 use crate::backend::{RawKernel, RawProgram, Unit, nvidia};
 
 pub(super) struct Program {
@@ -87,14 +86,8 @@ impl RawProgram for Program {
         Ok(self.cubin.clone())
     }
 
-    fn read_global(&self, symbol: &str, offset: usize, bytes: &mut [u8]) -> Result<bool> {
-        let queue = || Queue::new(Arc::clone(&self.context));
-        globals::read(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
-    }
-
-    fn write_global(&self, symbol: &str, offset: usize, bytes: &[u8]) -> Result<bool> {
-        let queue = || Queue::new(Arc::clone(&self.context));
-        globals::write(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
+    fn globals(&self, symbol: &str) -> Result<Vec<Global>> {
+        Ok(Vec::from_iter(self.global(symbol)?))
     }
 }
 

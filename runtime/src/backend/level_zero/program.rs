@@ -6,11 +6,10 @@ use std::sync::Arc;
 use super::context::Context;
 use super::kernel::Kernel;
 use super::module::{Input, Module};
-use super::queue::Queue;
 use super::{BACKEND, ocloc, sys};
 use crate::Result;
 use crate::backend::ffi::{c_string, unsupported};
-use crate::backend::globals::{self, Global};
+use crate::backend::memory::Global;
 use crate::backend::specialize::specialize;
 use crate::backend::{Format, RawKernel, RawProgram, Unit};
 
@@ -40,11 +39,6 @@ impl Program {
             log = log.split_inclusive('\n').filter(|line| !line.starts_with(UNRESOLVED)).collect();
         }
         Ok(Self { modules, context, log })
-    }
-
-    fn copies_of(&self, symbol: &str) -> Result<Vec<Global>> {
-        let name = c_string(BACKEND, symbol)?;
-        self.modules.iter().filter_map(|module| module.global(&name).transpose()).collect()
     }
 }
 
@@ -89,13 +83,8 @@ impl RawProgram for Program {
         self.modules.get(index).unwrap_or(&self.modules[0]).native_code()
     }
 
-    fn read_global(&self, symbol: &str, offset: usize, bytes: &mut [u8]) -> Result<bool> {
-        let queue = || Queue::new(Arc::clone(&self.context));
-        globals::read(&self.copies_of(symbol)?, queue, symbol, offset, bytes)
-    }
-
-    fn write_global(&self, symbol: &str, offset: usize, bytes: &[u8]) -> Result<bool> {
-        let queue = || Queue::new(Arc::clone(&self.context));
-        globals::write(&self.copies_of(symbol)?, queue, symbol, offset, bytes)
+    fn globals(&self, symbol: &str) -> Result<Vec<Global>> {
+        let name = c_string(BACKEND, symbol)?;
+        self.modules.iter().filter_map(|module| module.global(&name).transpose()).collect()
     }
 }

@@ -8,12 +8,11 @@ use super::BACKEND;
 use super::context::Context;
 use super::device::machine_code;
 use super::platform::Platform;
-use super::queue::Queue;
 use super::sys::{self, Status, ask};
 use crate::Result;
 use crate::backend::contents::Contents;
 use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
-use crate::backend::globals::{self, Global};
+use crate::backend::memory::Global;
 use crate::backend::specialize::specialize;
 use crate::backend::{RawDevice, RawKernel, RawProgram, Slot, Unit};
 
@@ -101,14 +100,8 @@ impl RawProgram for Program {
         self.machine_code.clone().ok_or_else(compiled)
     }
 
-    fn read_global(&self, symbol: &str, offset: usize, bytes: &mut [u8]) -> Result<bool> {
-        let queue = || Queue::new(&self.context.device);
-        globals::read(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
-    }
-
-    fn write_global(&self, symbol: &str, offset: usize, bytes: &[u8]) -> Result<bool> {
-        let queue = || Queue::new(&self.context.device);
-        globals::write(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
+    fn globals(&self, symbol: &str) -> Result<Vec<Global>> {
+        Ok(Vec::from_iter(self.global(symbol)?))
     }
 }
 

@@ -8,10 +8,9 @@ use super::BACKEND;
 use super::context::Context;
 use super::kernel::Kernel;
 use super::query::{Answer, ask};
-use super::queue::Queue;
 use super::sys::{self, Status, create};
 use crate::backend::ffi::{Handle, Owned, append_log, c_string, call, unsupported, with_log};
-use crate::backend::globals::{self, Global};
+use crate::backend::memory::Global;
 use crate::backend::specialize::specialize;
 use crate::backend::{Format, RawKernel, RawProgram, Unit};
 use crate::{Error, Result};
@@ -241,13 +240,7 @@ impl RawProgram for Program {
         Ok(code)
     }
 
-    fn read_global(&self, symbol: &str, offset: usize, bytes: &mut [u8]) -> Result<bool> {
-        let queue = || Queue::new(Arc::clone(&self.context));
-        globals::read(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
-    }
-
-    fn write_global(&self, symbol: &str, offset: usize, bytes: &[u8]) -> Result<bool> {
-        let queue = || Queue::new(Arc::clone(&self.context));
-        globals::write(self.global(symbol)?.as_slice(), queue, symbol, offset, bytes)
+    fn globals(&self, symbol: &str) -> Result<Vec<Global>> {
+        Ok(Vec::from_iter(self.global(symbol)?))
     }
 }

@@ -1,0 +1,85 @@
+//! Finds or builds the program for a plan.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::Contents;
+use crate::backend::lock;
+use crate::program::{Program, Programs};
+use crate::select::{Catalog, Plan, Sources};
+use crate::{Device, Result};
+
+/// What has been built from one catalog, on each device.
+pub(super) struct Builds {
+    catalog: Catalog,
+    by_device: Mutex<Vec<Arc<Programs>>>,
+    /// The kernels of each of the catalog's sources, once a driver has named them.
+    source_kernels: Vec<OnceLock<Vec<String>>>,
+}
+
+impl Builds {
+    pub(super) fn new(catalog: &Catalog) -> Self {
+        let source_kernels = catalog.sources.iter().map(|_| OnceLock::new()).collect();
+        Self { catalog: catalog.clone(), by_device: Mutex::default(), source_kernels }
+    }
+
+    pub(super) fn log(&self) -> String {
+        lock(&self.by_device).iter().map(|programs| programs.log()).collect()
+    }
+
+    fn holds(&self, plan: &Plan) -> bool {
+        match plan.root() {
+            Some(root) => self.catalog.files.contains(root.image.file()),
+            None => plan.sources.iter().any(|sources| self.catalog.has_sources(sources)),
+        }
+    }
+}
+
+impl Contents {
+    /// The programs on `device` among which this plan's belongs.
+    pub(super) fn programs(&self, device: &Device, plan: &Plan) -> Result<Arc<Programs>> {
+        let builds = self.builds.iter().find(|builds| builds.holds(plan));
+        let builds = builds.expect("a plan comes from the catalog, which the builds cover");
+        let mut by_device = lock(&builds.by_device);
+        if let Some(known) = by_device.iter().find(|programs| programs.site().device == *device) {
+            return Ok(Arc::clone(known));
+        }
+        let constants = builds.catalog.constants.clone();
+        let programs = Arc::new(Programs::new(self.context.site(device)?, constants));
+        by_device.push(Arc::clone(&programs));
+        Ok(programs)
+    }
+
+    pub(super) fn program(&self, device: &Device, plan: &Arc<Plan>) -> Result<Arc<Program>> {
+        self.programs(device, plan)?.get(plan)
+    }
+
+    pub(super) fn source_program(&self, device: &Device, sources: &Sources) -> Result<Arc<Program>> {
+        self.program(device, &Arc::new(self.planner(device).sources(sources)?))
+    }
+
+    /// Builds the OpenCL C for every device, and learns its kernels.
+    pub(super) fn build_sources(&self) -> Result<()> {
+        for builds in &self.builds {
+            for (sources, kernels) in builds.catalog.sources.iter().zip(&builds.source_kernels) {
+                for device in &self.devices {
+                    let program = self.source_program(device, sources)?;
+                    let mut names = program.raw.kernel_names()?;
+                    names.retain(|name| !program.plan.picks.iter().any(|pick| pick.has_kernel(name)));
+                    kernels.get_or_init(|| names);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each unit of OpenCL C that has been built, with its kernels.
+    pub(super) fn built_sources(&self) -> impl Iterator<Item = (&Sources, &[String])> {
+        let builds = self.builds.iter();
+        let all = builds.flat_map(|builds| builds.catalog.sources.iter().zip(&builds.source_kernels));
+        all.filter_map(|(sources, kernels)| Some((sources, &kernels.get()?[..])))
+    }
+
+    pub(super) fn source_kernels(&self) -> Vec<String> {
+        self.built_sources().flat_map(|(_, kernels)| kernels).cloned().collect()
+    }
+}

@@ -1,0 +1,84 @@
+//! Makes bundles from files and from source.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use syclbin::payload::PayloadKind;
+
+use super::{Contents, FileState, KernelBundle, Source};
+use crate::select::{Catalog, Reason, Text, refusal};
+use crate::{CodeFile, Context, Error, Result};
+
+impl<S: FileState> KernelBundle<S> {
+    /// Loads a file for all devices of `context`; see [`new`](Self::new).
+    pub fn open(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(context, &CodeFile::open(path)?)
+    }
+
+    /// A bundle of a file's code for all devices of `context`. Nothing is copied or built.
+    ///
+    /// # Errors
+    /// The file is a SYCLBIN of another state, or has kernels of which none suits any device.
+    pub fn new(context: &Context, file: &CodeFile) -> Result<Self> {
+        let name = || file.name().to_owned();
+        match file.state()? {
+            Some(found) if found != S::STATE => {
+                return Err(Error::StateMismatch { file: name(), found, wanted: S::STATE });
+            }
+            None if file.binary().images().len() == 0 => {
+                return Err(Error::NoDeviceCode { file: name() });
+            }
+            _ => {}
+        }
+        let bundle = Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(file)));
+        bundle.contents.check_any_kernel_suits(file).map(|()| bundle)
+    }
+}
+
+impl KernelBundle<Source> {
+    /// OpenCL C, with options for the driver's compiler.
+    pub fn opencl_c(context: &Context, source: impl Into<String>, options: &str) -> Self {
+        let text = Arc::new(Text { source: source.into(), options: options.to_owned() });
+        let catalog = Catalog { sources: vec![Arc::from([text])], ..Catalog::default() };
+        Self::fresh(context, context.devices(), catalog)
+    }
+
+    /// A SPIR-V module, with options for the driver's compiler.
+    pub fn spirv(
+        context: &Context,
+        module: impl AsRef<[u8]> + Send + Sync + 'static,
+        options: &str,
+    ) -> Result<Self> {
+        if PayloadKind::of(module.as_ref()) != PayloadKind::Spirv {
+            return Err(Error::Invalid("the source does not start as SPIR-V does".to_owned()));
+        }
+        let file = CodeFile::with_options("the SPIR-V source".into(), module, options.to_owned())?;
+        let bundle = Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(&file)));
+        bundle.contents.check_any_kernel_suits(&file).map(|()| bundle)
+    }
+}
+
+impl Contents {
+    /// Stops at the first image that has a kernel for a device, which is nearly always the first.
+    fn check_any_kernel_suits(&self, file: &CodeFile) -> Result<()> {
+        let mut planners = self.planners();
+        let mut reasons: Vec<Reason> = Vec::new();
+        for image in file.images() {
+            if image.facts().is_ok_and(|facts| facts.properties.kernel_names().next().is_none()) {
+                continue;
+            }
+            for planner in &mut planners {
+                match planner.check_kernels(&image) {
+                    Ok(()) => return Ok(()),
+                    Err(reason) => reasons.push(reason),
+                }
+            }
+        }
+        if reasons.is_empty() {
+            return Ok(());
+        }
+        let devices: Vec<String> = self.devices.iter().map(ToString::to_string).collect();
+        let what = format!("the kernels of {}", file.name());
+        Err(refusal(&what, &devices.join(" or "), &reasons))
+    }
+}

@@ -1,0 +1,179 @@
+//! Kernel bundles: code for some devices, in one state.
+
+mod builds;
+mod constants;
+mod executable;
+mod image;
+mod load;
+mod save;
+mod stages;
+mod state;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
+
+use builds::Builds;
+use foldhash::{HashMap, HashSet};
+pub use image::{DeviceImage, NativeCode};
+pub use state::{Executable, FileState, Input, Object, Source};
+use syclbin::Image;
+
+use crate::device::distinct;
+use crate::file::Role;
+use crate::select::{Catalog, Planner};
+use crate::{Context, Device, Error, Kernel, Result};
+
+/// Device code for some devices of a context, in the state `S`.
+///
+/// ```text
+/// Source ─┬─ compile ─▶ Object ─ link ─▶ Executable
+/// Input ──┴─────────────── build ──────▶ Executable
+/// ```
+///
+/// A bundle never changes, clones are cheap, and threads may share one. The steps between states
+/// check symbols but leave the driver alone: an image is built when one of its kernels is first
+/// asked for, with only what it imports. Only source is built at once.
+pub struct KernelBundle<S> {
+    contents: Arc<Contents>,
+    state: PhantomData<S>,
+}
+
+struct Contents {
+    context: Context,
+    devices: Vec<Device>,
+    catalog: Catalog,
+    /// One for each bundle that was joined into this one. Filtered bundles share them.
+    builds: Vec<Arc<Builds>>,
+    /// By device and the name that was asked for.
+    kernels: Mutex<Vec<(Device, HashMap<String, Kernel>)>>,
+}
+
+impl<S> KernelBundle<S> {
+    /// A bundle of which nothing has been built.
+    fn fresh(context: &Context, devices: &[Device], catalog: Catalog) -> Self {
+        let builds = vec![Arc::new(Builds::new(&catalog))];
+        Self::assemble(context, devices, catalog, builds)
+    }
+
+    fn assemble(
+        context: &Context,
+        devices: &[Device],
+        catalog: Catalog,
+        builds: Vec<Arc<Builds>>,
+    ) -> Self {
+        let (context, devices) = (context.clone(), devices.to_vec());
+        let contents = Contents { context, devices, catalog, builds, kernels: Mutex::default() };
+        Self { contents: Arc::new(contents), state: PhantomData }
+    }
+
+    /// Its context.
+    pub fn context(&self) -> &Context {
+        &self.contents.context
+    }
+
+    /// Its devices. Their sub-devices may use it too.
+    pub fn devices(&self) -> &[Device] {
+        &self.contents.devices
+    }
+
+    /// The same code for some of its devices, or for parts of them.
+    pub fn with_devices(&self, devices: &[Device]) -> Result<Self> {
+        if devices.is_empty() {
+            return Err(Error::Invalid("a bundle needs at least one device".to_owned()));
+        }
+        devices.iter().try_for_each(|device| self.contents.check_has(device))?;
+        let Contents { context, catalog, builds, .. } = &*self.contents;
+        let devices = distinct(devices.iter().cloned());
+        Ok(Self::assemble(context, &devices, catalog.clone(), builds.clone()))
+    }
+}
+
+impl<S: FileState> KernelBundle<S> {
+    /// The symbols of the kernels that suit at least one of its devices, in file order.
+    pub fn kernel_names(&self) -> Vec<String> {
+        let contents = &*self.contents;
+        let mut planners = contents.planners();
+        let mut suits = |name: &&str| {
+            planners.iter_mut().any(|planner| planner.definition(Role::Kernel, name).0.is_some())
+        };
+        let listed = contents.catalog.names(Role::Kernel).into_iter().filter(&mut suits);
+        listed.map(str::to_owned).chain(contents.source_kernels()).collect()
+    }
+
+    /// Whether a kernel of this plain, raw or demangled name suits at least one of its devices.
+    pub fn has_kernel(&self, name: &str) -> bool {
+        let contents = &*self.contents;
+        let from_source = contents.source_kernels();
+        contents.catalog.resolve(Role::Kernel, name, &from_source).is_ok_and(|symbol| {
+            let suits = |mut planner: Planner<'_>| planner.definition(Role::Kernel, &symbol).0;
+            from_source.contains(&symbol) || contents.planners().into_iter().find_map(suits).is_some()
+        })
+    }
+
+    /// The bundle without the images that `keep` refuses. They still serve the others' imports.
+    pub fn filter(&self, mut keep: impl FnMut(Image<'_>) -> bool) -> Self {
+        let Contents { context, devices, catalog, builds, .. } = &*self.contents;
+        let mut filtered = catalog.clone();
+        filtered.hidden.extend(catalog.images().filter(|image| !keep(image.image())));
+        Self::assemble(context, devices, filtered, builds.clone())
+    }
+
+    /// All the code of `bundles`, which must have the same context and devices. What they have
+    /// built stays built.
+    pub fn join(bundles: &[&Self]) -> Result<Self> {
+        let (first, catalog) = Self::unite(bundles)?;
+        let mut seen = HashSet::default();
+        let builds = bundles.iter().flat_map(|bundle| &bundle.contents.builds);
+        let builds = builds.filter(|builds| seen.insert(Arc::as_ptr(builds))).cloned().collect();
+        Ok(Self::assemble(&first.context, &first.devices, catalog, builds))
+    }
+
+    fn unite<'a>(bundles: &[&'a Self]) -> Result<(&'a Contents, Catalog)> {
+        let invalid = |problem: &str| Error::Invalid(problem.to_owned());
+        let first = bundles.first().ok_or_else(|| invalid("there are no bundles to combine"))?;
+        let has_all = |a: &Self, b: &Self| b.devices().iter().all(|d| a.devices().contains(d));
+        for bundle in bundles {
+            if bundle.context() != first.context() {
+                return Err(invalid("bundles of different contexts cannot be combined"));
+            }
+            if !has_all(bundle, first) || !has_all(first, bundle) {
+                return Err(invalid("bundles for different devices cannot be combined"));
+            }
+        }
+        let catalogs: Vec<&Catalog> = bundles.iter().map(|b| &b.contents.catalog).collect();
+        Ok((&first.contents, Catalog::unite(&catalogs)?))
+    }
+}
+
+impl Contents {
+    fn planner<'a>(&'a self, device: &'a Device) -> Planner<'a> {
+        Planner::new(&self.catalog, device.info())
+    }
+
+    fn planners(&self) -> Vec<Planner<'_>> {
+        self.devices.iter().map(|device| self.planner(device)).collect()
+    }
+
+    fn check_has(&self, device: &Device) -> Result<()> {
+        if !device.is_within(&self.devices) {
+            return Err(Error::Invalid(format!("{device} is not a device of the bundle")));
+        }
+        Ok(())
+    }
+}
+
+impl<S> Clone for KernelBundle<S> {
+    fn clone(&self) -> Self {
+        Self { contents: Arc::clone(&self.contents), state: PhantomData }
+    }
+}
+
+impl<S> fmt::Debug for KernelBundle<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KernelBundle")
+            .field("files", &self.contents.catalog.files)
+            .field("devices", &self.devices())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,116 @@
+//! The steps from one state to the next.
+
+use std::sync::Arc;
+
+use syclbin::names::display_name;
+
+use super::{Contents, Executable, Input, KernelBundle, Object, Source};
+use crate::file::Role;
+use crate::select::{Catalog, refusal};
+use crate::{Error, Result};
+
+impl<S> KernelBundle<S> {
+    fn advanced<Next>(&self) -> KernelBundle<Next> {
+        KernelBundle::fresh(self.context(), self.devices(), self.contents.catalog.clone())
+    }
+}
+
+impl KernelBundle<Source> {
+    /// Makes it ready to be [linked](KernelBundle::link), which is when the driver sees it.
+    pub fn compile(&self) -> KernelBundle<Object> {
+        self.advanced()
+    }
+
+    /// Builds it now for every device. The error holds the compiler's log; so does
+    /// [`build_log`](KernelBundle::build_log) on success.
+    pub fn build(&self) -> Result<KernelBundle<Executable>> {
+        let built: KernelBundle<Executable> = self.advanced();
+        let contents = &*built.contents;
+        contents.build_sources()?;
+        for device in &contents.devices {
+            for image in contents.catalog.images() {
+                contents.program(device, &contents.plan_of(device, &image)?)?;
+            }
+        }
+        Ok(built)
+    }
+}
+
+impl KernelBundle<Input> {
+    /// Makes it ready to be [linked](KernelBundle::link).
+    pub fn compile(&self) -> KernelBundle<Object> {
+        self.advanced()
+    }
+
+    /// Compiles it and links it with itself.
+    pub fn build(&self) -> Result<KernelBundle<Executable>> {
+        KernelBundle::link(&[&self.compile()])
+    }
+}
+
+impl KernelBundle<Object> {
+    /// Links bundles of the same context and devices.
+    ///
+    /// # Errors
+    /// A kernel imports a function that none of them exports, two of them define one kernel or
+    /// imported function differently, or OpenCL C among them does not build.
+    pub fn link(objects: &[&Self]) -> Result<KernelBundle<Executable>> {
+        let (first, mut catalog) = Self::unite(objects)?;
+        if catalog.sources.len() > 1 {
+            let texts = catalog.sources.iter().flat_map(|sources| sources.iter().cloned());
+            catalog.sources = vec![Arc::from_iter(texts)];
+        }
+        let linked = KernelBundle::fresh(&first.context, &first.devices, catalog);
+        linked.contents.check_symbols()?;
+        linked.contents.build_sources()?;
+        Ok(linked)
+    }
+}
+
+impl KernelBundle<Executable> {
+    /// Loads files of any states as one bundle, whose images may import from each other. Unlike
+    /// [`link`](KernelBundle::link), it reports a missing function only when a kernel needs it.
+    pub fn from_files(context: &crate::Context, files: &[crate::CodeFile]) -> Result<Self> {
+        for file in files {
+            if file.state()?.is_none() && file.binary().images().len() == 0 {
+                return Err(Error::NoDeviceCode { file: file.name().to_owned() });
+            }
+        }
+        Ok(Self::fresh(context, context.devices(), Catalog::of(files)))
+    }
+}
+
+impl Contents {
+    /// Fails for a kernel that some device could run if only its symbols were in order, and none can.
+    fn check_symbols(&self) -> Result<()> {
+        let mut planners = self.planners();
+        for name in self.kernels_at_risk() {
+            let chosen: Vec<_> = planners.iter_mut().map(|planner| planner.kernel(&name)).collect();
+            if chosen.iter().any(|(plan, _)| plan.is_some()) {
+                continue;
+            }
+            for (device, (_, reasons)) in self.devices.iter().zip(chosen) {
+                let error = refusal(&display_name(&name), device, &reasons);
+                if matches!(error, Error::MissingSymbol { .. } | Error::DuplicateSymbol { .. }) {
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The kernels that import something, or that several files hold. No other image is decoded.
+    fn kernels_at_risk(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for image in self.catalog.images().filter(|image| image.lists_imports()) {
+            let facts = image.facts();
+            names.extend(facts.iter().flat_map(|f| f.properties.kernel_names()).map(str::to_owned));
+        }
+        if self.catalog.files.len() > 1 {
+            let is_shared = |name: &&str| self.catalog.holders(Role::Kernel, name).len() > 1;
+            let all = self.catalog.names(Role::Kernel).into_iter();
+            names.extend(all.filter(is_shared).map(str::to_owned));
+        }
+        names
+    }
+}

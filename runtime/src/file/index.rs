@@ -1,0 +1,137 @@
+//! Finds the images that hold a name, without decoding the others.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use memchr::memmem::Finder;
+use smallvec::SmallVec;
+use syclbin::ImageId;
+use syclbin::properties::{Line, sets};
+
+use super::{CodeFile, Facts, ImageRef};
+
+/// A scan of the property text costs about this fraction of building the table.
+const SCANS_BEFORE_TABLE: usize = 8;
+
+/// What a name stands for in an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Kernel,
+    RegisteredKernel,
+    Export,
+    Global,
+    Constant,
+    /// A set of virtual functions that the image defines or calls.
+    VirtualSet,
+}
+
+impl Role {
+    const COUNT: usize = Self::VirtualSet as usize + 1;
+
+    fn set(self) -> &'static str {
+        match self {
+            Self::Kernel => sets::KERNEL_NAMES,
+            Self::RegisteredKernel => sets::REGISTERED_KERNELS,
+            Self::Export => sets::EXPORTS,
+            Self::Global => sets::DEVICE_GLOBALS,
+            Self::Constant => sets::SPEC_CONSTANTS,
+            Self::VirtualSet => sets::VIRTUAL_FUNCTIONS,
+        }
+    }
+
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::Kernel | Self::RegisteredKernel => "kernel",
+            Self::Export => "function",
+            Self::Global => "device global",
+            Self::Constant => "specialization constant",
+            Self::VirtualSet => "set of virtual functions",
+        }
+    }
+
+    fn names(self, facts: &Facts) -> Vec<&str> {
+        match self {
+            Self::VirtualSet => facts.virtual_sets().collect(),
+            _ => facts.properties.set(self.set()).map(|property| property.key()).collect(),
+        }
+    }
+}
+
+type Table = IndexMap<Box<str>, SmallVec<[ImageId; 2]>, RandomState>;
+
+#[derive(Default)]
+pub(super) struct Index {
+    scans: AtomicUsize,
+    tables: [OnceLock<Table>; Role::COUNT],
+}
+
+impl CodeFile {
+    /// The images that hold `name`, in file order. One with broken properties counts if it might.
+    pub(crate) fn holders(&self, role: Role, name: &str) -> Vec<ImageRef> {
+        let index = &self.0.index;
+        let may_scan = role != Role::VirtualSet && index.tables[role as usize].get().is_none();
+        if may_scan && index.scans.fetch_add(1, Ordering::Relaxed) < SCANS_BEFORE_TABLE {
+            return self.scan(role, name);
+        }
+        let found = self.table(role).get(name).into_iter().flatten();
+        found.map(|&id| self.image(id)).collect()
+    }
+
+    /// Every name in this role, in file order.
+    pub(crate) fn names(&self, role: Role) -> impl Iterator<Item = &str> {
+        self.table(role).keys().map(|name| &**name)
+    }
+
+    fn scan(&self, role: Role, name: &str) -> Vec<ImageRef> {
+        let line = format!("\n{name}=");
+        let finder = Finder::new(&line);
+        let mut found = Vec::new();
+        for image in self.binary().distinct_images() {
+            let text = image.property_text().text();
+            if text.is_empty() || finder.find(text).is_some() {
+                let image = self.image(image.id());
+                let mut holds = false;
+                each_name(&image, role, |held| holds |= held == name);
+                found.extend(holds.then_some(image));
+            }
+        }
+        found
+    }
+
+    fn table(&self, role: Role) -> &Table {
+        self.0.index.tables[role as usize].get_or_init(|| {
+            let mut table = Table::default();
+            for image in self.images() {
+                each_name(&image, role, |name| {
+                    let holders = table.entry(name.into()).or_default();
+                    if holders.last() != Some(&image.id) {
+                        holders.push(image.id);
+                    }
+                });
+            }
+            table
+        })
+    }
+}
+
+fn each_name(image: &ImageRef, role: Role, mut visit: impl FnMut(&str)) {
+    let text = image.image().property_text();
+    let is_bare = text.text().is_empty();
+    if !is_bare && !text.mentions(role.set()) {
+        return;
+    }
+    if is_bare || role == Role::VirtualSet {
+        image.facts().iter().flat_map(|facts| role.names(facts)).for_each(visit);
+        return;
+    }
+    let mut is_inside = false;
+    for line in text.lines().flatten() {
+        match line {
+            Line::Set(name) => is_inside = name == role.set(),
+            Line::Property(property) if is_inside => visit(property.key()),
+            Line::Property(_) => {}
+        }
+    }
+}

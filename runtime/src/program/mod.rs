@@ -1,0 +1,141 @@
+//! Turns plans into driver programs, each once.
+
+mod options;
+mod variables;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use foldhash::HashMap;
+use syclbin::ImageId;
+use syclbin::payload::Payload;
+pub(crate) use variables::Variable;
+use variables::Variables;
+
+use crate::backend::{Format, RawProgram, Span, Unit, lock};
+use crate::context::Site;
+use crate::select::{Constants, Pick, Plan};
+use crate::{DeviceInfo, ImageRef, Result};
+
+/// The programs and device globals of one bundle on one device.
+pub(crate) struct Programs {
+    site: Site,
+    constants: Constants,
+    built: Mutex<HashMap<Key, Arc<Slot>>>,
+    /// The programs in the order in which they were built.
+    finished: Mutex<Vec<Arc<Program>>>,
+    variables: Variables,
+}
+
+/// Threads that want the same program wait here, while others build theirs.
+type Slot = OnceLock<Result<Arc<Program>>>;
+
+/// The images and sources of a plan, in no particular order: kernels that reach each other share
+/// a program.
+type Key = Vec<(usize, Option<ImageId>)>;
+
+pub(crate) struct Program {
+    pub(crate) raw: Arc<dyn RawProgram>,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) site: Site,
+    pub(crate) constants: Constants,
+    native_code: Vec<OnceLock<Result<Arc<[u8]>>>>,
+    /// The memory that its device globals point to.
+    _storage: Vec<Span>,
+}
+
+impl Programs {
+    pub(crate) fn new(site: Site, constants: Constants) -> Self {
+        let (built, finished, variables) = Default::default();
+        Self { site, constants, built, finished, variables }
+    }
+
+    pub(crate) fn site(&self) -> &Site {
+        &self.site
+    }
+
+    pub(crate) fn get(&self, plan: &Arc<Plan>) -> Result<Arc<Program>> {
+        let images = plan.picks.iter().map(|pick| pick.image.identity());
+        let sources = plan.sources.iter().map(|sources| (sources.as_ptr().addr(), None));
+        let mut key: Key = images.map(|(file, id)| (file, Some(id))).chain(sources).collect();
+        key.sort_unstable();
+        let slot = Arc::clone(lock(&self.built).entry(key).or_default());
+        slot.get_or_init(|| self.build(plan)).clone()
+    }
+
+    /// What the compiler and linker have said so far.
+    pub(crate) fn log(&self) -> String {
+        let finished = lock(&self.finished);
+        let logs = finished.iter().flat_map(|program| program.raw.log().lines());
+        logs.flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// A device global, if a program that has been built holds it.
+    pub(crate) fn variable(&self, name: &str) -> Option<Arc<Variable>> {
+        self.variables.get(name)
+    }
+
+    fn build(&self, plan: &Arc<Plan>) -> Result<Arc<Program>> {
+        let device = self.site.device.info();
+        let values: Vec<Vec<u8>> =
+            plan.picks.iter().map(|pick| self.constants.laid_out(&pick.facts)).collect();
+        let images = plan.picks.iter().zip(&values).map(|(pick, values)| unit(pick, values, device));
+        let mut units = images.collect::<Result<Vec<Unit<'_>>>>()?;
+        units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| Unit {
+            format: Format::OpenClC,
+            code: text.source.as_bytes(),
+            options: text.options.clone(),
+            constants: Vec::new(),
+        }));
+        let raw = Arc::clone(&self.site.raw).build(&units)?;
+        let program = Arc::new(Program {
+            _storage: self.variables.attach(&self.site, &raw, plan)?,
+            raw,
+            plan: Arc::clone(plan),
+            site: self.site.clone(),
+            constants: self.constants.clone(),
+            native_code: units.iter().map(|_| OnceLock::new()).collect(),
+        });
+        lock(&self.finished).push(Arc::clone(&program));
+        Ok(program)
+    }
+}
+
+fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Unit<'a>> {
+    let (format, code) = (pick.fit.format, pick.image.code()?);
+    log::debug!("building {} for {}", pick.image, device.name);
+    if format != Format::Spirv {
+        return Ok(Unit { format, code, options: String::new(), constants: Vec::new() });
+    }
+    if let (Some(version), Some(newest)) = (Payload::new(code).spirv_version(), device.spirv_version)
+        && version > newest
+    {
+        let ((major, minor), name) = (version, &device.name);
+        log::warn!(
+            "{} is SPIR-V {major}.{minor}, but the driver of {name} declares only {}.{}",
+            pick.image,
+            newest.0,
+            newest.1
+        );
+    }
+    // A driver refuses the id of a leaf that was optimized away, so only changed ones are passed.
+    let defaults = pick.image.located(pick.facts.properties.spec_defaults())?.unwrap_or_default();
+    let mut constants = Vec::new();
+    for constant in &pick.facts.constants {
+        for leaf in &constant.leaves {
+            let start = constant.offset + leaf.offset;
+            let range = start..start + leaf.size;
+            let value = values.get(range.clone()).filter(|&value| Some(value) != defaults.get(range));
+            constants.extend(value.map(|value| (leaf.id, value)));
+        }
+    }
+    Ok(Unit { format, code, options: options::for_spirv(pick, device), constants })
+}
+
+impl Program {
+    /// The driver's machine code for one of its images, or for its sources. It is fetched once.
+    pub(crate) fn native_code(&self, image: Option<&ImageRef>) -> Result<Arc<[u8]>> {
+        let picks = &self.plan.picks;
+        let index = picks.iter().position(|pick| Some(&pick.image) == image).unwrap_or(picks.len());
+        self.native_code[index].get_or_init(|| self.raw.native_code(index).map(Arc::from)).clone()
+    }
+}

@@ -1,0 +1,141 @@
+//! All the code that selection may choose from, and the names in it.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use syclbin::names::{KERNEL_PREFIX, display_name, is_named};
+
+use super::Constants;
+use crate::file::Role;
+use crate::{CodeFile, Error, ImageRef, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub(crate) files: IndexSet<CodeFile, RandomState>,
+    /// Images that a filter took out. Their kernels are gone, but others may import from them.
+    pub(crate) hidden: HashSet<ImageRef>,
+    pub(crate) sources: Vec<Sources>,
+    pub(crate) constants: Constants,
+}
+
+/// Texts of OpenCL C that are built into one program. Only a driver knows their kernels.
+pub(crate) type Sources = Arc<[Arc<Text>]>;
+
+pub(crate) struct Text {
+    pub(crate) source: String,
+    pub(crate) options: String,
+}
+
+impl Text {
+    /// Every word, which includes each function that it defines or calls.
+    pub(super) fn identifiers(&self) -> impl Iterator<Item = &str> {
+        let words = self.source.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        words.filter(|word| !word.is_empty())
+    }
+}
+
+impl Catalog {
+    pub(crate) fn of(files: &[CodeFile]) -> Self {
+        Self { files: files.iter().cloned().collect(), ..Self::default() }
+    }
+
+    /// An image stays hidden only if every catalog that has its file hides it.
+    pub(crate) fn unite(catalogs: &[&Self]) -> Result<Self> {
+        let mut all = Self::default();
+        for catalog in catalogs {
+            let is_hidden = |image: &ImageRef| {
+                catalog.hidden.contains(image) || !catalog.files.contains(image.file())
+            };
+            all.hidden.retain(is_hidden);
+            let is_new = |image: &&ImageRef| !all.files.contains(image.file());
+            all.hidden.extend(catalog.hidden.iter().filter(is_new).cloned());
+            all.files.extend(catalog.files.iter().cloned());
+            for sources in &catalog.sources {
+                if !all.has_sources(sources) {
+                    all.sources.push(Arc::clone(sources));
+                }
+            }
+            for (name, value) in &catalog.constants.0 {
+                if all.constants.0.entry(name.clone()).or_insert_with(|| value.clone()) != value {
+                    let name = display_name(name);
+                    return Err(Error::Invalid(format!("the bundles give {name} different values")));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn has_sources(&self, sources: &Sources) -> bool {
+        self.sources.iter().any(|own| Arc::ptr_eq(own, sources))
+    }
+
+    pub(crate) fn images(&self) -> impl Iterator<Item = ImageRef> {
+        self.files.iter().flat_map(CodeFile::images).filter(|image| !self.hidden.contains(image))
+    }
+
+    pub(crate) fn holders(&self, role: Role, name: &str) -> Vec<ImageRef> {
+        let mut found: Vec<ImageRef> =
+            self.files.iter().flat_map(|file| file.holders(role, name)).collect();
+        if role == Role::Kernel {
+            found.retain(|image| !self.hidden.contains(image));
+        }
+        found
+    }
+
+    pub(crate) fn names(&self, role: Role) -> IndexSet<&str, RandomState> {
+        let names = self.files.iter().flat_map(|file| file.names(role));
+        names.filter(|name| self.hidden.is_empty() || !self.holders(role, name).is_empty()).collect()
+    }
+
+    /// The symbol that a user means by `query`. `others` are symbols from outside the files.
+    pub(crate) fn resolve(&self, role: Role, query: &str, others: &[String]) -> Result<String> {
+        let spellings = match role {
+            Role::Kernel => [query.to_owned(), format!("{KERNEL_PREFIX}{query}")],
+            _ => [query.to_owned(), format!("_Z{}{query}", query.len())],
+        };
+        let is_held = |name: &String| others.contains(name) || !self.holders(role, name).is_empty();
+        let direct = spellings.into_iter().find(is_held);
+        if let Some(symbol) = direct.or_else(|| self.registered(role, query)) {
+            return Ok(symbol);
+        }
+        let mut symbols = self.names(role);
+        symbols.extend(others.iter().map(String::as_str));
+        let (kind, name) = (role.noun(), query.to_owned());
+        let named: Vec<&str> = symbols.iter().copied().filter(|s| is_named(s, query)).collect();
+        match named[..] {
+            [symbol] => Ok(symbol.to_owned()),
+            [] => Err(Error::NotFound { kind, name, close_matches: close_matches(query, symbols) }),
+            _ => {
+                let full = |symbol: &&str| format!("{symbol}, which is {}", display_name(symbol));
+                Err(Error::Ambiguous { kind, name, matches: named.iter().map(full).collect() })
+            }
+        }
+    }
+
+    fn registered(&self, role: Role, query: &str) -> Option<String> {
+        let images = (role == Role::Kernel).then(|| self.holders(Role::RegisteredKernel, query))?;
+        images.iter().find_map(|image| image.facts().ok()?.properties.registered_kernel(query).ok()?)
+    }
+}
+
+/// The few names that contain `query`, or that a slip of the fingers would turn into it.
+fn close_matches<'a>(query: &str, symbols: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    const SHOWN: usize = 3;
+    let query = query.to_lowercase();
+    let mut close: Vec<(usize, String)> = Vec::new();
+    for name in symbols.into_iter().map(display_name) {
+        let lower = name.to_lowercase();
+        let path = lower.split(['(', '<']).next().unwrap_or_default();
+        let last = path.rsplit("::").next().unwrap_or_default();
+        let distance = strsim::osa_distance(&query, path).min(strsim::osa_distance(&query, last));
+        if distance <= query.len().div_ceil(3) {
+            close.push((distance, name.into_owned()));
+        } else if lower.contains(&query) {
+            close.push((query.len() + name.len(), name.into_owned()));
+        }
+    }
+    close.sort_unstable();
+    close.into_iter().take(SHOWN).map(|(_, name)| name).collect()
+}
