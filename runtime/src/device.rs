@@ -40,7 +40,8 @@ impl Device {
 
     fn adopt(found: Vec<Arc<dyn RawDevice>>, backend: Backend, parent: Option<&Self>) -> Vec<Self> {
         let node = |(index, raw)| {
-            let node = Node { raw, backend, index, parent: parent.cloned(), parts: OnceLock::new() };
+            let node =
+                Node { raw, backend, index, parent: parent.cloned(), parts: OnceLock::new() };
             Self(Box::leak(Box::new(node)))
         };
         found.into_iter().enumerate().map(node).collect()

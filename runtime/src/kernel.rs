@@ -37,15 +37,18 @@ impl Kernel {
         let (site, device) = (&program.site, program.site.device.info());
         let raw = Arc::clone(&program.raw).kernel(symbol)?;
         let describe = |properties: &PropertySets<'_>, code: Option<&Symbols>| {
-            let in_code = code.and_then(|code| code.kernel(symbol)).and_then(KernelCode::parameters);
+            let in_code =
+                code.and_then(|code| code.kernel(symbol)).and_then(KernelCode::parameters);
             let signature = Signature::new(symbol, properties, in_code, raw.parameters(), device)?;
             Ok((signature, properties.kernel_limits(symbol)?))
         };
         let (mut signature, own): (Signature, KernelLimits) = match pick {
-            Some(Pick { image, facts, .. }) => {
-                image.located(image.image().symbols().and_then(|code| describe(&facts.properties, code)))?
+            Some(Pick { image, facts, .. }) => image.located(
+                image.image().symbols().and_then(|code| describe(&facts.properties, code)),
+            )?,
+            None => {
+                describe(&PropertySets::new(), None).expect("no properties, so none is damaged")
             }
-            None => describe(&PropertySets::new(), None).expect("no properties, so none is damaged"),
         };
         let mut constants = None;
         if let Some(pick) = pick.filter(|_| signature.may_take_constants()) {
@@ -93,7 +96,8 @@ impl Kernel {
         if program.site != *site {
             return Err(self.invalid("it was built for another device or context than the queue"));
         }
-        let Some(mut ranges) = limits.check(launch).map_err(|problem| self.invalid(problem))? else {
+        let Some(mut ranges) = limits.check(launch).map_err(|problem| self.invalid(problem))?
+        else {
             return Ok(());
         };
         let (mut kernel, mut offset) = (&*self.0.raw, None);
@@ -106,7 +110,8 @@ impl Kernel {
                 (kernel, offset) = (twin, Some([x, y, z]));
             }
         }
-        let last = offset.as_ref().map(|ids| RawArg::Value { bytes: bytemuck::bytes_of(ids), align: 4 });
+        let last =
+            offset.as_ref().map(|ids| RawArg::Value { bytes: bytemuck::bytes_of(ids), align: 4 });
         let lowered = signature.lower(site, launch, ranges, last, |raw| submit(kernel, raw));
         lowered.map_err(|problem| self.invalid(problem))?
     }
@@ -116,7 +121,10 @@ impl Kernel {
         let find = || {
             let name = format!("{}{OFFSET_SUFFIX}", self.symbol());
             let Some(image) = self.image() else { return Ok(None) };
-            if image.located(image.image().symbols())?.is_some_and(|code| code.kernel(&name).is_none()) {
+            if image
+                .located(image.image().symbols())?
+                .is_some_and(|code| code.kernel(&name).is_none())
+            {
                 return Ok(None);
             }
             Arc::clone(&self.0.program.raw).kernel(&name).map(Some)

@@ -84,7 +84,8 @@ impl Queue {
     #[allow(unsafe_code, reason = "it calls foreign code")]
     pub unsafe fn launch(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
         // SAFETY: `lower` matched the arguments to the kernel, and the caller vouches for its code.
-        kernel.lower(&self.site, launch, |kernel, launch| unsafe { self.raw.launch(kernel, launch) })
+        kernel
+            .lower(&self.site, launch, |kernel, launch| unsafe { self.raw.launch(kernel, launch) })
     }
 
     /// Waits for all submitted work.

@@ -114,7 +114,8 @@ impl Term {
             Root::Index(index) => found = one_or_all(found, Some(index)),
         }
         for &part in &self.parts {
-            let parts = |device: &Device| one_or_all(device.sub_devices().unwrap_or_default(), part);
+            let parts =
+                |device: &Device| one_or_all(device.sub_devices().unwrap_or_default(), part);
             found = found.iter().flat_map(parts).collect();
         }
         found

@@ -2,6 +2,7 @@
 
 mod commands;
 mod destination;
+mod driver;
 mod facts;
 mod filter;
 mod input;

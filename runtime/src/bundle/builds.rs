@@ -53,7 +53,11 @@ impl Contents {
         self.programs(device, plan)?.get(plan)
     }
 
-    pub(super) fn source_program(&self, device: &Device, sources: &Sources) -> Result<Arc<Program>> {
+    pub(super) fn source_program(
+        &self,
+        device: &Device,
+        sources: &Sources,
+    ) -> Result<Arc<Program>> {
         self.program(device, &Arc::new(self.planner(device).sources(sources)?))
     }
 
@@ -64,7 +68,9 @@ impl Contents {
                 for device in &self.devices {
                     let program = self.source_program(device, sources)?;
                     let mut names = program.raw.kernel_names()?;
-                    names.retain(|name| !program.plan.picks.iter().any(|pick| pick.has_kernel(name)));
+                    names.retain(|name| {
+                        !program.plan.picks.iter().any(|pick| pick.has_kernel(name))
+                    });
                     kernels.get_or_init(|| names);
                 }
             }
@@ -75,7 +81,8 @@ impl Contents {
     /// Each unit of OpenCL C that has been built, with its kernels.
     pub(super) fn built_sources(&self) -> impl Iterator<Item = (&Sources, &[String])> {
         let builds = self.builds.iter();
-        let all = builds.flat_map(|builds| builds.catalog.sources.iter().zip(&builds.source_kernels));
+        let all =
+            builds.flat_map(|builds| builds.catalog.sources.iter().zip(&builds.source_kernels));
         all.filter_map(|(sources, kernels)| Some((sources, &kernels.get()?[..])))
     }
 

@@ -22,7 +22,9 @@ impl<S: FileState> KernelBundle<S> {
         }
         if let Some(sizes) = layouts.iter().map(sizes).find(|sizes| !sizes.contains(&value.len())) {
             let (name, size, given) = (display_name(&symbol), sizes[1], value.len());
-            return Err(Error::Invalid(format!("the constant {name} has {size} bytes, not {given}")));
+            return Err(Error::Invalid(format!(
+                "the constant {name} has {size} bytes, not {given}"
+            )));
         }
         catalog.constants.0.insert(symbol, value.to_vec());
         let bundle = Self::fresh(self.context(), self.devices(), catalog);

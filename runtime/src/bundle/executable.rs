@@ -86,7 +86,10 @@ impl KernelBundle<Executable> {
 
 impl Contents {
     /// The first success, or else the first failure that is not merely an unsuitable device.
-    pub(super) fn on_first_device<T>(&self, mut attempt: impl FnMut(&Device) -> Result<T>) -> Result<T> {
+    pub(super) fn on_first_device<T>(
+        &self,
+        mut attempt: impl FnMut(&Device) -> Result<T>,
+    ) -> Result<T> {
         let mut failures = Vec::new();
         for device in &self.devices {
             match attempt(device) {
@@ -94,7 +97,8 @@ impl Contents {
                 Err(error) => failures.push(error),
             }
         }
-        let telling = failures.iter().position(|error| !matches!(error, Error::NoUsableImage { .. }));
+        let telling =
+            failures.iter().position(|error| !matches!(error, Error::NoUsableImage { .. }));
         Err(failures.swap_remove(telling.unwrap_or(0)))
     }
 
@@ -105,7 +109,8 @@ impl Contents {
 
     fn make_kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
         let symbol = self.catalog.resolve(Role::Kernel, name, &self.source_kernels())?;
-        if let Some((sources, _)) = self.built_sources().find(|(_, names)| names.contains(&symbol)) {
+        if let Some((sources, _)) = self.built_sources().find(|(_, names)| names.contains(&symbol))
+        {
             return Kernel::new(self.source_program(device, sources)?, None, &symbol);
         }
         let (plan, program) = self.build_kernel(&mut self.planner(device), device, &symbol)?;
@@ -123,12 +128,17 @@ impl Contents {
         loop {
             let (plan, reasons) = planner.kernel(symbol);
             let Some(plan) = plan else {
-                return Err(refused.unwrap_or_else(|| refusal(&display_name(symbol), device, &reasons)));
+                return Err(
+                    refused.unwrap_or_else(|| refusal(&display_name(symbol), device, &reasons))
+                );
             };
             match (self.program(device, &plan), plan.root().filter(|root| !root.fit.is_jit())) {
                 (Ok(program), _) => {
                     if let Some(error) = refused {
-                        log::warn!("native code for {} was passed over: {error}", display_name(symbol));
+                        log::warn!(
+                            "native code for {} was passed over: {error}",
+                            display_name(symbol)
+                        );
                     }
                     return Ok((plan, program));
                 }

@@ -42,7 +42,8 @@ impl<S: FileState> KernelBundle<S> {
                         Some(plan) => plan.picks.clone(),
                         None => Vec::from_iter(planner.definition(role, name).0),
                     };
-                    for pick in picks.iter().filter(|p| !contents.catalog.hidden.contains(&p.image)) {
+                    for pick in picks.iter().filter(|p| !contents.catalog.hidden.contains(&p.image))
+                    {
                         let devices = chosen.entry(pick.image.clone()).or_default();
                         if !devices.contains(device) {
                             devices.push(device.clone());
@@ -51,7 +52,9 @@ impl<S: FileState> KernelBundle<S> {
                 }
             }
         }
-        chosen.sort_by_key(|image, _| (contents.catalog.files.get_index_of(image.file()), image.id()));
+        chosen.sort_by_key(|image, _| {
+            (contents.catalog.files.get_index_of(image.file()), image.id())
+        });
         let stored = chosen.into_iter().map(|(image, devices)| (Origin::Stored(image), devices));
         let sources = contents.built_sources().map(|(sources, kernels)| {
             (Origin::Sources(Arc::clone(sources), kernels.to_vec()), contents.devices.clone())
@@ -140,7 +143,9 @@ impl Deref for NativeCode {
 
     fn deref(&self) -> &[u8] {
         match &self.0 {
-            Bytes::Stored(image) => image.code().expect("it was read before, and the file keeps it"),
+            Bytes::Stored(image) => {
+                image.code().expect("it was read before, and the file keeps it")
+            }
             Bytes::Built(code) => code,
         }
     }

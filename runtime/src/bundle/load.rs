@@ -30,7 +30,8 @@ impl<S: FileState> KernelBundle<S> {
             }
             _ => {}
         }
-        let bundle = Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(file)));
+        let bundle =
+            Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(file)));
         bundle.contents.check_any_kernel_suits(file).map(|()| bundle)
     }
 }
@@ -53,7 +54,8 @@ impl KernelBundle<Source> {
             return Err(Error::Invalid("the source does not start as SPIR-V does".to_owned()));
         }
         let file = CodeFile::with_options("the SPIR-V source".into(), module, options.to_owned())?;
-        let bundle = Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(&file)));
+        let bundle =
+            Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(&file)));
         bundle.contents.check_any_kernel_suits(&file).map(|()| bundle)
     }
 }

@@ -107,7 +107,8 @@ impl<S: FileState> KernelBundle<S> {
         let from_source = contents.source_kernels();
         contents.catalog.resolve(Role::Kernel, name, &from_source).is_ok_and(|symbol| {
             let suits = |mut planner: Planner<'_>| planner.definition(Role::Kernel, &symbol).0;
-            from_source.contains(&symbol) || contents.planners().into_iter().find_map(suits).is_some()
+            from_source.contains(&symbol)
+                || contents.planners().into_iter().find_map(suits).is_some()
         })
     }
 

@@ -94,10 +94,13 @@ impl Contents {
         }
         for (sources, kernels) in self.built_sources() {
             let code = self.source_program(device, sources)?.native_code(None)?.to_vec();
-            let mut part = Part::from_code(code.clone())?.with_code(code, device.info().arch.clone())?;
+            let mut part =
+                Part::from_code(code.clone())?.with_code(code, device.info().arch.clone())?;
             edit(&mut part, |properties| {
                 properties.retain(|_, _| false);
-                kernels.iter().try_for_each(|name| properties.insert(sets::KERNEL_NAMES, name.clone(), 1))
+                kernels
+                    .iter()
+                    .try_for_each(|name| properties.insert(sets::KERNEL_NAMES, name.clone(), 1))
             })?;
             parts.push(part);
         }
@@ -117,7 +120,11 @@ impl Contents {
                     *set == sets::DEVICE_GLOBALS || property.key().ends_with("@global_id_mapping")
                 };
                 for (set, property) in own.iter().filter(is_global) {
-                    properties.insert(set.to_owned(), property.key().to_owned(), property.value().clone())?;
+                    properties.insert(
+                        set.to_owned(),
+                        property.key().to_owned(),
+                        property.value().clone(),
+                    )?;
                 }
             }
             if root.fit.format == Format::Spirv && !root.facts.constants.is_empty() {

@@ -160,7 +160,9 @@ impl ImageRef {
     /// A cheap test before decoding: a set that has entries is followed by a key.
     pub(crate) fn lists_imports(&self) -> bool {
         let (text, header) = (self.image().property_text().text(), sets::IMPORTS.as_bytes());
-        let after = |start: usize| text[start + header.len()..].iter().skip(1).find(|byte| !byte.is_ascii_whitespace());
+        let after = |start: usize| {
+            text[start + header.len()..].iter().skip(1).find(|byte| !byte.is_ascii_whitespace())
+        };
         memchr::memmem::find_iter(text, header).filter_map(after).any(|&next| next != b'[')
     }
 

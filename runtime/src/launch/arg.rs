@@ -14,9 +14,15 @@ pub struct Arg<'a>(pub(super) Kind<'a>);
 
 #[derive(Clone)]
 pub(super) enum Kind<'a> {
-    Value { bytes: SmallVec<[u8; 16]>, class: Class },
+    Value {
+        bytes: SmallVec<[u8; 16]>,
+        class: Class,
+    },
     /// Only a buffer knows where it belongs.
-    Pointer { address: usize, site: Option<&'a Site> },
+    Pointer {
+        address: usize,
+        site: Option<&'a Site>,
+    },
     Local(usize),
 }
 

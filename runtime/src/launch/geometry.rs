@@ -45,7 +45,9 @@ impl Limits {
         let (range, dimensions) = (launch.global, launch.global.dimensions());
         for (what, other) in [("work-group size", launch.local), ("offset", launch.offset)] {
             if let Some(other) = other.filter(|other| other.dimensions() != dimensions) {
-                return Err(format!("the range {range} and the {what} {other} differ in dimensions"));
+                return Err(format!(
+                    "the range {range} and the {what} {other} differ in dimensions"
+                ));
             }
         }
         let global = range.for_backend(1);
@@ -85,7 +87,10 @@ impl Limits {
         }
         if local.iter().product::<usize>() > self.max_items {
             let most = self.max_items;
-            return Err(format!("work-groups of {} exceed its limit of {most} work-items", group()));
+            return Err(format!(
+                "work-groups of {} exceed its limit of {most} work-items",
+                group()
+            ));
         }
         match local.iter().zip(self.max_extents).find(|(size, most)| *size > most) {
             Some((_, most)) => {
@@ -100,7 +105,8 @@ impl Limits {
         let mut room = self.max_items.min(256);
         std::array::from_fn(|axis| {
             let most = room.min(self.max_extents[axis]).min(global[axis]);
-            let size = (1..=most).rev().find(|&size| global[axis].is_multiple_of(size)).unwrap_or(1);
+            let size =
+                (1..=most).rev().find(|&size| global[axis].is_multiple_of(size)).unwrap_or(1);
             room /= size;
             size
         })
@@ -132,7 +138,10 @@ mod tests {
     #[test]
     fn a_group_is_held_to_each_dimension_of_the_device() {
         let tall = Launch::new([128, 1, 1]).local([128, 1, 1]);
-        assert_eq!(group(tall).unwrap_err(), "work-groups of 128x1x1 exceed a dimension's limit of 64");
+        assert_eq!(
+            group(tall).unwrap_err(),
+            "work-groups of 128x1x1 exceed a dimension's limit of 64"
+        );
         assert_eq!(group(Launch::new([1, 1, 128]).local([1, 1, 128])), Ok([128, 1, 1]));
     }
 }

@@ -31,7 +31,9 @@ impl Range {
 
     /// In the drivers' order, with `unused` for the dimensions that it lacks.
     pub(super) fn for_backend(self, unused: usize) -> [usize; 3] {
-        std::array::from_fn(|axis| if axis < self.dimensions { self.reversed[axis] } else { unused })
+        std::array::from_fn(
+            |axis| if axis < self.dimensions { self.reversed[axis] } else { unused },
+        )
     }
 }
 

@@ -50,7 +50,8 @@ impl Signature {
 
     pub(crate) fn may_take_constants(&self) -> bool {
         let mut arguments = self.arguments.iter().flatten();
-        arguments.any(|argument| argument.role == Role::MaybeConstants && argument.compiled.is_some())
+        arguments
+            .any(|argument| argument.role == Role::MaybeConstants && argument.compiled.is_some())
     }
 
     /// Calls `submit` with the arguments as the compiled kernel takes them, then `last`.
@@ -62,9 +63,10 @@ impl Signature {
         last: Option<RawArg<'_>>,
         submit: impl FnOnce(&RawLaunch<'_>) -> T,
     ) -> Result<T, String> {
-        let mut args = self.bind(site, launch)?;
-        let mut local_memory = if self.has_flat_abi { launch.scratch } else { 0 };
         let mut offsets: SmallVec<[[u8; 4]; 8]> = SmallVec::new();
+        let mut args: SmallVec<[RawArg<'_>; 16]> = SmallVec::new();
+        self.bind(site, launch, |arg| args.push(arg))?;
+        let mut local_memory = if self.has_flat_abi { launch.scratch } else { 0 };
         for arg in &args {
             let RawArg::Local(size) = *arg else { continue };
             let align = size.min(MAX_LOCAL_ALIGN).next_power_of_two();
@@ -75,9 +77,11 @@ impl Signature {
         }
         if local_memory > self.local_memory_size {
             let most = self.local_memory_size;
-            return Err(format!("it asks for {local_memory} bytes of local memory, and the device has {most}"));
+            return Err(format!(
+                "it asks for {local_memory} bytes of local memory, and the device has {most}"
+            ));
         }
-        let mut args: SmallVec<[RawArg<'_>; 16]> = args.drain(..).chain(last).collect();
+        args.extend(last);
         if self.has_flat_abi {
             let locals = args.iter_mut().filter(|arg| matches!(arg, RawArg::Local(_)));
             locals.zip(&offsets).for_each(|(arg, bytes)| *arg = RawArg::Value { bytes, align: 4 });
@@ -90,11 +94,13 @@ impl Signature {
         &self,
         site: &Site,
         launch: &'a Launch<'_>,
-    ) -> Result<SmallVec<[RawArg<'a>; 16]>, String> {
-        let no_scratch = || "it uses scratch memory, and the launch gives no size for it".to_owned();
+        mut push: impl FnMut(RawArg<'a>),
+    ) -> Result<(), String> {
+        let no_scratch =
+            || "it uses scratch memory, and the launch gives no size for it".to_owned();
         let mut given = launch.args.iter().enumerate();
         let Some(arguments) = &self.arguments else {
-            return given.map(|(position, arg)| self.pass(site, position, arg, None)).collect();
+            return given.try_for_each(|(at, arg)| self.pass(site, at, arg, None).map(&mut push));
         };
         let is_compiled = launch.is_compiled_order;
         let arguments = || arguments.iter().filter(|a| !is_compiled || a.compiled.is_some());
@@ -105,14 +111,16 @@ impl Signature {
             return Err(self.wrong_count(least, launch));
         }
         let mut spare = launch.args.len() - least;
-        let mut bound = SmallVec::new();
         for argument in arguments() {
             let is_optional = argument.role != Role::Source && may_give(argument.role) && spare > 0;
             spare -= usize::from(is_optional);
-            let arg = (argument.role == Role::Source || is_optional).then(|| given.next()).flatten();
+            let arg =
+                (argument.role == Role::Source || is_optional).then(|| given.next()).flatten();
             let Some(index) = argument.compiled else { continue };
-            bound.push(match (arg, argument.role) {
-                (Some((position, arg)), _) => self.pass(site, position, arg, self.parameters.get(index))?,
+            push(match (arg, argument.role) {
+                (Some((position, arg)), _) => {
+                    self.pass(site, position, arg, self.parameters.get(index))?
+                }
                 (None, Role::Scratch) if launch.scratch == 0 => return Err(no_scratch()),
                 (None, Role::Scratch) => RawArg::Local(launch.scratch),
                 (None, _) => RawArg::Pointer(self.constants),
@@ -121,7 +129,7 @@ impl Signature {
         if self.needs_scratch && self.has_flat_abi && launch.scratch == 0 {
             return Err(no_scratch());
         }
-        Ok(bound)
+        Ok(())
     }
 
     fn pass<'a>(
@@ -132,7 +140,9 @@ impl Signature {
         parameter: Option<&Parameter>,
     ) -> Result<RawArg<'a>, String> {
         if let Some(parameter) = parameter.filter(|parameter| !self.accepts(parameter, &arg.0)) {
-            return Err(format!("argument {position} is {arg:?}, but the kernel takes {parameter}"));
+            return Err(format!(
+                "argument {position} is {arg:?}, but the kernel takes {parameter}"
+            ));
         }
         match &arg.0 {
             Kind::Value { bytes, .. } if bytes.is_empty() => {
@@ -164,7 +174,9 @@ impl Signature {
         match (arg, parameter.kind()) {
             (Kind::Value { class: Class::Float, .. }, Integer) => false,
             (Kind::Value { class: Class::Integer, .. }, Float) => false,
-            (Kind::Value { bytes, .. }, Integer | Float | Struct | Untyped | Other) => has_size(bytes.len()),
+            (Kind::Value { bytes, .. }, Integer | Float | Struct | Untyped | Other) => {
+                has_size(bytes.len())
+            }
             (Kind::Pointer { .. }, Pointer) | (Kind::Local(_), LocalPointer) => true,
             (Kind::Pointer { .. }, Struct | Untyped) => has_size(size_of::<usize>()),
             (Kind::Local(_), Integer | Untyped) if self.has_flat_abi => has_size(size_of::<u32>()),
@@ -177,12 +189,18 @@ impl Signature {
     fn wrong_count(&self, expected: usize, launch: &Launch<'_>) -> String {
         let shown = |argument: &Argument| match argument.compiled {
             _ if argument.role != Role::Source => None,
-            Some(index) => Some(self.parameters.get(index).map_or("?".into(), Parameter::to_string)),
+            Some(index) => {
+                Some(self.parameters.get(index).map_or("?".into(), Parameter::to_string))
+            }
             None => (!launch.is_compiled_order).then(|| "unused".to_owned()),
         };
         let types: Vec<String> = self.arguments.iter().flatten().filter_map(shown).collect();
         let plural = if expected == 1 { "" } else { "s" };
-        format!("it takes {expected} argument{plural} ({}), not {}", types.join(", "), launch.args.len())
+        format!(
+            "it takes {expected} argument{plural} ({}), not {}",
+            types.join(", "),
+            launch.args.len()
+        )
     }
 }
 

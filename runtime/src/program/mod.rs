@@ -78,7 +78,8 @@ impl Programs {
         let device = self.site.device.info();
         let values: Vec<Vec<u8>> =
             plan.picks.iter().map(|pick| self.constants.laid_out(&pick.facts)).collect();
-        let images = plan.picks.iter().zip(&values).map(|(pick, values)| unit(pick, values, device));
+        let images =
+            plan.picks.iter().zip(&values).map(|(pick, values)| unit(pick, values, device));
         let mut units = images.collect::<Result<Vec<Unit<'_>>>>()?;
         units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| Unit {
             format: Format::OpenClC,
@@ -106,7 +107,8 @@ fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Uni
     if format != Format::Spirv {
         return Ok(Unit { format, code, options: String::new(), constants: Vec::new() });
     }
-    if let (Some(version), Some(newest)) = (Payload::new(code).spirv_version(), device.spirv_version)
+    if let (Some(version), Some(newest)) =
+        (Payload::new(code).spirv_version(), device.spirv_version)
         && version > newest
     {
         let ((major, minor), name) = (version, &device.name);
@@ -124,7 +126,8 @@ fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Uni
         for leaf in &constant.leaves {
             let start = constant.offset + leaf.offset;
             let range = start..start + leaf.size;
-            let value = values.get(range.clone()).filter(|&value| Some(value) != defaults.get(range));
+            let value =
+                values.get(range.clone()).filter(|&value| Some(value) != defaults.get(range));
             constants.extend(value.map(|value| (leaf.id, value)));
         }
     }

@@ -42,7 +42,8 @@ impl Variables {
     ) -> Result<Vec<Span>> {
         let mut seen = HashSet::default();
         let globals = plan.picks.iter().flat_map(|pick| &pick.facts.globals);
-        let globals: Vec<&DeviceGlobal> = globals.filter(|global| seen.insert(&global.name)).collect();
+        let globals: Vec<&DeviceGlobal> =
+            globals.filter(|global| seen.insert(&global.name)).collect();
         if globals.is_empty() {
             return Ok(Vec::new());
         }

@@ -60,7 +60,9 @@ impl Catalog {
             for (name, value) in &catalog.constants.0 {
                 if all.constants.0.entry(name.clone()).or_insert_with(|| value.clone()) != value {
                     let name = display_name(name);
-                    return Err(Error::Invalid(format!("the bundles give {name} different values")));
+                    return Err(Error::Invalid(format!(
+                        "the bundles give {name} different values"
+                    )));
                 }
             }
         }
@@ -86,7 +88,9 @@ impl Catalog {
 
     pub(crate) fn names(&self, role: Role) -> IndexSet<&str, RandomState> {
         let names = self.files.iter().flat_map(|file| file.names(role));
-        names.filter(|name| self.hidden.is_empty() || !self.holders(role, name).is_empty()).collect()
+        names
+            .filter(|name| self.hidden.is_empty() || !self.holders(role, name).is_empty())
+            .collect()
     }
 
     /// The symbol that a user means by `query`. `others` are symbols from outside the files.
@@ -116,7 +120,9 @@ impl Catalog {
 
     fn registered(&self, role: Role, query: &str) -> Option<String> {
         let images = (role == Role::Kernel).then(|| self.holders(Role::RegisteredKernel, query))?;
-        images.iter().find_map(|image| image.facts().ok()?.properties.registered_kernel(query).ok()?)
+        images
+            .iter()
+            .find_map(|image| image.facts().ok()?.properties.registered_kernel(query).ok()?)
     }
 }
 

@@ -109,7 +109,9 @@ fn machine_code(image: Image<'_>, kind: PayloadKind, device: &DeviceInfo) -> Res
     let judge = |(kind, arch): (PayloadKind, Option<Arch>)| {
         let both = arch.as_ref().zip(device.arch.as_ref());
         let form = match (kind, both, accepted) {
-            (PayloadKind::Ptx, Some((code, gpu)), _) if !nvidia::compiles(code, gpu) => return None,
+            (PayloadKind::Ptx, Some((code, gpu)), _) if !nvidia::compiles(code, gpu) => {
+                return None;
+            }
             (PayloadKind::Ptx | PayloadKind::Spirv, ..) => Form::Portable,
             (_, _, Some(false)) => return None,
             _ if kind.family().is_none() => return None,
@@ -138,5 +140,9 @@ impl Fit {
 
 fn for_archs(archs: &[Arch]) -> String {
     let names: Vec<String> = archs.iter().map(Arch::to_string).collect();
-    if names.is_empty() { " for another device".to_owned() } else { format!(" for {}", names.join(", ")) }
+    if names.is_empty() {
+        " for another device".to_owned()
+    } else {
+        format!(" for {}", names.join(", "))
+    }
 }

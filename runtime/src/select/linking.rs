@@ -122,9 +122,14 @@ impl Planner<'_> {
     }
 
     /// If no image can be had, returns why each was turned down.
-    fn add_exporter(&mut self, link: &mut Link, symbol: &str) -> Result<Option<Vec<Reason>>, Cause> {
+    fn add_exporter(
+        &mut self,
+        link: &mut Link,
+        symbol: &str,
+    ) -> Result<Option<Vec<Reason>>, Cause> {
         let holders = self.catalog.holders(Role::Export, symbol);
-        if holders.iter().any(|image| link.included.contains(image)) {
+        let is_met = holders.iter().any(|image| link.included.contains(image));
+        if is_met && holders.iter().all(|image| image.file() == holders[0].file()) {
             return Ok(None);
         }
         // Code in the importer's own format links statically, so it goes before better code.
@@ -140,14 +145,18 @@ impl Planner<'_> {
                 Ok(Arc::clone(pick))
             });
             if let Some(pick) = found {
-                link.add(pick);
+                // With several files, the search is also what finds a second definition.
+                if !is_met {
+                    link.add(pick);
+                }
                 return Ok(None);
             }
-            if let Some(clash) = reasons.iter().find(|r| matches!(r.cause, Cause::Duplicate { .. })) {
+            if let Some(clash) = reasons.iter().find(|r| matches!(r.cause, Cause::Duplicate { .. }))
+            {
                 return Err(clash.cause.clone());
             }
         }
-        Ok(Some(reasons))
+        Ok((!is_met).then_some(reasons))
     }
 
     fn add_source_of(&self, link: &mut Link, symbol: &str) -> bool {
@@ -179,7 +188,8 @@ impl Planner<'_> {
             }
         }
         if has_provider && !link.plan.picks.iter().any(|pick| provides(pick)) {
-            let why = format!("it cannot be linked with any image of the virtual functions {set:?}");
+            let why =
+                format!("it cannot be linked with any image of the virtual functions {set:?}");
             return Err(Cause::Unfit(why));
         }
         Ok(())
@@ -200,7 +210,9 @@ fn check_defines(pick: &Pick, symbol: &str) -> Result<(), Unfit> {
         return Ok(());
     }
     match pick.image.image().symbols()? {
-        Some(symbols) if symbols.exports().binary_search_by(|name| name.as_str().cmp(symbol)).is_err() => {
+        Some(symbols)
+            if symbols.exports().binary_search_by(|name| name.as_str().cmp(symbol)).is_err() =>
+        {
             unfit("it lists the function, but its code does not define it")
         }
         _ => Ok(()),

@@ -79,7 +79,17 @@ pub struct Choice {
 /// One choice for each kernel of `files`, which are taken as linked. The code that is chosen does
 /// not depend on the order of files or images.
 pub fn choose(files: &[CodeFile], device: &DeviceInfo) -> Vec<Choice> {
-    let catalog = Catalog::of(files);
+    choose_with(files, &[], device)
+}
+
+/// As [`choose`], where `libraries` serve imports but their own kernels do not count.
+pub fn choose_with(files: &[CodeFile], libraries: &[CodeFile], device: &DeviceInfo) -> Vec<Choice> {
+    let own = Catalog::of(files);
+    let mut catalog = own.clone();
+    for library in libraries.iter().filter(|library| !own.files.contains(*library)) {
+        catalog.files.insert(library.clone());
+        catalog.hidden.extend(library.images());
+    }
     let mut planner = Planner::new(&catalog, device);
     let choice = |name: &str| {
         let (plan, reasons) = planner.kernel(name);
@@ -93,7 +103,7 @@ pub fn choose(files: &[CodeFile], device: &DeviceInfo) -> Vec<Choice> {
             unchecked: plan.as_deref().map(Plan::unchecked).unwrap_or_default(),
         }
     };
-    catalog.names(Role::Kernel).into_iter().map(choice).collect()
+    own.names(Role::Kernel).into_iter().map(choice).collect()
 }
 
 /// The position of the device that can run `kernel`, or else the most kernels.

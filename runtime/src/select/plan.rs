@@ -51,7 +51,9 @@ impl Pick {
             (Form::Unchecked, form) if form != Form::Unchecked => {
                 "code that is known to suit the device is preferred"
             }
-            _ if self.fit.rank() != winner.fit.rank() => "code for a closer architecture is preferred",
+            _ if self.fit.rank() != winner.fit.rank() => {
+                "code for a closer architecture is preferred"
+            }
             _ if self.rank() != winner.rank() => "a faster variant is preferred",
             _ => "another image does as well",
         }

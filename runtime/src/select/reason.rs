@@ -19,8 +19,15 @@ pub(super) enum Cause {
     Unreadable(Error),
     Outranked(&'static str),
     /// `needed_by` is the image itself, or one that it imports from.
-    Missing { symbols: Vec<String>, needed_by: ImageRef, reasons: Vec<Reason> },
-    Duplicate { symbol: String, images: [ImageRef; 2] },
+    Missing {
+        symbols: Vec<String>,
+        needed_by: ImageRef,
+        reasons: Vec<Reason>,
+    },
+    Duplicate {
+        symbol: String,
+        images: [ImageRef; 2],
+    },
 }
 
 impl Reason {
@@ -40,11 +47,15 @@ impl fmt::Display for Reason {
         match &self.cause {
             Cause::Unfit(why) => f.write_str(why),
             Cause::Outranked(why) => f.write_str(why),
-            Cause::Unreadable(Error::Unreadable { cause, .. }) => write!(f, "it is damaged: {cause}"),
+            Cause::Unreadable(Error::Unreadable { cause, .. }) => {
+                write!(f, "it is damaged: {cause}")
+            }
             Cause::Unreadable(error) => error.fmt(f),
             Cause::Missing { symbols, reasons, .. } => {
                 write!(f, "it needs {}, which no usable image exports", shown(symbols).join(", "))?;
-                reasons.first().map_or(Ok(()), |first| write!(f, " (image {}: {first})", first.image.id()))
+                reasons
+                    .first()
+                    .map_or(Ok(()), |first| write!(f, " (image {}: {first})", first.image.id()))
             }
             Cause::Duplicate { symbol, images: [first, second] } => {
                 write!(f, "{} is defined twice: in {first} and in {second}", display_name(symbol))

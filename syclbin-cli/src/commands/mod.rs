@@ -1,7 +1,9 @@
 //! One module for each command.
 
+mod build;
 mod completions;
 mod convert;
+mod devices;
 mod diff;
 mod dump;
 mod extract;
@@ -10,6 +12,8 @@ mod kernels;
 mod merge;
 mod pack;
 mod prune;
+mod run;
+mod select;
 mod size;
 mod validate;
 
@@ -23,6 +27,10 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Kernels(kernels::Kernels),
     Extract(extract::Extract),
+    Select(select::Select),
+    Devices(devices::Devices),
+    Run(run::Run),
+    Build(build::Build),
     Size(size::Size),
     Diff(diff::Diff),
     Pack(pack::Pack),
@@ -40,6 +48,10 @@ impl Command {
             Self::Validate(command) => command.run(shell),
             Self::Kernels(command) => command.run(shell),
             Self::Extract(command) => command.run(shell),
+            Self::Select(command) => command.run(shell),
+            Self::Devices(command) => command.run(shell),
+            Self::Run(command) => command.run(shell),
+            Self::Build(command) => command.run(shell),
             Self::Size(command) => command.run(shell),
             Self::Diff(command) => command.run(shell),
             Self::Pack(command) => command.run(shell),

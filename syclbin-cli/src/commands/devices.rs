@@ -1,0 +1,133 @@
+use std::io::{self, Write};
+
+use serde::Serialize;
+use syclbin::properties::Aspect;
+use syclbin::target::Arch;
+use syclbin_runtime::{Device, Error};
+
+use crate::driver::DeviceArgs;
+use crate::json;
+use crate::outcome::{Outcome, Status};
+use crate::shell::{BOLD, DIM, Shell};
+use crate::table::{FACT_INDENT, fact};
+use crate::text::{self, Safe};
+
+/// List the devices of every backend, and why a backend is missing
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  syclbin devices
+  syclbin devices --device 'level_zero:*.*' --json")]
+pub(crate) struct Devices {
+    #[command(flatten)]
+    device: DeviceArgs,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    devices: Vec<Found<'a>>,
+    missing: Vec<Missing>,
+}
+
+#[derive(Serialize)]
+struct Found<'a> {
+    backend: &'static str,
+    selector: String,
+    name: &'a str,
+    kind: String,
+    arch: Option<&'a Arch>,
+    driver: Option<&'a str>,
+    aspects: Vec<Aspect>,
+    max_work_group_size: Option<usize>,
+    sub_group_sizes: Option<&'a [u32]>,
+    local_memory_size: Option<usize>,
+    cannot_launch: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Missing {
+    backend: &'static str,
+    library: Option<String>,
+    reason: String,
+}
+
+impl Devices {
+    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+        let selector = self.device.selector()?;
+        let devices = selector.devices();
+        let missing = selector.backends().filter_map(|backend| {
+            let (library, reason) = match Device::of(backend) {
+                Ok(found) if found.is_empty() => (None, "the driver has no devices".to_owned()),
+                Ok(_) => return None,
+                Err(Error::DriverUnavailable { library, cause, .. }) => (Some(library), cause),
+                Err(error) => (None, error.to_string()),
+            };
+            Some(Missing { backend: backend.name(), library, reason })
+        });
+        let report =
+            Report { devices: devices.iter().map(Found::of).collect(), missing: missing.collect() };
+        if self.json {
+            json::print(shell, &report)?;
+        } else {
+            report.print(shell)?;
+        }
+        Ok(Status::Yes)
+    }
+}
+
+impl<'a> Found<'a> {
+    fn of(device: &'a Device) -> Self {
+        let info = device.info();
+        Self {
+            backend: device.backend().name(),
+            selector: device.selector(),
+            name: info.name(),
+            kind: info.kind().to_string(),
+            arch: info.arch(),
+            driver: info.driver_version(),
+            aspects: info.aspects().collect(),
+            max_work_group_size: info.max_work_group_size(),
+            sub_group_sizes: info.sub_group_sizes(),
+            local_memory_size: info.local_memory_size(),
+            cannot_launch: info.cannot_launch(),
+        }
+    }
+
+    fn print(&self, shell: &mut Shell) -> io::Result<()> {
+        writeln!(shell, "{}  {}", shell.paint(BOLD, &self.selector), Safe(self.name))?;
+        let arch = self.arch.map(Arch::to_string);
+        fact(shell, "type", text::list([Some(&self.kind), arch.as_ref()].into_iter().flatten()))?;
+        fact(shell, "driver", self.driver.unwrap_or_default())?;
+        let group = self.max_work_group_size.map(|size| format!("up to {}", text::number(size)));
+        let local =
+            self.local_memory_size.map(|size| text::bytes(size as u64) + " of local memory");
+        fact(shell, "work-groups", text::list([group, local].into_iter().flatten()))?;
+        fact(shell, "sub-groups", text::list(self.sub_group_sizes.unwrap_or_default()))?;
+        let room = shell.width().saturating_sub(FACT_INDENT);
+        fact(shell, "aspects", text::some(&self.aspects, self.aspects.len(), room))?;
+        fact(shell, "no launches", self.cannot_launch.unwrap_or_default())
+    }
+}
+
+impl Report<'_> {
+    fn print(&self, shell: &mut Shell) -> io::Result<()> {
+        if self.devices.is_empty() {
+            writeln!(shell, "no devices")?;
+        }
+        for (position, device) in self.devices.iter().enumerate() {
+            if position > 0 {
+                writeln!(shell)?;
+            }
+            device.print(shell)?;
+        }
+        for Missing { backend, library, reason } in &self.missing {
+            writeln!(shell, "\n{}  {}", shell.paint(BOLD, backend), shell.paint(DIM, "missing"))?;
+            fact(shell, "looked for", library.as_deref().unwrap_or_default())?;
+            fact(shell, "why", reason)?;
+        }
+        Ok(())
+    }
+}
