@@ -7,6 +7,7 @@ mod intel_runtime;
 mod merge;
 mod pack;
 mod prune;
+mod schema;
 mod size;
 mod support;
 mod usage;

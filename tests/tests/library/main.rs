@@ -14,4 +14,5 @@ mod property_views;
 mod robustness;
 mod round_trip;
 mod seeded;
+mod spec;
 mod sycl;
