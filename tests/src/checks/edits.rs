@@ -1,9 +1,11 @@
-//! Converting, merging and pruning.
+//! Converting, comparing, merging and pruning.
 
 use std::collections::BTreeSet;
 
 use arbitrary::Arbitrary;
+use syclbin::diff::Catalog;
 use syclbin::edit::{self, Draft, Keep, Part};
+use syclbin::size::{self, By};
 use syclbin::target::Arch;
 use syclbin::validate::{self, Code, Severity};
 use syclbin::{Binary, Limits, Release};
@@ -21,10 +23,17 @@ const MENDED: [Code; 6] = [
     Code::IgnoredSyclbin,
 ];
 
-/// Any file that validates is either refused, or converted to one that validates too.
+/// Any file's parts add up to its size. One that validates is either refused, or converted to one
+/// that validates too.
 pub fn conversions(bytes: &[u8]) {
     let binary = Binary::salvage(bytes, containers::limits());
     let is_valid = validate::check(&binary).iter().all(|found| found.severity() != Severity::Error);
+    let by = [By::Arch, By::Kernel, By::Payload][bytes.len() % 3];
+    if let Ok(rows) = size::breakdown(&binary, by) {
+        assert_eq!(rows.iter().map(|row| row.bytes).sum::<u64>(), bytes.len() as u64);
+        assert!(rows.iter().all(|row| row.debug.max(row.duplicate) <= row.bytes), "{rows:?}");
+    }
+    assert!(Catalog::of(&binary).iter().all(|catalog| catalog.equals(catalog)));
     let Ok(draft) = Draft::of(&binary) else { return };
     if is_valid {
         write(&draft, Release::ALL[bytes.len() % Release::ALL.len()]);
@@ -70,12 +79,29 @@ pub fn edits(bytes: &[u8]) {
     let files = programs.map(|program| Binary::open(program.to_bytes()).expect("our own output"));
     let drafts = files.each_ref().map(|file| Draft::of(file).expect("a sound file"));
     let own = files[0].release().expect("an envelope");
-    assert!(write(&drafts[0], own).is_some(), "a file's own release has all its aspects");
+    let copy = write(&drafts[0], own).expect("a file's own release has all its aspects");
+    assert!(is_same(&files[0], &copy));
+    compare(&files, &drafts);
     convert(&drafts[0], release);
     prune(&drafts[0], &wanted, release);
     if let Some(merged) = merge(&drafts) {
         prune(&merged, &wanted, release);
     }
+}
+
+fn is_same(old: &Binary<'_>, new: &Binary<'_>) -> bool {
+    let [old, new] = [old, new].map(|file| Catalog::of(file).expect("a sound file"));
+    assert_eq!(old.equals(&new), new.equals(&old));
+    old.equals(&new)
+}
+
+/// The order of images is no difference, and other kernels are one.
+fn compare(files: &[Binary<'_>; 2], drafts: &[Draft<'_>; 2]) {
+    assert!(!is_same(&files[0], &files[1]) || kernels(&drafts[0]) == kernels(&drafts[1]));
+    let mut reversed = drafts[1].clone();
+    reversed.parts_mut().reverse();
+    let reversed = files[1].release().and_then(|own| write(&reversed, own)).expect("a copy");
+    assert!(is_same(&files[1], &reversed));
 }
 
 fn convert(draft: &Draft<'_>, release: Release) {
