@@ -81,11 +81,7 @@ impl Walker {
         let mut images = images.into_iter().peekable();
         for section in &host.sections {
             let place = section.remains(file);
-            let starts_before = |end: usize| {
-                move |image: &Registration<'_>| {
-                    image.code.as_ref().is_ok_and(|code| code.start < end)
-                }
-            };
+            let starts_before = |end: usize| move |image: &Registration<'_>| image.offset < end;
             let earlier = iter::from_fn(|| images.next_if(starts_before(place.start)));
             self.registered(earlier, &mut host.memory, outer)?;
             let is_within = starts_before(place.range().end);

@@ -23,6 +23,8 @@ const LONGEST_TARGET: u64 = 128;
 /// An image in a program's memory.
 pub(crate) struct Registration<'data> {
     pub(crate) code: Result<Region<'data>>,
+    /// Where it starts in the file, even if its end is damaged. Past the file if that is not known.
+    pub(crate) offset: usize,
     /// Absent if only the table of images lists it.
     pub(crate) record: Option<Record<'data>>,
 }
@@ -64,7 +66,7 @@ impl<'data> HostFile<'data> {
         let mut found = Vec::new();
         let result = self.described(&mut found).and_then(|()| self.only_listed(&mut found));
         self.damage.extend(result.err());
-        found.sort_by_key(|image| image.code.as_ref().map_or(usize::MAX, |code| code.start));
+        found.sort_by_key(|image| image.offset);
         found
     }
 
@@ -136,7 +138,11 @@ impl<'data> HostFile<'data> {
                 }
                 _ => self.memory.range(&(address..address.wrapping_add(size)), at, "an image"),
             };
-            found.push(Registration { code, record: None });
+            found.push(Registration {
+                code,
+                offset: offset_of(&self.memory, address),
+                record: None,
+            });
         }
         Ok(())
     }
@@ -184,5 +190,9 @@ fn described<'data>(
             Err(at.error(ErrorKind::Malformed, 0, message))
         }
     };
-    Registration { code, record: Some(record) }
+    Registration { code, offset: offset_of(memory, record.code.start), record: Some(record) }
+}
+
+fn offset_of(memory: &Memory<'_>, address: u64) -> usize {
+    memory.from(address).map_or(usize::MAX, |rest| rest.start)
 }

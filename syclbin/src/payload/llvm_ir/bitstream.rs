@@ -67,6 +67,11 @@ impl<'data> Block<'data> {
         Ok(None)
     }
 
+    /// The bytes after the block that was read last.
+    pub(super) fn rest(&self) -> Region<'data> {
+        self.bytes.tail(self.bit / 8)
+    }
+
     fn block(&mut self) -> Result<Item<'data>> {
         let (id, id_width) = (self.variable(8)?, self.variable(4)?);
         self.bit = self.bit.next_multiple_of(32);

@@ -37,40 +37,49 @@ pub(super) fn bitcode_symbols(mut code: Region<'_>) -> Result<Option<Symbols>> {
         code = code.slice(field(8)?, field(12)?, "the wrapped bitcode")?;
     }
     let mut top = Block::top(code.tail(MAGIC_SIZE));
-    let mut modules = Vec::new();
+    let (mut modules, mut found, mut budget) = (Vec::new(), None, Budget::of(code));
     while let Some(Item::Block(id, mut block)) = top.next()? {
         if id == MODULE_BLOCK {
             modules.push(block);
         } else if id == STRING_TABLE_BLOCK
             && let Some(Item::Record(table)) = block.next()?
         {
-            return functions(modules, table.blob.unwrap_or_default(), Budget::of(code)).map(Some);
+            let (names, found) = (table.blob.unwrap_or_default(), found.get_or_insert_default());
+            for module in modules.drain(..) {
+                add_functions(module, names, &mut budget, found)?;
+            }
+            // A partial link joins the bitcode of its objects end to end.
+            let rest = top.rest().after_zeros();
+            if !rest.bytes.starts_with(code.head(MAGIC_SIZE).bytes) {
+                break;
+            }
+            top = Block::top(rest.tail(MAGIC_SIZE));
         }
     }
-    Ok(None)
+    Ok(found.as_deref().map(symbols))
 }
 
-fn functions(modules: Vec<Block<'_>>, names: Region<'_>, mut budget: Budget) -> Result<Symbols> {
-    let mut found = Vec::new();
-    for mut module in modules {
-        while let Some(item) = module.next()? {
-            let Item::Record(record) = item else { continue };
-            let [FUNCTION_RECORD, offset, size, _, convention, is_declared, linkage, _] =
-                record.fields
-            else {
-                continue;
-            };
-            let role = match KERNEL_CONVENTIONS.iter().any(|&(known, _)| known == convention) {
-                _ if is_declared != 0 => Role::Import,
-                true => Role::Kernel,
-                false if EXPORTED_LINKAGES.contains(&linkage) => Role::Export,
-                false => continue,
-            };
-            found
-                .push((role, budget.visit(names.slice(offset, size, "a function's name")?)?.bytes));
-        }
+fn add_functions<'data>(
+    mut module: Block<'_>,
+    names: Region<'data>,
+    budget: &mut Budget,
+    found: &mut Vec<(Role, &'data [u8])>,
+) -> Result<()> {
+    while let Some(item) = module.next()? {
+        let Item::Record(record) = item else { continue };
+        let [FUNCTION_RECORD, offset, size, _, convention, is_declared, linkage, _] = record.fields
+        else {
+            continue;
+        };
+        let role = match KERNEL_CONVENTIONS.iter().any(|&(known, _)| known == convention) {
+            _ if is_declared != 0 => Role::Import,
+            true => Role::Kernel,
+            false if EXPORTED_LINKAGES.contains(&linkage) => Role::Export,
+            false => continue,
+        };
+        found.push((role, budget.visit(names.slice(offset, size, "a function's name")?)?.bytes));
     }
-    Ok(symbols(&found))
+    Ok(())
 }
 
 pub(super) fn text_symbols(code: Region<'_>) -> Symbols {
