@@ -1,5 +1,6 @@
 //! What the test suites, the fuzz targets and the benchmarks share.
 
+pub mod assemble;
 pub mod checks;
 pub mod fixtures;
 pub mod rewrite;

@@ -1,6 +1,7 @@
 //! The `syclbin` crate, tested through its public API.
 
 mod architectures;
+mod containers;
 mod corpus;
 mod corpus_findings;
 mod edit;
