@@ -18,7 +18,7 @@ fn refuse_other_keys(schema: &mut Value) {
 }
 
 /// Holds every line that these runs of `command` printed against its schema.
-pub(crate) fn assert_conforms(command: &str, runs: impl IntoIterator<Item = Ran>) {
+fn assert_conforms(command: &str, runs: impl IntoIterator<Item = Ran>) {
     let mut schema = serde_json::from_str(SCHEMA).unwrap();
     refuse_other_keys(&mut schema);
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
@@ -44,8 +44,15 @@ fn on_every_file(line: &str) -> impl Iterator<Item = Ran> {
 
 #[test]
 fn reports_about_files_conform() {
-    for line in ["inspect", "dump", "validate", "kernels", "size --by kernel", "diff multi.syclbin"]
-    {
+    for line in [
+        "inspect",
+        "dump",
+        "validate",
+        "kernels",
+        "size --by kernel",
+        "diff multi.syclbin",
+        "select --arch pvc",
+    ] {
         assert_conforms(line.split(' ').next().unwrap(), on_every_file(line));
     }
 }
@@ -55,4 +62,23 @@ fn the_report_of_extracted_files_conforms() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = support::command(["extract", "--json", "three.offload", "-o"]);
     assert_conforms("extract", [support::run(command.arg(folder.path()), &[]).exits(0)]);
+}
+
+#[test]
+fn the_report_of_missing_drivers_conforms() {
+    assert_conforms("devices", [support::syclbin("devices --json")]);
+}
+
+mod opencl {
+    use super::assert_conforms;
+    use crate::support::syclbin;
+
+    #[test]
+    #[ignore = "needs the OpenCL CPU driver: tests/run opencl"]
+    fn reports_from_a_device_conform() {
+        assert_conforms("devices", [syclbin("devices --json").exits(0).prints("\"cpu\"")]);
+        let launch = "run iota_input.syclbin --json --device opencl:cpu --kernel iota --global 2";
+        let runs = ["2.5", "nan"].map(|start| format!("{launch} --arg f32:{start} --arg f32[2]"));
+        assert_conforms("run", runs.map(|line| syclbin(&line).exits(0)));
+    }
 }

@@ -4,16 +4,20 @@
 
 mod containers;
 mod edits;
+mod launch;
 mod payloads;
 mod properties;
 mod seeds;
+mod selection;
 mod words;
 mod write_read;
 
 pub use containers::containers;
 pub use edits::{conversions, edits};
+pub use launch::launch_arguments;
 pub use payloads::payloads;
 pub use properties::properties;
+pub use selection::{selection, selectors};
 pub use words::{architectures, bundle_ids, names};
 pub use write_read::write_read;
 
@@ -39,6 +43,9 @@ pub const TARGETS: &[Target] = &[
     Target { name: "write_read", check: write_read, seeds: seeds::noise },
     Target { name: "conversions", check: conversions, seeds: seeds::containers },
     Target { name: "edits", check: edits, seeds: seeds::noise },
+    Target { name: "selection", check: selection, seeds: seeds::noise },
+    Target { name: "selectors", check: selectors, seeds: seeds::selectors },
+    Target { name: "launch_arguments", check: launch_arguments, seeds: seeds::launch_arguments },
 ];
 
 /// Whether `part` is borrowed from `whole`.

@@ -87,3 +87,19 @@ pub(super) fn noise() -> Vec<Vec<u8>> {
     let block = |seed: u8, index: u8| Sha256::digest([seed, index]);
     (0..64).map(|seed| (0..=seed / 4).flat_map(|index| block(seed, index)).collect()).collect()
 }
+
+pub(super) fn selectors() -> Vec<Vec<u8>> {
+    distinct(["opencl:cpu", "level_zero:0.*,gpu.1.2;cuda:*;!cuda:1;", "!*:fpga", "hip:0;offload:*"])
+}
+
+pub(super) fn launch_arguments() -> Vec<Vec<u8>> {
+    distinct([
+        "2x3x4",
+        "local:16",
+        "f32:2.5",
+        // Rounding to f64 first would make this a tie, and round it the wrong way.
+        "f32:1.00000017881393432617187499",
+        "f16[8]:1,-inf,1e+3,nan",
+        "i8:-128,0xff+null+u64[2]+f64[]@a+b.bin",
+    ])
+}

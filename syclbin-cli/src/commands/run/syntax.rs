@@ -64,12 +64,17 @@ impl Type {
     fn encode(self, text: &str) -> Option<Vec<u8>> {
         let (number, lowest, highest) = match self {
             Self::Float(2) => {
-                return float(text, f16::from_f64, |n| n.is_finite(), f16::to_le_bytes);
+                let number = f16::from_f64(text.parse().ok()?);
+                return float(text, number.is_finite(), &number.to_le_bytes());
             }
             Self::Float(4) => {
-                return float(text, |n| n as f32, |n| n.is_finite(), f32::to_le_bytes);
+                let number: f32 = text.parse().ok()?;
+                return float(text, number.is_finite(), &number.to_le_bytes());
             }
-            Self::Float(_) => return float(text, |n| n, |n| n.is_finite(), f64::to_le_bytes),
+            Self::Float(_) => {
+                let number: f64 = text.parse().ok()?;
+                return float(text, number.is_finite(), &number.to_le_bytes());
+            }
             Self::Signed(size) => {
                 (integer(text)?, -(1 << (8 * size - 1)), (1 << (8 * size - 1)) - 1)
             }
@@ -89,15 +94,9 @@ fn integer(text: &str) -> Option<i128> {
 }
 
 /// Refuses a number that would overflow to infinity.
-fn float<T: Copy, const N: usize>(
-    text: &str,
-    narrow: impl Fn(f64) -> T,
-    is_finite: impl Fn(T) -> bool,
-    bytes: impl Fn(T) -> [u8; N],
-) -> Option<Vec<u8>> {
-    let number = narrow(text.parse().ok()?);
+fn float(text: &str, is_finite: bool, bytes: &[u8]) -> Option<Vec<u8>> {
     let has_digits = text.bytes().any(|byte| byte.is_ascii_digit());
-    (is_finite(number) || !has_digits).then(|| bytes(number).to_vec())
+    (is_finite || !has_digits).then(|| bytes.to_vec())
 }
 
 impl FromStr for Type {
