@@ -72,6 +72,20 @@ struct Argument<'a> {
 /// An image, and the names of what it is for.
 type Holder<'a> = (Image<'a>, Vec<String>);
 
+/// What is the same for all the kernels of an image.
+struct Described<'a> {
+    facts: Facts<'a>,
+    aspects: Vec<Aspect>,
+    needs: Vec<String>,
+}
+
+impl<'a> Described<'a> {
+    fn read(image: Image<'a>, damage: &'a Damage) -> Self {
+        let facts = Facts::read(image, damage);
+        Self { aspects: facts.requirements().aspects, needs: facts.needs(), facts }
+    }
+}
+
 impl Kernels {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let input = shell.open(&self.file)?;
@@ -103,12 +117,12 @@ impl Kernels {
         let describer =
             |held: &[usize]| held.iter().copied().min_by_key(|&index| vagueness(holders[index].0));
         kernels.sort_by_cached_key(|_, held| describer(held));
-        let mut current: Option<Facts<'_>> = None;
+        let mut current: Option<Described<'_>> = None;
         let rows = kernels.iter().filter_map(|(symbol, held)| {
             let image = holders[describer(held)?].0;
-            current.take_if(|facts| facts.image.id() != image.id());
-            let facts = current.get_or_insert_with(|| Facts::read(image, &damage));
-            Some(Row::of(symbol, facts, held.iter().map(|&index| &holders[index]), &damage))
+            current.take_if(|described| described.facts.image.id() != image.id());
+            let described = current.get_or_insert_with(|| Described::read(image, &damage));
+            Some(Row::of(symbol, described, held.iter().map(|&index| &holders[index]), &damage))
         });
         if self.json {
             let path = input.path.to_string_lossy();
@@ -140,7 +154,7 @@ fn vagueness(image: Image<'_>) -> u8 {
 impl<'a> Row<'a> {
     fn of(
         symbol: &'a str,
-        facts: &Facts<'a>,
+        Described { facts, aspects, needs }: &Described<'a>,
         holders: impl Iterator<Item = &'a Holder<'a>> + Clone,
         damage: &Damage,
     ) -> Self {
@@ -163,8 +177,8 @@ impl<'a> Row<'a> {
             name: display_name(symbol),
             symbol,
             arguments: arguments.map(|arguments| arguments.into_iter().map(describe).collect()),
-            aspects: facts.requirements().aspects,
-            needs: facts.needs(),
+            aspects: aspects.clone(),
+            needs: needs.clone(),
             targets: targets.into_iter().collect(),
             images: holders.map(|(image, _)| image.id()).collect(),
         }

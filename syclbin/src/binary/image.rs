@@ -96,6 +96,10 @@ impl<'a> Image<'a> {
 
     /// What it asks of a device, given its [`properties`](Self::properties).
     pub fn requirements(&self, properties: &PropertySets<'_>) -> Result<Requirements> {
+        // Finding the release may search the text, which many images can share.
+        if properties.set(sets::REQUIREMENTS).next().is_none() {
+            return Ok(Requirements::default());
+        }
         self.locate(properties.requirements(self.release()))
     }
 

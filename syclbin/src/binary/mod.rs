@@ -83,7 +83,7 @@ impl<'data> Binary<'data> {
     /// The oneAPI release whose form the file has, if it shows one.
     pub fn release(&self) -> Option<Release> {
         let stated = self.containers().find_map(|container| container.release());
-        stated.or_else(|| self.images().find_map(|image| image.known_release()))
+        stated.or_else(|| self.distinct_images().find_map(|image| image.known_release()))
     }
 
     /// Every image, in file order.
