@@ -7,6 +7,7 @@ mod intel_runtime;
 mod merge;
 mod pack;
 mod prune;
+mod reading;
 mod schema;
 mod size;
 mod support;
