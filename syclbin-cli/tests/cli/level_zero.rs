@@ -1,0 +1,178 @@
+//! Intel's real GPU driver in capture mode, which builds code and takes launches but runs nothing.
+
+use std::process::Command;
+use std::{env, fs, thread};
+
+use syclbin::payload::{Payload, PayloadKind};
+use syclbin_runtime::{Backend, CodeFile, Context, Device, Executable, KernelBundle, Object};
+use syclbin_tests::fixtures;
+
+use crate::folder::Folder;
+use crate::support::{Ran, command, run};
+
+const PVC: [(&str, &str); 3] = [
+    ("ProductFamilyOverride", "pvc"),
+    ("ForceDeviceId", "0x0bd5"),
+    ("CreateMultipleSubDevices", "2"),
+];
+
+/// The driver reads its environment once and litters the current folder, so a test that loads it
+/// runs again in a process of its own.
+fn isolated(variables: &[(&str, &str)], test: impl FnOnce()) {
+    if env::var_os("SYCLBIN_ISOLATED").is_some() {
+        return test();
+    }
+    let (folder, name) = (Folder::new(), thread::current().name().unwrap().to_owned());
+    let mut again = Command::new(env::current_exe().unwrap());
+    again.args(["--ignored", "--exact", &name]).current_dir(folder.path(""));
+    run(again.env("SYCLBIN_ISOLATED", "1").envs(variables.iter().copied()), &[])
+        .exits(0)
+        .prints("1 passed");
+}
+
+/// Runs the command on the fixtures that `line` names, and returns the calls that were recorded.
+fn captured(line: &str, variables: &[(&str, &str)]) -> (Ran, Vec<String>) {
+    let folder = Folder::new();
+    let path =
+        |word: &str| if word.ends_with(".syclbin") { fixtures::path(word) } else { word.into() };
+    let mut command = command(line.split_whitespace().map(path));
+    command.current_dir(folder.path("")).envs(variables.iter().copied());
+    command.env("ONEAPI_DEVICE_SELECTOR", "level_zero:0").env("SYCLBIN_ZE_RECORD", "calls");
+    let ran = run(&mut command, &[]);
+    let calls = fs::read_to_string(folder.path("calls")).unwrap_or_default();
+    (ran, calls.lines().map(str::to_owned).collect())
+}
+
+fn context() -> Context {
+    Context::new(&Device::of(Backend::LevelZero).unwrap()[0])
+}
+
+fn load(context: &Context, name: &str) -> KernelBundle<Executable> {
+    KernelBundle::from_files(context, &[CodeFile::open(fixtures::path(name)).unwrap()]).unwrap()
+}
+
+/// Checks that the first image's native code is a zebin, from which the kernel loads again.
+fn check_reloads(bundle: &KernelBundle<Executable>, kernel: &str) {
+    let code = bundle.images()[0].native_code().unwrap();
+    assert_eq!(PayloadKind::of(&code), PayloadKind::Zebin);
+    let file = CodeFile::from_bytes("zebin", code).unwrap();
+    let again = KernelBundle::<Executable>::new(bundle.context(), &file).unwrap();
+    again.kernel(kernel).unwrap();
+    assert!(!again.build_log().contains("recompiled"), "{}", again.build_log());
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn a_syclbin_and_both_kinds_of_source_build_to_a_zebin_that_reloads() {
+    isolated(&[], || {
+        let context = context();
+        let bundle = load(&context, "iota_plain_spirv.syclbin");
+        check_reloads(&bundle, "iota");
+        let spirv = bundle.images()[0].stored().unwrap().image().stored().to_vec();
+        check_reloads(&KernelBundle::spirv(&context, spirv, "").unwrap().build().unwrap(), "iota");
+        let source = "kernel void fill(global int *out) { out[get_global_id(0)] = VALUE; }";
+        check_reloads(
+            &KernelBundle::opencl_c(&context, source, "-DVALUE=7").build().unwrap(),
+            "fill",
+        );
+        let broken = KernelBundle::opencl_c(&context, source, "").build().unwrap_err();
+        assert!(broken.to_string().contains("VALUE"), "{broken}");
+    });
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn a_sub_device_returns_native_code() {
+    isolated(&PVC, || {
+        let context = context();
+        let parts = context.devices()[0].sub_devices().unwrap();
+        assert_eq!(parts.len(), 2);
+        let code =
+            load(&context, "iota_plain_spirv.syclbin").images()[0].native_code_for(&parts[1]);
+        assert_eq!(Payload::new(&code.unwrap()).archs().unwrap(), ["pvc".parse().unwrap()]);
+    });
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn objects_link_and_an_importer_alone_names_what_it_lacks() {
+    isolated(&[], || {
+        let context = context();
+        let open = |name| KernelBundle::<Object>::open(&context, fixtures::path(name)).unwrap();
+        let (import, export) =
+            (open("import_plain_spirv.syclbin"), open("export_plain_spirv.syclbin"));
+        KernelBundle::link(&[&import, &export]).unwrap().kernel("cubes").unwrap();
+        let alone = KernelBundle::link(&[&import]).unwrap_err().to_string();
+        assert!(alone.contains("needs cube(int), plus_one"), "{alone}");
+
+        // With no properties to go by, it is the driver's log that names them.
+        let file = CodeFile::open(fixtures::path("import_plain_spirv.syclbin")).unwrap();
+        let spirv = file.binary().images().next().unwrap().stored().to_vec();
+        let bare =
+            KernelBundle::spirv(&context, spirv, "").unwrap().build().unwrap_err().to_string();
+        assert!(bare.contains("_Z4cubei") && bare.contains("plus_one"), "{bare}");
+    });
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn native_objects_link_dynamically() {
+    // On pvc the driver links modules, but in capture mode it makes no kernels.
+    let line = "run import_pvc_dg2.syclbin export_pvc_dg2_lib.syclbin --kernel cubes --global 1 -v";
+    let (ran, _) = captured(line, &PVC);
+    ran.says("import_pvc_dg2.syclbin for")
+        .says("export_pvc_dg2_lib.syclbin for")
+        .says("zeKernelCreate");
+    let (ran, _) = captured(&line.replace("_lib", ""), &PVC);
+    ran.exits(1).says("its code does not define it");
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn each_gpu_gets_its_own_image_and_nothing_is_recompiled() {
+    for (variables, arch) in [(&[][..], "tgllp"), (&PVC[..], "pvc")] {
+        let (ran, _) = captured("select multi_3gpu_spir64.syclbin --require-native", variables);
+        assert_eq!(ran.exits(0).text().matches(&format!("zebin for {arch}")).count(), 4);
+        let (ran, _) = captured("build multi_3gpu_spir64.syclbin -o out --verbose", variables);
+        let ran = ran.exits(0);
+        assert_eq!(ran.stderr.matches("building image").count(), 4, "{}", ran.stderr);
+        assert!(!ran.stderr.contains("recompiled"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn a_launch_reaches_the_driver_in_its_own_terms() {
+    let line = "run dead_args_plain_spirv.syclbin --kernel sparse --global 4x6 --local 2x3 --offset 1x5 \
+        --arg i32:99 --arg i32[64] --arg null --arg i32:3 --arg i64:77 --arg i32:5";
+    let (ran, calls) = captured(line, &[]);
+    ran.exits(0);
+    let arguments: Vec<&String> =
+        calls.iter().filter(|call| call.starts_with("argument")).collect();
+    assert!(arguments[0].starts_with("argument 0 8 ") && !arguments[0].ends_with("00000000000"));
+    assert_eq!(arguments[1..], ["argument 1 4 03000000", "argument 2 4 05000000"]);
+    for call in ["group_size 3 2 1", "offset 5 1 0", "launch __sycl_kernel_sparse 2 2 1"] {
+        assert!(calls.iter().any(|recorded| recorded == call), "{call} is not in {calls:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn a_specialization_constant_changes_the_machine_code() {
+    isolated(&[], || {
+        let bundle = load(&context(), "spec_const_plain_spirv.syclbin");
+        let code = |gain: i32| {
+            let bundle = bundle.with_constant("gain", &gain.to_le_bytes()).unwrap();
+            bundle.images()[0].native_code().unwrap().to_vec()
+        };
+        let holds = |code: &[u8]| code.windows(4).any(|word| word == 0x1234_5679_i32.to_le_bytes());
+        assert!(holds(&code(0x1234_5679)) && !holds(&code(7)));
+    });
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn spirv_newer_than_the_driver_declares_draws_a_warning() {
+    let (ran, _) = captured("build iota_plain_spirv.syclbin -o out", &[]);
+    ran.exits(0).says("is SPIR-V 1.3, but the driver of").says("declares only 1.2");
+}
