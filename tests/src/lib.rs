@@ -5,3 +5,4 @@ pub mod checks;
 pub mod fixtures;
 pub mod rewrite;
 pub mod synthetic;
+pub mod variants;

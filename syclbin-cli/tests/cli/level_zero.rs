@@ -4,8 +4,9 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use syclbin::payload::{Payload, PayloadKind};
+use syclbin::properties::{ByteArray, sets};
 use syclbin_runtime::{Backend, CodeFile, Context, Device, Executable, KernelBundle, Object};
-use syclbin_tests::fixtures;
+use syclbin_tests::{fixtures, synthetic, variants};
 
 use crate::folder::Folder;
 use crate::support::{Ran, command, run};
@@ -160,7 +161,13 @@ fn a_launch_reaches_the_driver_in_its_own_terms() {
 #[ignore = "needs Intel's GPU driver"]
 fn a_specialization_constant_changes_the_machine_code() {
     isolated(&[], || {
-        let bundle = load(&context(), "spec_const_plain_spirv.syclbin");
+        let bytes = |words: &[u32]| ByteArray::new(&synthetic::words(words));
+        let file =
+            variants::file([variants::edited(variants::bare("constant.spv"), |properties| {
+                properties.insert(sets::SPEC_CONSTANTS, "gain", bytes(&[0, 0, 4])).unwrap();
+                properties.insert(sets::SPEC_DEFAULTS, "all", bytes(&[7])).unwrap();
+            })]);
+        let bundle = KernelBundle::from_files(&context(), &[file]).unwrap();
         let code = |gain: i32| {
             let bundle = bundle.with_constant("gain", &gain.to_le_bytes()).unwrap();
             bundle.images()[0].native_code().unwrap().to_vec()
@@ -173,6 +180,9 @@ fn a_specialization_constant_changes_the_machine_code() {
 #[test]
 #[ignore = "needs Intel's GPU driver"]
 fn spirv_newer_than_the_driver_declares_draws_a_warning() {
-    let (ran, _) = captured("build iota_plain_spirv.syclbin -o out", &[]);
-    ran.exits(0).says("is SPIR-V 1.3, but the driver of").says("declares only 1.2");
+    let (folder, mut code) = (Folder::new(), fixtures::read("constant.spv"));
+    code[5] = 3;
+    folder.write("newer", &code);
+    let (ran, _) = captured(&format!("build {} -o out", folder.path("newer").display()), &[]);
+    ran.says("is SPIR-V 1.3, but the driver of").says("declares only 1.2");
 }

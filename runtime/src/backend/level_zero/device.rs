@@ -64,6 +64,8 @@ pub(super) struct Device {
     pub(super) driver: Arc<Driver>,
     pub(super) handle: Handle,
     pub(super) pci_id: u32,
+    /// Drivers from before the IP version query write the older format unless they are asked.
+    pub(super) must_ask_for_zebin: bool,
     info: DeviceInfo,
 }
 
@@ -125,7 +127,8 @@ impl Device {
             native_bfloat16: driver.has("ZE_extension_bfloat16_conversions"),
             ..DeviceInfo::default()
         };
-        Ok(Self { driver: Arc::clone(driver), handle, pci_id: general.deviceId, info })
+        let (pci_id, must_ask_for_zebin) = (general.deviceId, is_intel_gpu && ip.ipVersion == 0);
+        Ok(Self { driver: Arc::clone(driver), handle, pci_id, must_ask_for_zebin, info })
     }
 
     /// The first group of queues that can run kernels.
