@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use syclbin::properties::sets;
 
 use super::fit::{Form, Unfit, fit, unfit};
 use super::reason::Cause;
 use super::{Catalog, Pick, Plan, Reason, needs};
 use crate::file::{Facts, Role};
-use crate::{DeviceInfo, ImageRef};
+use crate::{CodeFile, DeviceInfo, ImageRef};
 
 /// Selection for one catalog and device. It remembers what it has judged.
 pub(crate) struct Planner<'a> {
@@ -111,9 +111,11 @@ impl<'a> Planner<'a> {
         }
         let mut accepted = accepted.into_iter();
         let Some((winner, found)) = accepted.next() else { return (None, in_file_order(reasons)) };
+        let losers: Vec<Arc<Pick>> = accepted.map(|(loser, _)| loser).collect();
+        let rivals = rival_files(&winner, &losers);
         let mut clash = None;
-        for (loser, _) in accepted {
-            let cause = if are_rivals(&winner, &loser) {
+        for loser in &losers {
+            let cause = if rivals.contains(loser.image.file()) && loser.rank() == winner.rank() {
                 let images = [winner.image.clone(), loser.image.clone()];
                 clash.insert(Cause::Duplicate { symbol: name.to_owned(), images }).clone()
             } else {
@@ -166,12 +168,19 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// What one file holds twice is its toolchain's doing, and each file brings its own bfloat16 library.
-fn are_rivals(a: &Pick, b: &Pick) -> bool {
-    a.image.file() != b.image.file()
-        && a.rank() == b.rank()
-        && a.facts.bfloat16.is_none()
-        && !a.has_code_of(b)
+/// The files that hold code as good as the winner's, but not that code. What one file holds twice
+/// is its toolchain's doing, and each file brings its own bfloat16 library.
+fn rival_files<'p>(winner: &Pick, losers: &'p [Arc<Pick>]) -> HashSet<&'p CodeFile> {
+    let equals = losers.iter().filter(|loser| {
+        loser.image.file() != winner.image.file()
+            && loser.rank() == winner.rank()
+            && winner.facts.bfloat16.is_none()
+    });
+    let mut files: HashSet<&CodeFile> = equals.clone().map(|loser| loser.image.file()).collect();
+    for copy in equals.filter(|loser| winner.has_code_of(loser)) {
+        files.remove(copy.image.file());
+    }
+    files
 }
 
 fn in_file_order(mut reasons: Vec<Reason>) -> Vec<Reason> {

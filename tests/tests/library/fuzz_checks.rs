@@ -1,11 +1,19 @@
-//! The fuzz targets' checks, on their seeds and on a fixed sample of mutations.
+//! The fuzz targets' checks, on their seeds and on a fixed sample of mutations, and findings that
+//! have no other home.
 
 use std::fs;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
+use syclbin::Binary;
+use syclbin::sycl::{List, State, SyclbinWriter};
+use syclbin_runtime::select::{self, Verdict};
+use syclbin_runtime::{CodeFile, DeviceInfo};
 use syclbin_tests::checks::TARGETS;
+use syclbin_tests::rewrite::written;
+use syclbin_tests::synthetic::code::Contents;
+use syclbin_tests::synthetic::spirv;
 
 use crate::seeded;
 
@@ -37,4 +45,21 @@ fn every_check_has_a_fuzz_program() {
     found.sort();
     expected.sort();
     assert_eq!(found, Vec::from_iter(expected.iter().map(String::as_str)));
+}
+
+#[test]
+fn a_file_that_shares_the_chosen_code_is_no_rival_in_either_order() {
+    let file = |revisions: &[u8]| {
+        let mut writer = SyclbinWriter::new(State::Object);
+        for &revision in revisions {
+            let code =
+                spirv::module(&Contents { kernels: vec!["k"], revision, ..Contents::default() });
+            writer.module(b"[SYCL/kernel names]\nk=1|1\n").image(List::Ir, b"", code);
+        }
+        CodeFile::new("file", Binary::open(written(|out| writer.write_bare(out))).unwrap())
+    };
+    let device = DeviceInfo::profile(&"pvc".parse().unwrap());
+    let verdict = |files: [&[u8]; 2]| select::choose(&files.map(file), &device)[0].verdict;
+    assert_eq!([verdict([&[0], &[0, 1]]), verdict([&[0, 1], &[0]])], [Verdict::Jit; 2]);
+    assert_eq!(verdict([&[0], &[1]]), Verdict::Unusable);
 }
