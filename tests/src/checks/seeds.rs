@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use sha2::{Digest, Sha256};
 use syclbin::{Binary, Format, Image};
 
-use crate::{fixtures, synthetic};
+use crate::assemble::{self, Method};
+use crate::fixtures;
+use crate::synthetic::spirv;
 
 /// Larger inputs slow a campaign down and show it nothing new.
 const LARGEST: usize = 64 << 10;
@@ -30,13 +32,20 @@ fn is_host_file(file: &Binary<'_>) -> bool {
 }
 
 pub(super) fn containers() -> Vec<Vec<u8>> {
-    distinct(files().filter(|file| !is_host_file(file)).map(|file| file.bytes().to_vec()))
+    let bundle = assemble::bundle(&[("sycl-spir64-unknown-unknown", &spirv::header())]);
+    let others =
+        [Method::Zlib, Method::Zstd].map(|method| assemble::compressed(1, method, &bundle));
+    let real = files().filter(|file| !is_host_file(file)).map(|file| file.bytes().to_vec());
+    distinct(real.chain(others))
 }
 
 pub(super) fn host_files() -> Vec<Vec<u8>> {
-    let members = ["host_only.o", "twice_sm_80.bc", "one.offload"];
-    let archive = synthetic::archive(members.map(|name| (name, fixtures::read(name))));
-    distinct(files().filter(is_host_file).map(|file| file.bytes().to_vec()).chain([archive]))
+    let [bitcode, fatbin, bundle] =
+        ["twice_sm_80.bc", "twice_cuda13.fatbin", "hip_compress.hipfb"].map(fixtures::read);
+    let object = assemble::elf_object(&[(".nv_fatbin", &fatbin), (".hip_fatbin", &bundle)]);
+    let archive = assemble::archive(&[("a.o", &object), ("b.bc", &bitcode)]);
+    let real = files().filter(is_host_file).map(|file| file.bytes().to_vec());
+    distinct(real.chain([object, archive]))
 }
 
 pub(super) fn payloads() -> Vec<Vec<u8>> {

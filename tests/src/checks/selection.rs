@@ -48,7 +48,7 @@ pub fn selection(bytes: &[u8]) {
         placed.sort_by_key(|(place, _)| *place);
         modules.extend(placed.into_iter().map(|(_, module)| module));
     }
-    assert_eq!(choose(&programs, &device), first);
+    assert!(choose(&programs, &device) == first, "on {}: {programs:?}", device.name());
 }
 
 /// By kernel: the verdict, then the code of its image and of those that are linked in.

@@ -3,7 +3,8 @@
 use syclbin::target::{Arch, Family};
 
 use super::elf::{Elf, FUNCTION, note};
-use super::{archive, spirv, words};
+use super::{spirv, words};
+use crate::assemble::archive;
 
 /// What some code defines and needs.
 #[derive(Clone, Debug, Default)]
@@ -77,7 +78,9 @@ pub fn ptx(arch: &Arch, contents: &Contents<'_>) -> Vec<u8> {
 /// An ocloc archive for Intel GPUs, perhaps with the SPIR-V too.
 pub fn ocloc_archive(archs: &[Arch], with_ir: bool, contents: &Contents<'_>) -> Vec<u8> {
     let native = archs.iter().map(|arch| (format!("64.{arch}"), native(arch, contents)));
-    archive(native.chain(with_ir.then(|| ("generic_ir".to_owned(), spirv::module(contents)))))
+    let ir = with_ir.then(|| ("generic_ir".to_owned(), spirv::module(contents)));
+    let members = Vec::from_iter(native.chain(ir));
+    archive(&Vec::from_iter(members.iter().map(|(name, code)| (&name[..], &code[..]))))
 }
 
 /// A fatbin with a cubin for each NVIDIA GPU, and perhaps PTX for the first.

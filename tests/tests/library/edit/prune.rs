@@ -3,8 +3,9 @@ use syclbin::edit::{Draft, Keep, Part};
 use syclbin::payload::PayloadKind;
 use syclbin::properties::sets;
 use syclbin::target::Arch;
+use syclbin_tests::assemble::archive;
 use syclbin_tests::synthetic::code::{self, Contents};
-use syclbin_tests::synthetic::{archive, spirv};
+use syclbin_tests::synthetic::spirv;
 
 use super::{open, packed, written};
 
@@ -38,7 +39,7 @@ fn a_smaller_archive_is_laid_out_as_ocloc_lays_it_out() {
 fn members_of_any_size_stay_whole_and_aligned() {
     for size in 1..=8 {
         let names = ["64.12.0.0", "64.12.10.0", "64.12.60.7"];
-        let file = packed([archive(names.map(|name| (name, vec![7; size])))]);
+        let file = packed([archive(&names.map(|name| (name, &[7; 8][..size])))]);
         let kept = pruned(&file, Keep::all().archs(archs(&["tgllp", "pvc"])));
         let code = kept.images().next().unwrap().payload().unwrap();
         let members = code.members().unwrap();

@@ -1,4 +1,4 @@
-//! What reading costs, counted in allocations. This program has a counting allocator.
+//! What reading costs, counted in allocations.
 
 use allocation_counter::measure;
 use syclbin::offload::OffloadBinary;
