@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -28,7 +29,7 @@ pub(crate) struct Size {
     /// What a row stands for
     #[arg(long, value_enum, default_value_t)]
     by: By,
-    /// List every row, not just the largest
+    /// List every row, not just the largest, with its name in full
     #[arg(long)]
     all: bool,
     /// Print one JSON object for each file
@@ -71,6 +72,9 @@ struct Line<'a> {
 /// How many rows of code fit a screen.
 const LARGEST: usize = 16;
 const BAR_WIDTH: usize = 20;
+/// A namespace that all kernels share is left out if it has this many characters.
+const LONG_SCOPE: RangeInclusive<usize> = 12..=60;
+const ELISION: &str = "~::";
 
 impl Size {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
@@ -105,6 +109,7 @@ impl Size {
         let is_long = !self.all && code.len() > LARGEST + 1;
         let (shown, rest) = code.split_at(if is_long { LARGEST } else { code.len() });
         let mut lines: Vec<Line<'_>> = shown.iter().map(Line::of).collect();
+        let scope = if self.all { String::new() } else { take_scope(&mut lines) };
         let more = format!("{} more (--all)", text::number(rest.len()));
         lines.extend(is_long.then(|| Line::sum(&more, rest)));
         lines.extend(overhead.iter().map(Line::of));
@@ -112,6 +117,13 @@ impl Size {
         let total = Line::sum("Total", rows);
         let layout = Layout::of(&lines, &total, shell.width());
         writeln!(shell, "{}", shell.paint(BOLD, input.name()))?;
+        if !scope.is_empty() {
+            writeln!(
+                shell,
+                "  {}",
+                shell.paint(DIM, format!("{ELISION} stands for {}", Safe(&scope)))
+            )?;
+        }
         let heading = match self.by {
             By::Arch => "Arch",
             By::Kernel => "Kernel",
@@ -120,7 +132,10 @@ impl Size {
         let headings =
             layout.cells(heading, ["Bytes", "Debug", "Duplicate"].map(str::to_owned), "Share");
         writeln!(shell, "{}", shell.paint(BOLD, headings))?;
-        for line in &lines {
+        for line in &mut lines {
+            if self.all && line.name.chars().count() > layout.name {
+                writeln!(shell, "  {}", Safe(&std::mem::take(&mut line.name)))?;
+            }
             let bar = bar(line.bytes as f64 / layout.largest as f64, layout.bar);
             let gap = if bar.is_empty() { "" } else { "  " };
             let bar = shell.paint(if line.overhead { DIM } else { BOLD }, bar);
@@ -128,6 +143,21 @@ impl Size {
         }
         writeln!(shell, "{}", shell.paint(BOLD, layout.line(&total)))
     }
+}
+
+/// Makes room in the kernels' names by taking out the namespace that they share, and returns it.
+fn take_scope(lines: &mut [Line<'_>]) -> String {
+    let names = lines.iter().filter(|line| line.symbol.is_some()).map(|line| &*line.name);
+    let Some(first) = names.clone().next() else { return String::new() };
+    let outside_brackets = first.split(['<', '(']).next().unwrap_or_default();
+    let scopes = outside_brackets.rmatch_indices("::").map(|(at, mark)| &first[..at + mark.len()]);
+    let mut scopes = scopes.filter(|scope| LONG_SCOPE.contains(&scope.len()));
+    let shared = scopes.find(|scope| names.clone().all(|name| name.starts_with(scope)));
+    let Some(scope) = shared.map(str::to_owned) else { return String::new() };
+    for line in lines.iter_mut().filter(|line| line.symbol.is_some()) {
+        line.name.to_mut().replace_range(..scope.len(), ELISION);
+    }
+    scope
 }
 
 impl<'a> Line<'a> {

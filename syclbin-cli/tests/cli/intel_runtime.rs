@@ -68,7 +68,7 @@ fn launches(names: &[&str]) -> Vec<Launch> {
     launches
 }
 
-/// For each release, writes a file with `line` and has that release's runtime run it.
+/// For each release, writes a file with `line` and has that release's runtime run it, and then ours.
 #[track_caller]
 fn check(folder: &Folder, line: &str, launches_of: &[&str]) {
     let launches = launches(launches_of);
@@ -80,6 +80,20 @@ fn check(folder: &Folder, line: &str, launches_of: &[&str]) {
         let wanted = Vec::from_iter(launches.iter().map(|(_, result)| result));
         assert_eq!(printed, wanted, "{line} in {}: {}", runtime.release, ran.stderr);
         ran.exits(0);
+    }
+    // Our own runtime must agree with them.
+    for (launch, result) in &launches {
+        let [kernel, global, local, arguments @ ..] =
+            &Vec::from_iter(launch.split_whitespace())[..]
+        else {
+            panic!("{launch:?} is no launch");
+        };
+        let arguments =
+            String::from_iter(arguments.iter().map(|argument| format!(" --arg {argument}")));
+        let ran = folder.make(&format!(
+            "run @out --device opencl:cpu --kernel {kernel} --global {global} --local {local}{arguments}"
+        ));
+        assert_eq!(&Vec::from_iter(ran.text().lines()).join("; "), result, "{line}");
     }
 }
 
@@ -172,4 +186,16 @@ fn only_the_older_runtime_ignores_ir_beside_native_code() {
     old.load("executable", &folder.path("out"), &saxpy).exits(1).says("'saxpy' not found");
     assert!(!folder.make(&format!("{merge} 2026.2")).stderr.contains("warning"));
     new.load("executable", &folder.path("out"), &saxpy).exits(0).prints(&saxpy[0].1);
+}
+
+#[test]
+#[ignore = "needs Intel's SYCL runtimes"]
+fn built_files_run() {
+    let folder = Folder::new();
+    for name in ["iota_input", "aspects", "dead_args"] {
+        check(&folder, &format!("build {name}.syclbin --device opencl:cpu"), &[name]);
+        // With the IR gone, only the driver's code can have given the results.
+        folder.write("built", &folder.read("out"));
+        check(&folder, "prune @built --drop-ir", &[name]);
+    }
 }

@@ -111,3 +111,21 @@ fn what_matches_nothing_is_refused() {
     prune("multi.syclbin").exits(2);
     assert!(folder.names().is_empty());
 }
+
+mod level_zero {
+    use crate::folder::Folder;
+    use crate::support::{command, run};
+
+    #[test]
+    #[ignore = "needs Intel's GPU driver: tests/run level_zero"]
+    fn the_driver_finds_its_code_in_a_pruned_archive() {
+        let folder = Folder::new();
+        folder.make("prune iota_gen_fat.syclbin --keep-arch dg1 --drop-ir -o @out");
+        let line = "run out --device level_zero:0 --kernel iota --global 8 --arg f32:1 --arg f32[8] --json";
+        let mut launch = command(line.split(' '));
+        // The driver writes its captures into the current folder.
+        launch.current_dir(folder.path("."));
+        launch.env("ProductFamilyOverride", "dg1").env("ForceDeviceId", "0x4905");
+        assert_eq!(run(&mut launch, &[]).exits(0).json()["image"], "0");
+    }
+}

@@ -58,7 +58,20 @@ fn many_long_names_fit_a_screen() {
     let ran = folder.make("size @ptx --by kernel").prints("84 more (--all)");
     assert!(ran.text().lines().count() <= 24);
     assert!(ran.text().lines().skip(1).all(|line| line.chars().count() <= 80), "{}", ran.text());
-    assert_eq!(folder.make("size @ptx --by kernel --all").text().lines().count(), 103);
+    let all = folder.make("size @ptx --by kernel --all");
+    assert_eq!(all.text().matches(&"long_".repeat(30)).count(), 100);
+}
+
+#[test]
+fn a_long_namespace_is_said_once() {
+    let folder = Folder::new();
+    let kernels =
+        ["3Add", "3Mul"].map(|name| format!(".entry _ZTSN7library6detail{name}E() {{}}\n"));
+    folder.write("ptx", format!(".version 8.0\n.target sm_90\n{}", kernels.concat()).as_bytes());
+    folder
+        .make("size @ptx --by kernel")
+        .prints("~:: stands for library::detail::\n")
+        .prints("  ~::Mul ");
 }
 
 #[test]

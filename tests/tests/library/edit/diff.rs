@@ -1,3 +1,5 @@
+use std::iter::successors;
+
 use syclbin::Binary;
 use syclbin::edit::{Draft, Keep};
 use syclbin::properties::sets;
@@ -36,7 +38,6 @@ fn a_change_to_one_kernel_is_not_blamed_on_its_module() {
     }
 }
 
-/// A digest may leave out nothing: whichever word of a module changes, some kernel does.
 #[test]
 fn no_changed_word_goes_unnoticed() {
     let file = open("multi.syclbin");
@@ -54,6 +55,32 @@ fn no_changed_word_goes_unnoticed() {
         }
     }
     assert!(narrowed > code.len() / 16, "{narrowed}");
+}
+
+/// Against another split of the source, only the kernels' own digests can notice a change.
+#[test]
+fn a_digest_covers_every_word_of_a_function() {
+    const FUNCTION: u8 = 54;
+    const FUNCTION_CALL: u8 = 57;
+    const LABEL: u8 = 248;
+    let (file, split) = (open("multi.syclbin"), open("multi_per_kernel.syclbin"));
+    let split = packed(split.images().map(|image| image.stored().to_vec()));
+    let code = file.images().next().unwrap().stored();
+    let size = |at: usize| 4 * usize::from(code[at + 2]);
+    let starts = successors(Some(20), |&at| Some(at + size(at)).filter(|&next| next < code.len()));
+    for start in starts.skip_while(|&at| code[at] != FUNCTION) {
+        for word in (start..start + size(start)).step_by(4) {
+            let mut changed = code.to_vec();
+            changed[word + 1] ^= 0x40;
+            let new = Binary::open(changed).unwrap();
+            // Nothing uses these results, so any number will do for them.
+            let is_unused = matches!((code[start], word - start), (LABEL, 4) | (FUNCTION_CALL, 8));
+            if !is_unused && new.images().all(|image| image.symbols().is_ok()) {
+                assert_ne!(differences(&split, &new), NONE, "the word at {word}");
+            }
+        }
+    }
+    assert_eq!(differences(&split, &Binary::open(code).unwrap()), NONE);
 }
 
 #[test]
