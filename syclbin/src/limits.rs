@@ -1,7 +1,7 @@
 //! Every cap on the work that a file can ask for.
 
 use crate::region::Region;
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Caps on what reading one file may cost. The defaults are far above what real libraries need.
 ///
@@ -59,6 +59,15 @@ impl Limits {
     #[must_use]
     pub fn with_reused_size(self, reused_size: u64) -> Self {
         Self { reused_size, ..self }
+    }
+
+    /// The error for bytes `at` which the file has passed [`reused_size`](Self::reused_size).
+    pub(crate) fn refuse_reuse(self, at: Region<'_>) -> Error {
+        let limit = self.reused_size;
+        let message = format!(
+            "headers point at the same bytes too often: past the limit of {limit} reused bytes"
+        );
+        at.error(ErrorKind::LimitExceeded, 0, message)
     }
 
     /// Refuses the stream `at` if it takes a file's expanded bytes to a `total` past the limit.

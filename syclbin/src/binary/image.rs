@@ -142,7 +142,24 @@ impl<'a> Image<'a> {
         if properties.set_names().next().is_some() {
             return Ok(listed.collect());
         }
-        Ok(self.symbols()?.map(in_code).unwrap_or_default())
+        let Some(symbols) = self.symbols()? else { return Ok(Vec::new()) };
+        self.admit_sharing(*self.cache().names_size.get_or_init(|| {
+            let others = symbols.exports().iter().chain(symbols.imports()).map(String::as_str);
+            let names = symbols.kernels().iter().map(KernelCode::name).chain(others);
+            names.map(|name| size_of::<&str>() + name.len()).sum()
+        }))?;
+        Ok(in_code(symbols))
+    }
+
+    /// Refuses to give every image that shares this code `size` bytes of what the code says, if
+    /// that passes the limit. The first image always gets them.
+    fn admit_sharing(&self, size: usize) -> Result<()> {
+        let (index, slot) = (&self.binary.index, self.slot());
+        let reused = (size as u64).saturating_mul(slot.sharers as u64);
+        if reused <= index.limits.reused_size() || index.images[slot.first_image].id == self.id() {
+            return Ok(());
+        }
+        Err(self.located(index.limits.refuse_reuse(self.binary.region(slot.stored))))
     }
 
     /// The list that a SYCLBIN files it in, and its metadata there.
@@ -173,7 +190,9 @@ impl<'a> Image<'a> {
         if identity.kind == PayloadKind::Spirv {
             return Ok(Vec::new());
         }
-        Ok(identity.kind.settle_archs(identity.archs.clone()?, self.claimed_archs()?))
+        let in_code = self.archs_in_code()?;
+        self.admit_sharing(size_of_val(in_code))?;
+        Ok(identity.kind.settle_archs(in_code.to_vec(), self.claimed_archs()?))
     }
 
     fn claimed_archs(&self) -> Result<Vec<Arch>> {

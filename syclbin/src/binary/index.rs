@@ -84,6 +84,10 @@ pub(super) struct PayloadRecord {
     pub(super) codec: Option<Codec>,
     /// Once expanded.
     pub(super) size: u64,
+    /// The position of its first image.
+    pub(super) first_image: usize,
+    /// How many more images point at it without being repeats.
+    pub(super) sharers: usize,
     /// Boxed, as most payloads of a large file are never looked at.
     pub(super) cache: OnceLock<Box<PayloadCache>>,
 }
@@ -93,6 +97,8 @@ pub(super) struct PayloadCache {
     pub(super) expanded: OnceLock<Result<Vec<u8>>>,
     pub(super) identity: OnceLock<Result<Identity>>,
     pub(super) symbols: OnceLock<Result<Option<Symbols>>>,
+    /// The bytes that the names of its symbols take.
+    pub(super) names_size: OnceLock<usize>,
 }
 
 /// What a payload's own headers say.

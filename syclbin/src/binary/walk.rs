@@ -86,8 +86,6 @@ pub(super) struct Walker {
     payloads: HashMap<Span, usize>,
     /// The images of payloads that more than one image points at.
     sharers: HashMap<(usize, Description), ImageId>,
-    /// The position of each payload's first image.
-    first_images: Vec<usize>,
     blobs: HashSet<Span>,
     /// What the compressed streams so far expand to.
     pub(super) expanded_size: u64,
@@ -221,12 +219,13 @@ impl Walker {
             self.spend(metadata as u64 + if known.is_some() { 0 } else { stored.len() }, stored)?;
         }
         let payload = known.unwrap_or_else(|| {
-            self.first_images.push(self.index.images.len());
             self.payloads.insert(span, self.index.payloads.len());
             self.index.payloads.push(PayloadRecord {
                 stored: span,
                 codec,
                 size,
+                first_image: self.index.images.len(),
+                sharers: 0,
                 cache: OnceLock::new(),
             });
             self.index.payloads.len() - 1
@@ -243,7 +242,7 @@ impl Walker {
         description: &Description,
         id: ImageId,
     ) -> Option<ImageId> {
-        let first = &self.index.images[self.first_images[payload]];
+        let first = &self.index.images[self.index.payloads[payload].first_image];
         if first.description == *description {
             return Some(first.id);
         }
@@ -251,6 +250,7 @@ impl Walker {
             Entry::Occupied(twin) => Some(*twin.get()),
             Entry::Vacant(place) => {
                 place.insert(id);
+                self.index.payloads[payload].sharers += 1;
                 None
             }
         }
@@ -266,7 +266,6 @@ impl Walker {
     pub(super) fn reserve(&mut self, images: usize) {
         self.index.images.reserve(images);
         self.index.payloads.reserve(images);
-        self.first_images.reserve(images);
         self.payloads.reserve(images);
     }
 
@@ -291,11 +290,7 @@ impl Walker {
         if self.allowance.is_some() {
             return Ok(());
         }
-        let limit = self.index.limits.reused_size();
-        let message = format!(
-            "headers point at the same bytes too often: past the limit of {limit} reused bytes"
-        );
-        Err(at.error(ErrorKind::LimitExceeded, 0, message))
+        Err(self.index.limits.refuse_reuse(at))
     }
 
     /// Records a failure as damage, so that the walk can go on.

@@ -14,7 +14,7 @@ pub(super) struct Kernels {
     symbols: IndexSet<String, RandomState>,
     profiles: IndexSet<Profile, RandomState>,
     /// The positions of a kernel and of the profile of an image that holds it.
-    holders: IndexSet<(usize, usize), RandomState>,
+    holders: Vec<(usize, usize)>,
 }
 
 /// What an image's kernels have in common.
@@ -33,7 +33,7 @@ impl Kernels {
     pub(super) fn add(&mut self, symbols: &[&str], profile: Profile) {
         let (profile, _) = self.profiles.insert_full(profile);
         for symbol in symbols {
-            self.holders.insert((super::remember(&mut self.symbols, symbol), profile));
+            self.holders.push((super::remember(&mut self.symbols, symbol), profile));
         }
     }
 

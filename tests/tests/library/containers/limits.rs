@@ -89,3 +89,21 @@ fn entries_that_multiply_through_nesting_are_refused() {
     });
     assert!(is_refused(&file, Limits::default().with_reused_size(1 << 20)));
 }
+
+#[test]
+fn the_kernels_in_shared_code_are_not_listed_for_any_number_of_images() {
+    let kernels = (0..100).map(|number| format!(".entry k{number}() {{}}\n"));
+    let ptx = format!(".version 8.0\n.target sm_90\n{}", String::from_iter(kernels));
+    let ids = Vec::from_iter((1000..1100).map(|number| format!("hip-a-b-c--{number}")));
+    let mut entries = Vec::from_iter(ids.iter().map(|id| (id.as_str(), &[][..])));
+    entries[99].1 = ptx.as_bytes();
+    let file = bundle(&entries);
+    let range = words(&[file.len() - ptx.len(), ptx.len()]);
+    let file = (0..100).fold(file, |file, n| patched(file, 32 + n * (24 + ids[0].len()), &range));
+
+    let listing_images = |limit| {
+        let binary = Binary::salvage(&file, Limits::default().with_reused_size(limit));
+        binary.images().filter(|image| image.kernel_names(&Default::default()).is_ok()).count()
+    };
+    assert_eq!([1 << 20, 1 << 16].map(listing_images), [100, 1]);
+}
