@@ -30,16 +30,29 @@ impl Table {
 
     /// Prints it within the screen's width, clipping the widest columns.
     pub(crate) fn print(&self, shell: &mut Shell) -> io::Result<()> {
-        self.print_within(shell.width(), shell)
+        self.print_columns(&self.fit(shell.width(), self.headings.len()), None, shell)
     }
 
-    /// Prints every cell in full. One very long cell would pad all rows, so there is still a bound.
+    /// Prints every cell in full. One very long cell would pad all rows, so there is still a bound,
+    /// but not on the last column, which needs no padding.
     pub(crate) fn print_whole(&self, shell: &mut Shell) -> io::Result<()> {
-        self.print_within(shell.width().max(240), shell)
+        let (width, last) = (shell.width().max(240), self.headings.len() - 1);
+        let padded = self.fit(width, last);
+        let is_ragged = !self.headings[last].starts_with('>')
+            && self.rows.iter().any(|row| !row[last].is_empty());
+        if is_ragged && !padded.is_empty() {
+            return self.print_columns(&padded, Some(last), shell);
+        }
+        self.print_columns(&self.fit(width, last + 1), None, shell)
     }
 
-    fn print_within(&self, width: usize, shell: &mut Shell) -> io::Result<()> {
-        let columns = self.fit(width);
+    /// Prints `columns` at their widths, and after them the `ragged` one as it is.
+    fn print_columns(
+        &self,
+        columns: &[(usize, usize)],
+        ragged: Option<usize>,
+        shell: &mut Shell,
+    ) -> io::Result<()> {
         let heading = |index: usize| self.headings[index].trim_start_matches('>');
         let mut table = comfy_table::Table::new();
         table
@@ -48,28 +61,31 @@ impl Table {
         for row in &self.rows {
             table.add_row(columns.iter().map(|&(index, width)| text::clip(&row[index], width)));
         }
-        for (column, &(index, _)) in table.column_iter_mut().zip(&columns) {
+        for (column, &(index, _)) in table.column_iter_mut().zip(columns) {
             column.set_padding((GAP as u16, 0));
             if self.headings[index].starts_with('>') {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
+        let joined = |line: String, end: Option<&str>| format!("{line}  {}", end.unwrap_or(""));
         let mut lines = table.lines();
         if let Some(headings) = lines.next() {
+            let headings = joined(headings, ragged.map(heading));
             writeln!(shell, "{}", shell.paint(BOLD, headings.trim_end()))?;
         }
-        lines.try_for_each(|line| writeln!(shell, "{}", line.trim_end()))
+        lines.zip(&self.rows).try_for_each(|(line, row)| {
+            writeln!(shell, "{}", joined(line, ragged.map(|index| &*row[index])).trim_end())
+        })
     }
 
-    /// The position and width of each column that is shown.
-    fn fit(&self, width: usize) -> Vec<(usize, usize)> {
+    /// The position and width of each column that is shown, among the first `count`.
+    fn fit(&self, width: usize, count: usize) -> Vec<(usize, usize)> {
         let natural = |index: usize| {
             let widest = self.rows.iter().map(|row| row[index].chars().count()).max()?;
             let heading = self.headings[index].trim_start_matches('>').len();
             (widest > 0).then_some((index, widest.max(heading).min(width)))
         };
-        let mut columns: Vec<(usize, usize)> =
-            (0..self.headings.len()).filter_map(natural).collect();
+        let mut columns: Vec<(usize, usize)> = (0..count).filter_map(natural).collect();
         let total: usize = columns.iter().map(|(_, width)| width + GAP).sum();
         for _ in width..total {
             match columns.iter_mut().map(|(_, width)| width).max() {

@@ -97,7 +97,7 @@ impl<'a> Container<'a> {
         self.record().format
     }
 
-    /// The name of the archive member or section that it is.
+    /// The name of the archive member or section that it is, cut after 1,024 bytes.
     pub fn name(&self) -> Option<&'a str> {
         self.record().name.as_deref()
     }

@@ -15,6 +15,9 @@ use crate::region::Region;
 use crate::target::Family;
 use crate::{ErrorKind, Result, archive};
 
+/// A container's name is told again with each image and error inside it, so it is cut here.
+const LONGEST_NAME: usize = 1024;
+
 /// The kernels of an object's bundle entries, by ID.
 type Kernels<'data> = HashMap<&'data [u8], Vec<&'data [u8]>>;
 
@@ -205,7 +208,8 @@ impl Scope {
     /// This scope, with a name for the next container.
     fn naming(&self, name: &[u8]) -> Self {
         let mut scope = self.clone();
-        scope.name = Some(String::from_utf8_lossy(name).into_owned());
+        let kept = String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]);
+        scope.name = Some(kept.into_owned() + if name.len() > LONGEST_NAME { "…" } else { "" });
         scope
     }
 }

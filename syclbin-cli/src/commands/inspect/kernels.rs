@@ -52,9 +52,9 @@ impl Kernels {
         counts
     }
 
-    /// A table of at most `most` rows, and how many kernels it covers.
-    pub(super) fn table(&self, most: usize) -> (Table, usize) {
-        let rows = self.rows(most);
+    /// A table of at most `most` rows, or else of all, and how many kernels it covers.
+    pub(super) fn table(&self, most: Option<usize>) -> (Table, usize) {
+        let rows = self.rows(most.unwrap_or(usize::MAX));
         let mut row_of: Vec<Option<usize>> = vec![None; self.len()];
         for (position, (_, members)) in rows.iter().enumerate() {
             members.iter().for_each(|&kernel| row_of[kernel] = Some(position));
@@ -69,10 +69,18 @@ impl Kernels {
             }
         }
         let has_families = rows.iter().any(|(_, members)| members.len() > 1);
-        let mut table = Table::new(&["Kernel", ">Count", "Code", "Needs"]);
-        for ((name, members), [code, needs]) in rows.iter().zip(cells) {
+        // Names are not clipped in the full list, so there they come last.
+        let mut table = Table::new(match most {
+            Some(_) => &["Kernel", ">Count", "Code", "Needs"],
+            None => &["Code", "Needs", "Kernel"],
+        });
+        for ((name, members), cells) in rows.iter().zip(cells) {
             let count = if has_families { text::number(members.len()) } else { String::new() };
-            table.row(&[name, &count, &text::list(code), &text::list(needs)]);
+            let [code, needs] = cells.map(text::list);
+            match most {
+                Some(_) => table.row(&[name, &count, &code, &needs]),
+                None => table.row(&[&code, &needs, name]),
+            }
         }
         (table, row_of.iter().flatten().count())
     }

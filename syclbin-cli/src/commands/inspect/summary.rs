@@ -137,7 +137,7 @@ impl<'a> Summary<'a> {
             Some(images) => self.print_table(shell, images)?,
             None => self.print_table(shell, &self.group_table())?,
         }
-        let (kernels, shown) = self.kernels.table(if self.all { usize::MAX } else { ROWS });
+        let (kernels, shown) = self.kernels.table((!self.all).then_some(ROWS));
         if shown > 0 {
             self.print_table(shell, &kernels)?;
         }

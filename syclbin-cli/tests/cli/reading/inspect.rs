@@ -75,6 +75,13 @@ fn the_instances_of_a_template_share_a_row_unless_all_are_asked_for() {
 }
 
 #[test]
+fn the_full_list_clips_no_name() {
+    let name = "k".repeat(1000);
+    let file = assemble::syclbin_of_repeats(1, &format!("[SYCL/kernel names]\n{name}=1|1\n"), b"");
+    piped("inspect --all -", &file).exits(0).prints(&name);
+}
+
+#[test]
 fn every_fixture_fits_one_screen() {
     for name in fixtures::ending_in("") {
         let ran = syclbin(&format!("inspect {name}"));

@@ -107,3 +107,11 @@ fn the_kernels_in_shared_code_are_not_listed_for_any_number_of_images() {
     };
     assert_eq!([1 << 20, 1 << 16].map(listing_images), [100, 1]);
 }
+
+#[test]
+fn a_name_that_every_image_would_repeat_is_cut() {
+    let name = format!(".llvm.offloading{}", "x".repeat(1 << 16));
+    let binary = salvage(assemble::elf_object(&[(&name, &fixtures::read("one.offload"))]));
+    let kept = binary.containers().find_map(|container| container.name()).unwrap();
+    assert_eq!(kept, format!("{}…", &name[..1024]));
+}
