@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use syclbin::payload::PayloadKind;
+use syclbin::sycl::State;
 
-use super::{Contents, FileState, KernelBundle, Source};
+use super::{Contents, Executable, FileState, KernelBundle, Source};
 use crate::select::{Catalog, Reason, Text, refusal};
 use crate::{CodeFile, Context, Error, Result};
 
@@ -20,19 +21,32 @@ impl<S: FileState> KernelBundle<S> {
     /// # Errors
     /// The file is a SYCLBIN of another state, or has kernels of which none suits any device.
     pub fn new(context: &Context, file: &CodeFile) -> Result<Self> {
-        let name = || file.name().to_owned();
-        match file.state()? {
-            Some(found) if found != S::STATE => {
-                return Err(Error::StateMismatch { file: name(), found, wanted: S::STATE });
-            }
-            None if file.binary().images().len() == 0 => {
-                return Err(Error::NoDeviceCode { file: name() });
-            }
-            _ => {}
+        if let Some(found) = state_of(file)?.filter(|&found| found != S::STATE) {
+            let file = file.name().to_owned();
+            return Err(Error::StateMismatch { file, found, wanted: S::STATE });
         }
         let bundle =
             Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(file)));
         bundle.contents.check_any_kernel_suits(file).map(|()| bundle)
+    }
+}
+
+impl KernelBundle<Executable> {
+    /// Loads files of any states as one bundle, whose images may import from each other. Unlike
+    /// [`link`](KernelBundle::link), it finds fault with a kernel only when that is asked for.
+    pub fn from_files(context: &Context, files: &[CodeFile]) -> Result<Self> {
+        files.iter().try_for_each(|file| state_of(file).map(drop))?;
+        Ok(Self::fresh(context, context.devices(), Catalog::of(files)))
+    }
+}
+
+/// Only a SYCLBIN may be empty.
+fn state_of(file: &CodeFile) -> Result<Option<State>> {
+    match file.state()? {
+        None if file.binary().images().len() == 0 => {
+            Err(Error::NoDeviceCode { file: file.name().to_owned() })
+        }
+        state => Ok(state),
     }
 }
 

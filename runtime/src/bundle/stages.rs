@@ -6,7 +6,7 @@ use syclbin::names::display_name;
 
 use super::{Contents, Executable, Input, KernelBundle, Object, Source};
 use crate::file::Role;
-use crate::select::{Catalog, refusal};
+use crate::select::refusal;
 use crate::{Error, Result};
 
 impl<S> KernelBundle<S> {
@@ -64,19 +64,6 @@ impl KernelBundle<Object> {
         linked.contents.check_symbols()?;
         linked.contents.build_sources()?;
         Ok(linked)
-    }
-}
-
-impl KernelBundle<Executable> {
-    /// Loads files of any states as one bundle, whose images may import from each other. Unlike
-    /// [`link`](KernelBundle::link), it reports a missing function only when a kernel needs it.
-    pub fn from_files(context: &crate::Context, files: &[crate::CodeFile]) -> Result<Self> {
-        for file in files {
-            if file.state()?.is_none() && file.binary().images().len() == 0 {
-                return Err(Error::NoDeviceCode { file: file.name().to_owned() });
-            }
-        }
-        Ok(Self::fresh(context, context.devices(), Catalog::of(files)))
     }
 }
 

@@ -53,9 +53,11 @@ impl fmt::Display for Reason {
             Cause::Unreadable(error) => error.fmt(f),
             Cause::Missing { symbols, reasons, .. } => {
                 write!(f, "it needs {}, which no usable image exports", shown(symbols).join(", "))?;
-                reasons
-                    .first()
-                    .map_or(Ok(()), |first| write!(f, " (image {}: {first})", first.image.id()))
+                let shown = reasons.iter().take(3).map(|r| format!("image {}: {r}", r.image.id()));
+                match shown.collect::<Vec<String>>().join("; ") {
+                    exporters if exporters.is_empty() => Ok(()),
+                    exporters => write!(f, " ({exporters})"),
+                }
             }
             Cause::Duplicate { symbol, images: [first, second] } => {
                 write!(f, "{} is defined twice: in {first} and in {second}", display_name(symbol))

@@ -186,3 +186,25 @@ fn spirv_newer_than_the_driver_declares_draws_a_warning() {
     let (ran, _) = captured(&format!("build {} -o out", folder.path("newer").display()), &[]);
     ran.says("is SPIR-V 1.3, but the driver of").says("declares only 1.2");
 }
+
+#[test]
+#[ignore = "needs Intel's GPU and CPU drivers"]
+fn an_image_is_built_for_the_device_that_can_run_it_though_another_comes_first() {
+    isolated(&[], || {
+        let devices =
+            [Backend::OpenCl, Backend::LevelZero].map(|b| Device::of(b).unwrap().remove(0));
+        let context = Context::with_devices(&devices).unwrap();
+        let for_gpus = variants::edited(variants::bare("iota_plain_spirv.syclbin"), |properties| {
+            let gpu = ByteArray::new(&synthetic::words(&[2]));
+            properties.insert(sets::REQUIREMENTS, "aspects", gpu).unwrap();
+        });
+        let file = variants::file([for_gpus, variants::bare("saxpy_cpu.syclbin")]);
+        let bundle = KernelBundle::<Executable>::new(&context, &file).unwrap();
+        let images = bundle.images();
+        assert_eq!([images[0].devices(), images[1].devices()], [&devices[1..], &devices[..1]]);
+        assert_eq!(PayloadKind::of(&images[0].native_code().unwrap()), PayloadKind::Zebin);
+        assert!(images[0].native_code_for(&devices[0]).is_err());
+        assert_eq!(bundle.kernel("iota").unwrap().device(), &devices[1]);
+        assert_eq!(Device::best_for(&[variants::open("saxpy_cpu.syclbin")]).unwrap(), devices[0]);
+    });
+}

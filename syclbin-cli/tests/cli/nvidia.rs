@@ -88,10 +88,10 @@ fn both_fill_shared_memory_and_reload_their_native_code() {
 fn both_take_a_global_offset() {
     for selector in BACKENDS {
         let line =
-            "run iota_sm80_sm90_spir64.syclbin --kernel iota --global 2 --offset 3 --arg f32:1";
-        syclbin(&format!("{line} --arg f32[6] --device {selector}"))
+            "run lambda_sm90.syclbin --kernel demo::Triple --global 2 --offset 3 --arg i32[6]";
+        syclbin(&format!("{line} --arg i32:1 --device {selector}"))
             .exits(0)
-            .prints("= 0 0 0 4 5 0");
+            .prints("= 0 0 0 1 1 0");
     }
 }
 

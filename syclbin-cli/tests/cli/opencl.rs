@@ -168,3 +168,11 @@ fn devices_lists_the_cpu_and_honours_the_environment() {
     assert_eq!(listed("!opencl:cpu;opencl:*")["devices"], json!([]));
     assert_eq!(listed("OpenCL:CPU;")["devices"][0]["selector"], "opencl:0");
 }
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn an_offset_moves_the_global_ids() {
+    let line =
+        "run lambda.syclbin --kernel demo::Triple --global 2 --offset 3 --arg i32[6] --arg i32:1";
+    syclbin(line).exits(0).prints("= 0 0 0 1 1 0");
+}

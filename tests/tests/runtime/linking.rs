@@ -1,0 +1,118 @@
+//! Which images are linked with a kernel's own.
+
+use syclbin::edit::Part;
+use syclbin::properties::sets;
+use syclbin_tests::variants::{bare, edited, file, open, parts};
+
+use crate::selection::{choice, outcome};
+
+fn for_arch(name: &str, arch: &str) -> Part<'static> {
+    parts(name).into_iter().find(|part| part.archs() == [arch.parse().unwrap()]).unwrap()
+}
+
+#[test]
+fn imports_come_from_the_same_architecture() {
+    let files = [open("import_pvc_dg2.syclbin"), open("export_pvc_dg2_lib.syclbin")];
+    assert_eq!(outcome(&files, "pvc", "cubes"), "native: zebin pvc; zebin pvc");
+    assert_eq!(outcome(&files, "acm_g11", "cubes"), "native: zebin acm_g10; zebin acm_g10");
+    let mixed = file([
+        for_arch("import_pvc_dg2.syclbin", "pvc"),
+        for_arch("export_pvc_dg2_lib.syclbin", "acm_g10"),
+    ]);
+    let refusal = outcome(&[mixed], "pvc", "cubes");
+    assert!(refusal.contains("needs cube(int), plus_one") && refusal.contains("code for acm_g10"));
+}
+
+#[test]
+fn code_for_two_architectures_is_never_linked_even_where_both_run() {
+    let ptx = |target: &str| {
+        let code =
+            syclbin_tests::synthetic::code::native(&target.parse().unwrap(), &Default::default());
+        Part::from_code(code).unwrap()
+    };
+    let importer = edited(ptx("sm_86"), |properties| {
+        properties.insert(sets::KERNEL_NAMES, "k", 1).unwrap();
+        properties.insert(sets::IMPORTS, "f", 1).unwrap();
+    });
+    let exporter =
+        edited(ptx("sm_80"), |properties| properties.insert(sets::EXPORTS, "f", 1).unwrap());
+    let refusal = outcome(&[file([importer, exporter])], "sm_89", "k");
+    assert!(refusal.contains("code for sm_80, to be linked with code for sm_86"), "{refusal}");
+}
+
+#[test]
+fn a_gpu_links_native_code_with_ir_but_prefers_one_format() {
+    let native = [open("import_pvc_dg2.syclbin"), open("export.syclbin")];
+    assert_eq!(outcome(&native, "pvc", "cubes"), "jit: zebin pvc; spirv");
+    let ir = [open("import.syclbin"), open("export.syclbin"), open("export_pvc_dg2_lib.syclbin")];
+    assert_eq!(outcome(&ir, "pvc", "cubes"), "jit: spirv; spirv");
+}
+
+#[test]
+fn an_export_that_the_code_lacks_does_not_count() {
+    let files = [open("import_pvc_dg2.syclbin"), open("export_pvc_dg2.syclbin")];
+    assert!(outcome(&files, "pvc", "cubes").contains("its code does not define it"));
+}
+
+#[test]
+fn native_code_that_cannot_be_linked_gives_way_to_ir() {
+    let native = edited(bare("iota_cpu.syclbin"), |properties| {
+        properties.insert(sets::IMPORTS, "plus_one", 1).unwrap();
+    });
+    let all = file([native, bare("iota_input.syclbin"), bare("export.syclbin")]);
+    assert_eq!(outcome(&[all], "x86_64", "iota"), "jit: spirv");
+}
+
+#[test]
+fn a_second_definition_is_found_in_any_order() {
+    let mut files =
+        ["import", "export", "export_partial"].map(|name| open(&format!("{name}.syclbin")));
+    for _ in 0..files.len() {
+        files.rotate_left(1);
+        assert!(outcome(&files, "pvc", "cubes").contains("cube(int) is defined twice"));
+    }
+}
+
+#[test]
+fn exactly_one_bfloat16_library_is_linked() {
+    let library = |arch| {
+        let linked = choice(&[open("bf16.syclbin")], arch, "to_bf16").linked;
+        assert_eq!(linked.len(), 1);
+        format!(
+            "{:?}",
+            linked[0].image().properties().unwrap().bfloat16_library().unwrap().unwrap()
+        )
+    };
+    assert_eq!(["pvc", "tgllp", "x86_64"].map(library), ["Native", "Fallback", "Fallback"]);
+}
+
+fn with_set(part: Part<'static>, key: &'static str, names: &str) -> Part<'static> {
+    edited(part, |properties| properties.insert(sets::VIRTUAL_FUNCTIONS, key, names).unwrap())
+}
+
+#[test]
+fn virtual_functions_bring_their_providers_their_other_users_and_their_imports() {
+    let uses = "uses-virtual-functions-set";
+    let all = file([
+        with_set(bare("iota_input.syclbin"), uses, "shapes"),
+        with_set(bare("import.syclbin"), uses, "shapes,colours"),
+        with_set(bare("empty.syclbin"), "virtual-functions-set", "shapes"),
+        bare("export.syclbin"),
+        with_set(bare("saxpy_input.syclbin"), uses, "unrelated"),
+    ]);
+    let mut linked =
+        Vec::from_iter(choice(&[all], "pvc", "iota").linked.iter().map(|i| i.id().to_string()));
+    linked.sort();
+    assert_eq!(linked, ["1", "2", "3"]);
+}
+
+#[test]
+fn virtual_functions_come_from_the_same_architecture() {
+    let user = |part| with_set(part, "uses-virtual-functions-set", "shapes");
+    let provider = |part| with_set(part, "virtual-functions-set", "shapes");
+    let users = parts("saxpy_pvc_dg2_spir64.syclbin").into_iter().map(user);
+    let providers = [for_arch("export_pvc_dg2_lib.syclbin", "pvc"), bare("export.syclbin")];
+    let files = [file(users.chain(providers.map(provider)))];
+    assert_eq!(outcome(&files, "pvc", "saxpy"), "native: zebin pvc; zebin pvc");
+    assert_eq!(outcome(&files, "acm_g10", "saxpy"), "jit: spirv; spirv");
+}
