@@ -3,6 +3,7 @@
 pub mod assemble;
 pub mod checks;
 pub mod fixtures;
+pub mod large;
 pub mod rewrite;
 pub mod synthetic;
 pub mod variants;

@@ -131,3 +131,13 @@ fn the_default_device_is_cudas() {
     let report = syclbin(&format!("{line} --json")).exits(0).json();
     assert!(report["device"].as_str().unwrap().starts_with("cuda:0"), "{report}");
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn both_give_device_globals_their_initial_values() {
+    for selector in BACKENDS {
+        let line = "run dg_initial_cuda.syclbin --kernel report --global 1 --arg i32[4] --repeat 2";
+        let ran = syclbin(&format!("{line} --get-global own=i32 --device {selector}"));
+        ran.exits(0).prints("arg0 = 41 97 2000 8\nown = 9");
+    }
+}

@@ -133,3 +133,34 @@ fn device_globals_of_both_kinds_keep_their_values_in_each_bundle() {
         assert!(error.contains("did you mean counter?"), "{error}");
     }
 }
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn device_globals_start_at_their_initial_values_and_modules_share_them() {
+    let context = context();
+    let (queue, bundle) = (Queue::new(&context, &cpu()).unwrap(), built(&context, "dg_initial"));
+    let out = queue.alloc::<i32>(MemoryKind::Device, 4).unwrap();
+    for (kernel, arg) in [("advance", Arg::from(1)), ("report", Arg::from(&out))] {
+        // SAFETY: `report` writes four integers.
+        unsafe { queue.launch(&bundle.kernel(kernel).unwrap(), &Launch::new(1).arg(arg)) }.unwrap();
+    }
+    assert_eq!(queue.read(&out).unwrap(), [42, 97, 2000, 7]);
+    assert_eq!(queue.read_global(&bundle, "own").unwrap(), 8_i32.to_le_bytes());
+    assert_eq!(programs(&bundle), 2);
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn one_kernel_calls_a_virtual_function_of_an_object_that_another_made() {
+    let context = context();
+    let (queue, bundle) = (Queue::new(&context, &cpu()).unwrap(), built(&context, "virtual"));
+    let room = queue.alloc::<u64>(MemoryKind::Shared, 1).unwrap();
+    let side = queue.alloc_from(MemoryKind::Shared, &[6]).unwrap();
+    let make = Launch::new(1).arg(&room);
+    // SAFETY: a `Square` is one pointer, and `Measure` changes one integer.
+    unsafe {
+        queue.launch(&bundle.kernel("Make").unwrap(), &make).unwrap();
+        queue.launch(&bundle.kernel("Measure").unwrap(), &make.arg(&side)).unwrap();
+    }
+    assert_eq!((queue.read(&side).unwrap(), programs(&bundle)), (vec![36], 1));
+}
