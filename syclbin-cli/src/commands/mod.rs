@@ -29,7 +29,7 @@ pub(crate) enum Command {
     Extract(extract::Extract),
     Select(select::Select),
     Devices(devices::Devices),
-    Run(run::Run),
+    Run(Box<run::Run>),
     Build(build::Build),
     Size(size::Size),
     Diff(diff::Diff),

@@ -190,7 +190,7 @@ fn cause(choice: &Choice) -> String {
     let distinct: Vec<String> = distinct.into_iter().collect();
     match (choice.verdict, distinct.join("; ")) {
         (Verdict::Jit, why) if why.is_empty() => "the file has no native code for it".to_owned(),
-        (Verdict::Jit, why) => format!("no other image fits: {why}"),
+        (Verdict::Jit, why) => format!("its other images do not fit: {why}"),
         (_, why) => why,
     }
 }

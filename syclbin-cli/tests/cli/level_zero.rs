@@ -9,6 +9,7 @@ use syclbin_runtime::{Backend, CodeFile, Context, Device, Executable, KernelBund
 use syclbin_tests::{fixtures, synthetic, variants};
 
 use crate::folder::Folder;
+use crate::select::check_profile;
 use crate::support::{Ran, command, run};
 
 const PVC: [(&str, &str); 3] = [
@@ -207,4 +208,47 @@ fn an_image_is_built_for_the_device_that_can_run_it_though_another_comes_first()
         assert_eq!(bundle.kernel("iota").unwrap().device(), &devices[1]);
         assert_eq!(Device::best_for(&[variants::open("saxpy_cpu.syclbin")]).unwrap(), devices[0]);
     });
+}
+
+/// Runs the first image of the fixture `name`, with code that the driver can build.
+fn captured_plain(name: &str, rest: &str) -> (Ran, Vec<String>) {
+    let code = fixtures::read(&format!("{name}_plain.spv"));
+    let part = variants::bare(&format!("{name}.syclbin")).with_code(code, None).unwrap();
+    let folder = Folder::new();
+    folder.write("plain", variants::file([part]).binary().bytes());
+    captured(&format!("run {} {rest}", folder.path("plain").display()), &[])
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn scratch_memory_and_a_required_size_reach_the_driver() {
+    let line = "--kernel scratch_reverse --global 8 --arg i32[8] --scratch 48";
+    let (ran, calls) = captured_plain("scratch", line);
+    ran.exits(0);
+    assert!(calls.contains(&"argument 1 48 null".to_owned()), "{calls:?}");
+    let (ran, calls) = captured_plain("reqd_size", "--kernel Wg2x4 --global 2x8 --arg i32[16]");
+    ran.exits(0);
+    assert!(calls.contains(&"group_size 4 2 1".to_owned()), "{calls:?}");
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn the_driver_finds_device_globals_of_both_kinds() {
+    for name in ["dg_usm", "dg_image"] {
+        let line = "--kernel bump --global 1 --arg i32:5 --arg i32[1] --set-global counter=i32:1";
+        let (ran, _) = captured_plain(name, &format!("{line} --get-global counter=i32"));
+        ran.exits(0).prints("counter = ");
+    }
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn the_profile_of_tgllp_agrees_with_the_driver() {
+    isolated(&[], || check_profile(&context().devices()[0]));
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn the_profile_of_pvc_agrees_with_the_driver() {
+    isolated(&PVC, || check_profile(&context().devices()[0]));
 }

@@ -44,12 +44,14 @@ fn device(selector: &str) -> Device {
 #[allow(unsafe_code, reason = "it launches a kernel")]
 fn check_fills_indices(bundle: &KernelBundle<Executable>) {
     let queue = Queue::new(bundle.context(), &bundle.devices()[0]).unwrap();
-    let values = queue.alloc::<i32>(MemoryKind::Shared, 1024).unwrap();
-    let launch = Launch::new(1024).arg(&values).arg(1).arg(0).compiled_args();
-    // SAFETY: each work-item of `sparse` writes its own element.
-    unsafe { queue.launch(&bundle.kernel("sparse").unwrap(), &launch) }.unwrap();
-    queue.wait().unwrap();
-    assert_eq!(values.as_slice().unwrap(), Vec::from_iter(0..1024));
+    for kind in [MemoryKind::Shared, MemoryKind::Host] {
+        let values = queue.alloc::<i32>(kind, 1024).unwrap();
+        let launch = Launch::new(1024).arg(&values).arg(1).arg(0).compiled_args();
+        // SAFETY: each work-item of `sparse` writes its own element.
+        unsafe { queue.launch(&bundle.kernel("sparse").unwrap(), &launch) }.unwrap();
+        queue.wait().unwrap();
+        assert_eq!(values.as_slice().unwrap(), Vec::from_iter(0..1024));
+    }
 }
 
 #[test]
@@ -140,4 +142,43 @@ fn both_give_device_globals_their_initial_values() {
         let ran = syclbin(&format!("{line} --get-global own=i32 --device {selector}"));
         ran.exits(0).prints("arg0 = 41 97 2000 8\nown = 9");
     }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn the_profile_agrees_with_the_driver() {
+    crate::select::check_profile(&device("cuda:0"));
+}
+
+const PTX_START: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
+
+const CALLER: &str = "
+.extern .func (.param .b32 result) answer();
+.visible .entry call(.param .u64 out) {
+    .reg .b32 %value;
+    .reg .b64 %out;
+    .param .b32 result;
+    call.uni (result), answer, ();
+    ld.param.b32 %value, [result];
+    ld.param.u64 %out, [out];
+    st.u32 [%out], %value;
+    ret;
+}";
+
+const CALLEE: &str = "
+.visible .func (.param .b32 result) answer() {
+    st.param.b32 [result], 42;
+    ret;
+}";
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn cuda_links_ptx_and_liboffload_says_that_it_cannot() {
+    let folder = Folder::new();
+    folder.write("caller", [PTX_START, CALLER].concat().as_bytes());
+    folder.write("callee", [PTX_START, CALLEE].concat().as_bytes());
+    folder.make("pack @caller @callee -o @both");
+    let line = "run @both --kernel call --global 1 --arg i32[1] --device";
+    folder.make(&format!("{line} cuda:0")).prints("arg0 = 42");
+    folder.syclbin(&format!("{line} offload:gpu")).exits(1).says("the driver cannot do");
 }

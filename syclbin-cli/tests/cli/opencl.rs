@@ -176,3 +176,10 @@ fn an_offset_moves_the_global_ids() {
         "run lambda.syclbin --kernel demo::Triple --global 2 --offset 3 --arg i32[6] --arg i32:1";
     syclbin(line).exits(0).prints("= 0 0 0 1 1 0");
 }
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn the_profile_agrees_with_the_driver() {
+    let selector: syclbin_runtime::Selector = CPU.parse().unwrap();
+    crate::select::check_profile(&selector.devices()[0]);
+}

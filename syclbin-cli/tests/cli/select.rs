@@ -1,8 +1,25 @@
 //! `select --arch`, and the other runtime commands where there is no driver.
 
 use serde_json::{Value, json};
+use syclbin::Release;
+use syclbin::properties::Aspect;
+use syclbin_runtime::{Device, DeviceInfo};
 
 use crate::support::{command, run, syclbin};
+
+/// Checks all that the profile of a device's architecture claims against the device.
+pub(crate) fn check_profile(device: &Device) {
+    let (real, profile) = (device.info(), DeviceInfo::profile(device.info().arch().unwrap()));
+    for aspect in (0..128).map(|number| Aspect::from_number(number, Release::default())) {
+        if let (Some(claimed), Some(actual)) = (profile.has(aspect), real.has(aspect)) {
+            assert_eq!(claimed, actual, "{aspect} on {device}");
+        }
+    }
+    assert_eq!(profile.sub_group_sizes(), real.sub_group_sizes());
+    if real.max_work_group_size().is_some() {
+        assert_eq!(profile.max_work_group_size(), real.max_work_group_size());
+    }
+}
 
 fn kernel(line: &str, name: &str) -> Value {
     let report = syclbin(&format!("select {line} --json")).json();

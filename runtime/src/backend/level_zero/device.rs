@@ -110,6 +110,8 @@ impl Device {
         let item_sizes = [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ];
         let sub_group_sizes =
             compute.subGroupSizes.into_iter().take(compute.numSubGroupSizes as usize);
+        // A driver without the hardware may answer 0.
+        let has_limits = compute.maxTotalGroupSize > 0;
         let info = DeviceInfo {
             name: text(&general.name),
             backend: Some(BACKEND),
@@ -120,8 +122,8 @@ impl Device {
             aspects: common_aspects(kind, facts),
             formats: formats.into_iter().flatten().collect(),
             spirv_version: (major > 0).then_some((major, minor)),
-            max_work_group_size: Some(compute.maxTotalGroupSize as usize),
-            max_work_item_sizes: Some(item_sizes.map(|size| size as usize)),
+            max_work_group_size: has_limits.then_some(compute.maxTotalGroupSize as usize),
+            max_work_item_sizes: has_limits.then_some(item_sizes.map(|size| size as usize)),
             sub_group_sizes: Some(sub_group_sizes.collect()),
             local_memory_size: Some(compute.maxSharedLocalMemory as usize),
             native_bfloat16: driver.has("ZE_extension_bfloat16_conversions"),
