@@ -43,8 +43,8 @@ impl Kernel {
             Ok((signature, properties.kernel_limits(symbol)?))
         };
         let (mut signature, own): (Signature, KernelLimits) = match pick {
-            Some(Pick { image, facts, .. }) => image.located(
-                image.image().symbols().and_then(|code| describe(&facts.properties, code)),
+            Some(Pick { image, .. }) => image.located(
+                image.image().symbols().and_then(|code| describe(&image.properties(), code)),
             )?,
             None => {
                 describe(&PropertySets::new(), None).expect("no properties, so none is damaged")

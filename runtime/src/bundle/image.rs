@@ -81,10 +81,7 @@ impl<S> DeviceImage<S> {
     /// The symbols of its kernels.
     pub fn kernel_names(&self) -> Vec<String> {
         match &self.origin {
-            Origin::Stored(image) => {
-                let facts = image.facts();
-                facts.iter().flat_map(|f| f.properties.kernel_names()).map(str::to_owned).collect()
-            }
+            Origin::Stored(image) => image.properties().kernel_names().map(str::to_owned).collect(),
             Origin::Sources(_, kernels) => kernels.clone(),
         }
     }

@@ -80,7 +80,7 @@ impl Contents {
         let mut planners = self.planners();
         let mut reasons: Vec<Reason> = Vec::new();
         for image in file.images() {
-            if image.facts().is_ok_and(|facts| facts.properties.kernel_names().next().is_none()) {
+            if image.facts().is_ok_and(|facts| !facts.has_kernels) {
                 continue;
             }
             for planner in &mut planners {

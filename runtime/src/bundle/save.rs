@@ -63,7 +63,7 @@ impl Contents {
             let Some(image) = part.image().map(|image| file.image(image.id())) else { continue };
             let facts = image.facts()?;
             let is_hidden = self.catalog.hidden.contains(&image);
-            let serves_others = facts.properties.exports().next().is_some()
+            let serves_others = image.properties().exports().next().is_some()
                 || !facts.virtual_sets_defined.is_empty();
             if is_hidden && !serves_others || constants.rule_out(&image, &facts) {
                 continue;
@@ -115,7 +115,7 @@ impl Contents {
         edit(&mut part, |properties| {
             properties.retain(|set, _| set != sets::IMPORTS && set != sets::EXPORTS);
             for linked in &program.plan.picks {
-                let own = &linked.facts.properties;
+                let own = linked.image.properties();
                 let is_global = |(set, property): &(&str, &syclbin::properties::Property<'_>)| {
                     *set == sets::DEVICE_GLOBALS || property.key().ends_with("@global_id_mapping")
                 };

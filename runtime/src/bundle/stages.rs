@@ -90,8 +90,7 @@ impl Contents {
     fn kernels_at_risk(&self) -> Vec<String> {
         let mut names = Vec::new();
         for image in self.catalog.images().filter(|image| image.lists_imports()) {
-            let facts = image.facts();
-            names.extend(facts.iter().flat_map(|f| f.properties.kernel_names()).map(str::to_owned));
+            names.extend(image.properties().kernel_names().map(str::to_owned));
         }
         if self.catalog.files.len() > 1 {
             let is_shared = |name: &&str| self.catalog.holders(Role::Kernel, name).len() > 1;

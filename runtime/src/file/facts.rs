@@ -1,4 +1,4 @@
-//! What an image's metadata says, decoded once.
+//! What selection needs of an image's metadata, without the names of its kernels.
 
 use syclbin::Image;
 use syclbin::names::OFFSET_SUFFIX;
@@ -8,10 +8,13 @@ use syclbin::properties::{
 };
 
 pub(crate) struct Facts {
-    pub(crate) properties: PropertySets<'static>,
     /// Whether the file gave it properties. If not, its names come from its code, and its imports
     /// may be the driver's own functions.
     pub(crate) is_described: bool,
+    pub(crate) has_kernels: bool,
+    /// Whether it has program metadata, where NVIDIA and AMD code records each kernel's limits.
+    pub(crate) has_kernel_limits: bool,
+    pub(crate) imports: Vec<String>,
     pub(crate) requirements: Requirements,
     pub(crate) hints: BuildHints,
     pub(crate) bfloat16: Option<Bfloat16Library>,
@@ -25,15 +28,14 @@ pub(crate) struct Facts {
 
 impl Facts {
     pub(super) fn read(image: Image<'_>) -> syclbin::Result<Self> {
-        let mut properties = image.properties()?.into_owned();
-        let is_described = properties.set_names().next().is_some();
-        if !is_described && let Some(symbols) = image.symbols()? {
-            list(symbols, &mut properties);
-        }
+        let (properties, is_described) = properties(image)?;
         let defaults = properties.spec_defaults()?.unwrap_or_default();
         let saved = properties.spec_set_values()?.filter(|saved| saved.len() == defaults.len());
         Ok(Self {
             is_described,
+            has_kernels: properties.kernel_names().next().is_some(),
+            has_kernel_limits: properties.set(sets::PROGRAM_METADATA).next().is_some(),
+            imports: properties.imports().map(str::to_owned).collect(),
             requirements: image.requirements(&properties)?,
             hints: properties.build_hints()?,
             bfloat16: properties.bfloat16_library()?,
@@ -42,7 +44,6 @@ impl Facts {
             constant_values: saved.unwrap_or(defaults),
             virtual_sets_defined: properties.virtual_functions_defined()?,
             virtual_sets_used: properties.virtual_functions_used()?,
-            properties,
         })
     }
 
@@ -51,7 +52,17 @@ impl Facts {
     }
 }
 
-fn list(symbols: &Symbols, properties: &mut PropertySets<'static>) {
+/// An image's properties, and whether they are its own and not made from its code.
+pub(super) fn properties(image: Image<'_>) -> syclbin::Result<(PropertySets<'_>, bool)> {
+    let mut properties = image.properties()?;
+    let is_described = properties.set_names().next().is_some();
+    if !is_described && let Some(symbols) = image.symbols()? {
+        list(symbols, &mut properties);
+    }
+    Ok((properties, is_described))
+}
+
+fn list<'a>(symbols: &'a Symbols, properties: &mut PropertySets<'a>) {
     let is_twin = |name: &str| {
         name.strip_suffix(OFFSET_SUFFIX).is_some_and(|base| symbols.kernel(base).is_some())
     };
@@ -60,7 +71,7 @@ fn list(symbols: &Symbols, properties: &mut PropertySets<'static>) {
         .chain(symbols.exports().iter().map(|name| (sets::EXPORTS, name.as_str())))
         .chain(symbols.imports().iter().map(|name| (sets::IMPORTS, name.as_str())));
     for (set, name) in names {
-        if let Err(error) = properties.insert(set, name.to_owned(), 1) {
+        if let Err(error) = properties.insert(set, name, 1) {
             log::warn!("a symbol is left out: {error}");
         }
     }

@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use memchr::memmem::Finder;
 use smallvec::SmallVec;
 use syclbin::ImageId;
-use syclbin::properties::{Line, sets};
+use syclbin::properties::{Line, Property, sets};
 
-use super::{CodeFile, Facts, ImageRef};
+use super::{CodeFile, ImageRef};
 
 /// A scan of the property text costs about this fraction of building the table.
 const SCANS_BEFORE_TABLE: usize = 8;
@@ -50,20 +50,16 @@ impl Role {
             Self::VirtualSet => "set of virtual functions",
         }
     }
-
-    fn names(self, facts: &Facts) -> Vec<&str> {
-        match self {
-            Self::VirtualSet => facts.virtual_sets().collect(),
-            _ => facts.properties.set(self.set()).map(|property| property.key()).collect(),
-        }
-    }
 }
 
-type Table = IndexMap<Box<str>, SmallVec<[ImageId; 2]>, RandomState>;
+type Holders = SmallVec<[ImageId; 2]>;
+type Table = IndexMap<Box<str>, Holders, RandomState>;
 
 #[derive(Default)]
 pub(super) struct Index {
     scans: AtomicUsize,
+    /// The position after the name that was last looked up in each table.
+    next: [AtomicUsize; Role::COUNT],
     tables: [OnceLock<Table>; Role::COUNT],
 }
 
@@ -75,8 +71,18 @@ impl CodeFile {
         if may_scan && index.scans.fetch_add(1, Ordering::Relaxed) < SCANS_BEFORE_TABLE {
             return self.scan(role, name);
         }
-        let found = self.table(role).get(name).into_iter().flatten();
+        let found = self.listed(role, name).into_iter().flatten();
         found.map(|&id| self.image(id)).collect()
+    }
+
+    /// A walk over all names asks for each in turn, which this answers without hashing.
+    fn listed(&self, role: Role, name: &str) -> Option<&Holders> {
+        let (table, next) = (self.table(role), &self.0.index.next[role as usize]);
+        let guess = next.load(Ordering::Relaxed);
+        let is_guessed = table.get_index(guess).is_some_and(|(key, _)| **key == *name);
+        let position = if is_guessed { guess } else { table.get_index_of(name)? };
+        next.store(position + 1, Ordering::Relaxed);
+        Some(&table[position])
     }
 
     /// Every name in this role, in file order.
@@ -122,9 +128,11 @@ fn each_name(image: &ImageRef, role: Role, mut visit: impl FnMut(&str)) {
     if !is_bare && !text.mentions(role.set()) {
         return;
     }
-    if is_bare || role == Role::VirtualSet {
-        image.facts().iter().flat_map(|facts| role.names(facts)).for_each(visit);
-        return;
+    if role == Role::VirtualSet {
+        return image.facts().iter().flat_map(|facts| facts.virtual_sets()).for_each(visit);
+    }
+    if is_bare {
+        return image.properties().set(role.set()).map(Property::key).for_each(visit);
     }
     let mut is_inside = false;
     for line in text.lines().flatten() {

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use index::Index;
 pub(crate) use index::Role;
 use memmap2::Mmap;
-use syclbin::properties::sets;
+use syclbin::properties::{PropertySets, sets};
 use syclbin::sycl::State;
 use syclbin::{Binary, Image, ImageId};
 
@@ -33,6 +33,7 @@ struct Shared {
     /// The compiler options of a source bundle.
     options: String,
     facts: Mutex<HashMap<ImageId, Result<Arc<Facts>>>>,
+    properties: Mutex<HashMap<ImageId, Arc<PropertySets<'static>>>>,
     index: Index,
 }
 
@@ -73,8 +74,8 @@ impl CodeFile {
     }
 
     fn assemble(name: String, binary: Binary<'static>, options: String) -> Self {
-        let (facts, index) = Default::default();
-        Self(Arc::new(Shared { name, binary, options, facts, index }))
+        let (facts, properties, index) = Default::default();
+        Self(Arc::new(Shared { name, binary, options, facts, properties, index }))
     }
 
     /// Its path, or the name that it was given.
@@ -155,6 +156,12 @@ impl ImageRef {
     pub(crate) fn facts(&self) -> Result<Arc<Facts>> {
         let read = || self.located(Facts::read(self.image())).map(Arc::new);
         lock(&self.file.0.facts).entry(self.id).or_insert_with(read).clone()
+    }
+
+    /// All of its properties; none if they are damaged, which [`facts`](Self::facts) reports.
+    pub(crate) fn properties(&self) -> Arc<PropertySets<'static>> {
+        let read = || facts::properties(self.image()).unwrap_or_default().0.into_owned().into();
+        Arc::clone(lock(&self.file.0.properties).entry(self.id).or_insert_with(read))
     }
 
     /// A cheap test before decoding: a set that has entries is followed by a key.

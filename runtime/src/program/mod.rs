@@ -120,7 +120,7 @@ fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Uni
         );
     }
     // A driver refuses the id of a leaf that was optimized away, so only changed ones are passed.
-    let defaults = pick.image.located(pick.facts.properties.spec_defaults())?.unwrap_or_default();
+    let defaults = pick.image.located(pick.image.properties().spec_defaults())?.unwrap_or_default();
     let mut constants = Vec::new();
     for constant in &pick.facts.constants {
         for leaf in &constant.leaves {

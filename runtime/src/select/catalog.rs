@@ -86,11 +86,17 @@ impl Catalog {
         found
     }
 
-    pub(crate) fn names(&self, role: Role) -> IndexSet<&str, RandomState> {
-        let names = self.files.iter().flat_map(|file| file.names(role));
+    /// Each name once, in file order.
+    pub(crate) fn names(&self, role: Role) -> Vec<&str> {
+        let mut names: Vec<&str> = self.files.iter().flat_map(|file| file.names(role)).collect();
+        if self.files.len() > 1 {
+            let mut seen = HashSet::default();
+            names.retain(|name| seen.insert(*name));
+        }
+        if !self.hidden.is_empty() {
+            names.retain(|name| !self.holders(role, name).is_empty());
+        }
         names
-            .filter(|name| self.hidden.is_empty() || !self.holders(role, name).is_empty())
-            .collect()
     }
 
     /// The symbol that a user means by `query`. `others` are symbols from outside the files.
@@ -120,9 +126,7 @@ impl Catalog {
 
     fn registered(&self, role: Role, query: &str) -> Option<String> {
         let images = (role == Role::Kernel).then(|| self.holders(Role::RegisteredKernel, query))?;
-        images
-            .iter()
-            .find_map(|image| image.facts().ok()?.properties.registered_kernel(query).ok()?)
+        images.iter().find_map(|image| image.properties().registered_kernel(query).ok()?)
     }
 }
 

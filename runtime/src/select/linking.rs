@@ -105,7 +105,7 @@ impl Planner<'_> {
 
     fn add_imports(&mut self, link: &mut Link, importer: &Pick) -> Result<(), Cause> {
         let (mut symbols, mut reasons) = (Vec::new(), Vec::<Reason>::new());
-        for symbol in importer.facts.properties.imports() {
+        for symbol in &importer.facts.imports {
             let Some(turned_down) = self.add_exporter(link, symbol)? else { continue };
             if self.add_source_of(link, symbol) || !importer.facts.is_described {
                 continue;
@@ -198,9 +198,8 @@ impl Planner<'_> {
 
 /// Whether two images are builds of one module, whose symbols would clash.
 fn are_variants(a: &Pick, b: &Pick) -> bool {
-    let shares = |set: &str| {
-        a.facts.properties.set(set).any(|own| b.facts.properties.get(set, own.key()).is_some())
-    };
+    let (ours, theirs) = (a.image.properties(), b.image.properties());
+    let shares = |set: &str| ours.set(set).any(|own| theirs.get(set, own.key()).is_some());
     a.has_code_of(b) || shares(sets::KERNEL_NAMES) || shares(sets::EXPORTS)
 }
 

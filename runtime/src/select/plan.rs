@@ -20,7 +20,7 @@ pub(crate) struct Pick {
 
 impl Pick {
     pub(crate) fn has_kernel(&self, symbol: &str) -> bool {
-        self.facts.properties.get(sets::KERNEL_NAMES, symbol).is_some()
+        self.image.properties().get(sets::KERNEL_NAMES, symbol).is_some()
     }
 
     /// Lower is better.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use syclbin::properties::sets;
 
 use super::fit::{Form, Unfit, fit, unfit};
 use super::reason::Cause;
@@ -66,7 +65,7 @@ impl<'a> Planner<'a> {
     pub(crate) fn check_kernels(&mut self, image: &ImageRef) -> Result<(), Reason> {
         let pick = self.suits(image)?;
         let mut verdict = Ok(());
-        for kernel in pick.facts.properties.kernel_names() {
+        for kernel in pick.image.properties().kernel_names() {
             verdict = self.admit_kernel(&pick, kernel);
             if verdict.is_ok() {
                 break;
@@ -151,10 +150,10 @@ impl<'a> Planner<'a> {
     }
 
     fn admit_kernel(&self, pick: &Pick, symbol: &str) -> Result<(), Unfit> {
-        if pick.facts.properties.set(sets::PROGRAM_METADATA).next().is_none() {
+        if !pick.facts.has_kernel_limits {
             return Ok(());
         }
-        needs::of_kernel(&pick.facts.properties.kernel_limits(symbol)?, self.device)
+        needs::of_kernel(&pick.image.properties().kernel_limits(symbol)?, self.device)
     }
 
     fn complete(&mut self, root: &Arc<Pick>) -> Result<Arc<Plan>, Cause> {

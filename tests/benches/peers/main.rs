@@ -1,5 +1,5 @@
 //! Measures syclbin beside Intel's tools and the raw drivers. `tests/bench` installs them and runs
-//! this; words on its command line choose among `dump load first launch shipped scale`.
+//! this; words on its command line choose among `dump load first opencl cuda shipped scale`.
 #![allow(unsafe_code, reason = "it calls drivers and the system")]
 
 mod measure;
@@ -14,6 +14,8 @@ use syclbin_tests::large::real_kernel;
 
 /// Whether every target so far was reached.
 struct Report(bool);
+
+type Part = fn(&mut Report);
 
 impl Report {
     fn row(&mut self, work: &str, ours: String, peer: String, ratio: String, reached: bool) {
@@ -44,11 +46,12 @@ fn main() -> ExitCode {
     if probes::run(&Vec::from_iter(arguments.iter().map(String::as_str))) {
         return ExitCode::SUCCESS;
     }
-    let parts: [(&str, fn(&mut Report)); 6] = [
+    let parts: [(&str, Part); 7] = [
         ("dump", dump),
         ("load", load),
         ("first", first),
-        ("launch", launch),
+        ("opencl", |report| launch(report, "OpenCL", "opencl:cpu")),
+        ("cuda", |report| launch(report, "CUDA", "cuda:0")),
         ("shipped", shipped),
         ("scale", scale),
     ];
@@ -147,13 +150,11 @@ fn first(report: &mut Report) {
     );
 }
 
-fn launch(report: &mut Report) {
-    for (name, selector) in [("OpenCL", "opencl:cpu"), ("CUDA", "cuda:0")] {
-        let work = format!("Launching an empty kernel, {name}");
-        match fastest(1, [probe(&format!("launch {selector}"))]) {
-            [usage] if usage.printed == "absent" => println!("| {work} | skipped: no device | | |"),
-            [usage] => report.within(&work, usage.number(0), usage.number(1), 1.1),
-        }
+fn launch(report: &mut Report, name: &str, selector: &str) {
+    let work = format!("Launching an empty kernel, {name}");
+    match fastest(1, [probe(&format!("launch {selector}"))]) {
+        [usage] if usage.printed == "absent" => println!("| {work} | skipped: no device | | |"),
+        [usage] => report.within(&work, usage.number(0), usage.number(1), 1.1),
     }
 }
 
