@@ -2,7 +2,6 @@
 
 use std::iter;
 
-use foldhash::HashSet;
 use indexmap::IndexSet;
 use syclbin::bundle::BundleId;
 use syclbin::names::{display_name, is_named};
@@ -96,7 +95,7 @@ fn for_arch<'a>(
         there.extend(facts.audience());
     }
     // An exact match wins in its own bundle only: the next one holds other kernels.
-    let served: HashSet<Option<Container<'a>>> = exact.iter().map(bundle_of).collect();
+    let served: IndexSet<Option<Container<'a>>> = exact.iter().map(bundle_of).collect();
     exact.extend(generic.into_iter().filter(|image| !served.contains(&bundle_of(image))));
     if exact.is_empty() {
         let there = text::some(&there, there.len(), 400);

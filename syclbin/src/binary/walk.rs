@@ -45,9 +45,9 @@ pub(super) fn reader_for(region: Region<'_>) -> Option<Reader> {
 
 /// The formats that exist only to hold device code.
 fn offload_reader_for(bytes: &[u8]) -> Option<Reader> {
-    match bytes.first_chunk()? {
-        &offload::MAGIC => Some(Walker::offload_run),
-        &sycl::MAGIC => Some(Walker::syclbin_run),
+    match *bytes.first_chunk()? {
+        offload::MAGIC => Some(Walker::offload_run),
+        sycl::MAGIC => Some(Walker::syclbin_run),
         _ => Form::of(bytes).and(Some(Walker::bundle_run)),
     }
 }

@@ -59,7 +59,9 @@ fn damaged(codec: Codec, result: impl Display) -> Error {
 
 #[cfg(not(feature = "compression"))]
 mod codecs {
-    use super::{Codec, Error, ErrorKind, Region, Result};
+    #[cfg(feature = "host")]
+    use super::Region;
+    use super::{Codec, Error, ErrorKind, Result};
 
     fn missing(codec: Codec, offset: usize) -> Error {
         let message = format_args!("{} data needs the `compression` feature", codec.name());

@@ -15,7 +15,8 @@ pub fn check_release(binary: &Binary<'_>, release: Release) -> Vec<Finding> {
 pub fn loadable_by(binary: &Binary<'_>) -> Vec<Release> {
     let mut releases = Release::ALL.to_vec();
     releases.retain(|&release| check_envelope(binary, release).is_none());
-    if !releases.is_empty() && !(binary.damage().is_empty() && check_contents(binary).is_empty()) {
+    let is_sound = || binary.damage().is_empty() && check_contents(binary).is_empty();
+    if !releases.is_empty() && !is_sound() {
         releases.clear();
     }
     releases

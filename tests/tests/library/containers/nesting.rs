@@ -4,7 +4,9 @@ use syclbin_tests::fixtures;
 
 use super::{PVC, codes, ids, kernels, path, salvage};
 
-const WRAPPERS: [fn(&[u8]) -> Vec<u8>; 5] = [
+type Wrapper = fn(&[u8]) -> Vec<u8>;
+
+const WRAPPERS: [Wrapper; 5] = [
     |inner| bundle(&[(PVC, inner)]),
     |inner| compressed(3, Method::Zstd, &bundle(&[(PVC, inner)])),
     assemble::offload_binary,
