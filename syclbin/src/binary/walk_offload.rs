@@ -42,9 +42,9 @@ impl Walker {
         sycl::refuse_proposals(entry)?;
         let mut scope = outer.clone();
         scope.description.labels = Some(Arc::new(Labels::of_entry(entry)?));
-        if let Some(symbols) = entry.string("symbols")? {
-            let names = kernel_names(Region { bytes: symbols, ..image })?;
-            self.describe(&mut scope, |text| text.kernel_names(names, image))?;
+        if let Some(symbols) = entry.string_region("symbols")? {
+            let names = kernel_names(symbols)?;
+            self.describe(&mut scope, |text| text.kernel_names(names, symbols))?;
         }
         if image.bytes.starts_with(&sycl::MAGIC) {
             scope.description.release = sycl::release_of(version, entry.image_kind());

@@ -190,11 +190,16 @@ impl<'data> Entry<'data> {
 
     /// The value of `key`. As in LLVM, the last of several wins.
     pub fn string(&self, key: &str) -> Result<Option<&'data [u8]>> {
+        Ok(self.string_region(key)?.map(|value| value.bytes))
+    }
+
+    pub(crate) fn string_region(&self, key: &str) -> Result<Option<Region<'data>>> {
         for at in self.string_headers().rev() {
             let header: StringHeader = at.read(0, "a string entry")?;
             let after = self.binary.tail(header.key_offset).bytes.strip_prefix(key.as_bytes());
             if after.is_some_and(|after| after.starts_with(&[0])) {
-                return self.value(at).map(Some);
+                let size = self.value(at)?.len() as u64;
+                return Ok(Some(self.binary.tail(header.value_offset).head(size)));
             }
         }
         Ok(None)

@@ -34,6 +34,11 @@ pub(super) fn walk(binary: &Binary<'_>) {
         errors.ok(container.state());
         assert!(!container.to_string().is_empty());
         assert_ne!(container.parent(), Some(container));
+        assert!(container.as_bundle().is_none_or(|bundle| bundle.size() <= container.size()));
+    }
+    if binary.containers().all(|container| container.format() != Format::CompressedBundle) {
+        let size = binary.bytes().len() as u64;
+        assert!(binary.damage().iter().all(|error| error.offset() <= size), "{errors:?}");
     }
     assert!(binary.images().is_sorted_by(|earlier, later| earlier.id() < later.id()));
     for image in binary.images() {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use arbitrary::Arbitrary;
 use syclbin::diff::Catalog;
 use syclbin::edit::{self, Draft, Keep, Part};
+use syclbin::offload::OffloadBinary;
 use syclbin::size::{self, By};
 use syclbin::target::Arch;
 use syclbin::validate::{self, Code, Severity};
@@ -35,6 +36,12 @@ pub fn conversions(bytes: &[u8]) {
     }
     assert!(Catalog::of(&binary).iter().all(|catalog| catalog.equals(catalog)));
     let Ok(draft) = Draft::of(&binary) else { return };
+    let mut plain = Vec::new();
+    if draft.write_offload(&mut plain).is_ok() && !plain.is_empty() {
+        let entries = OffloadBinary::parse_run(&plain).flatten().flat_map(|one| one.entries());
+        let code = draft.parts().iter().map(|part| part.code().ok());
+        assert!(entries.map(|entry| entry.ok().map(|entry| entry.image().into())).eq(code));
+    }
     if is_valid {
         write(&draft, Release::ALL[bytes.len() % Release::ALL.len()]);
     } else {

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
+use syclbin::offload::{EntryWriter, ImageKind, OffloadKind, OffloadWriter, Version};
 use syclbin::{Binary, Format, Image};
 
 use crate::assemble::{self, Method};
 use crate::fixtures;
-use crate::synthetic::spirv;
+use crate::rewrite::written;
+use crate::synthetic::{spirv, words};
 
 /// Larger inputs slow a campaign down and show it nothing new.
 const LARGEST: usize = 64 << 10;
@@ -36,7 +38,17 @@ pub(super) fn containers() -> Vec<Vec<u8>> {
     let others =
         [Method::Zlib, Method::Zstd].map(|method| assemble::compressed(1, method, &bundle));
     let real = files().filter(|file| !is_host_file(file)).map(|file| file.bytes().to_vec());
-    distinct(real.chain(others))
+    distinct(real.chain(others).chain([with_symbols()]))
+}
+
+/// Entries that list their kernels, in both forms.
+fn with_symbols() -> Vec<u8> {
+    let mut writer = OffloadWriter::new(Version::V2);
+    for symbols in [b"a\nb".to_vec(), [words(&[1, 12, 1]), b"k\0".to_vec()].concat()] {
+        let entry = EntryWriter::new(ImageKind::SPIRV, OffloadKind::SYCL, spirv::header());
+        writer.entry(entry.string("symbols", symbols));
+    }
+    written(|out| writer.write_to(out))
 }
 
 pub(super) fn host_files() -> Vec<Vec<u8>> {

@@ -28,7 +28,8 @@ pub struct Program {
 
 #[derive(Arbitrary, Clone, Debug)]
 pub struct Module {
-    /// One bit for each of `KERNELS`, then of `FUNCTIONS` as exports, then as imports.
+    /// One bit for each of `KERNELS`, then of `FUNCTIONS` as exports, then as imports. The last
+    /// has it call a set of virtual functions or, if it has no kernel, define that.
     symbols: u8,
     format: Format,
     revision: bool,
@@ -154,6 +155,14 @@ impl Module {
         let aspects =
             Vec::from_iter(self.aspects.iter().filter_map(|aspect| aspect.number(release)));
         put(sets::REQUIREMENTS, "aspects", ByteArray::new(&words(&aspects)).into());
+        if self.symbols >> 7 == 1 {
+            let key = if kernels.is_empty() {
+                "virtual-functions-set"
+            } else {
+                "uses-virtual-functions-set"
+            };
+            put(sets::VIRTUAL_FUNCTIONS, key, "_ZTSv".into());
+        }
         if let Some(is_wide) = self.sub_group_size {
             put(sets::REQUIREMENTS, "reqd_sub_group_size", (16 << u32::from(is_wide)).into());
         }

@@ -152,3 +152,11 @@ fn version_3_is_refused_by_name() {
     assert_eq!((error.kind(), error.offset()), (ErrorKind::Unsupported, 4));
     assert!(error.message().starts_with("OffloadBinary version 3 (the compressed form)"));
 }
+
+#[test]
+fn a_broken_list_of_symbols_is_blamed_where_it_lies() {
+    let symbols = words(&[1, 12, 0xdead]);
+    let bytes = pack(Version::V2, [ptx().string("symbols", &symbols[..])]);
+    let start = syclbin_tests::assemble::offsets(&bytes, &symbols)[0];
+    assert_eq!(Binary::open(bytes).unwrap_err().offset(), start as u64 + 12);
+}
