@@ -108,14 +108,17 @@ impl CodeFile {
 
     fn table(&self, role: Role) -> &Table {
         self.0.index.tables[role as usize].get_or_init(|| {
-            let mut table = Table::default();
+            let mut listed: Vec<(Box<str>, ImageId)> = Vec::new();
             for image in self.images() {
-                each_name(&image, role, |name| {
-                    let holders = table.entry(name.into()).or_default();
-                    if holders.last() != Some(&image.id) {
-                        holders.push(image.id);
-                    }
-                });
+                each_name(&image, role, |name| listed.push((name.into(), image.id)));
+            }
+            // A table that grows, or is filled between other work, misses the cache for each name.
+            let mut table = Table::with_capacity_and_hasher(listed.len(), RandomState::default());
+            for (name, id) in listed {
+                let holders = table.entry(name).or_default();
+                if holders.last() != Some(&id) {
+                    holders.push(id);
+                }
             }
             table
         })

@@ -15,9 +15,8 @@ mod spans;
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use foldhash::{HashMap, HashSet};
 
 use self::shares::{Share, apportion};
 use crate::{Binary, Format, Image, Result, fingerprint};
@@ -81,7 +80,7 @@ pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
     let mut tally = Tally {
         by,
         overhead: if has_host { HOST } else { OVERHEAD },
-        rows: IndexMap::default(),
+        parts: Vec::new(),
         seen: HashSet::default(),
     };
     let layout = spans::Layout::of(binary);
@@ -94,16 +93,9 @@ pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
     tally.add((Role::Overhead, PROPERTIES.to_owned()), [layout.properties, 0, 0]);
     tally.add((Role::Overhead, tally.overhead.to_owned()), [layout.rest, 0, 0]);
 
-    let row = |((role, name), [bytes, debug, duplicate]): (_, [u64; 3])| Row {
-        name,
-        role,
-        bytes,
-        debug,
-        duplicate,
-    };
-    let mut rows: Vec<Row> = tally.rows.into_iter().map(row).collect();
+    let mut rows = sum_by_owner(tally.parts);
     rows.retain(|row| row.bytes > 0 || row.role != Role::Overhead);
-    rows.sort_by_key(|row| (row.role == Role::Overhead, Reverse(row.bytes)));
+    rows.sort_by_cached_key(|row| (row.role == Role::Overhead, Reverse(row.bytes)));
     Ok(rows)
 }
 
@@ -111,8 +103,8 @@ struct Tally {
     by: By,
     /// The name of the row for all that has no other.
     overhead: &'static str,
-    /// All bytes, those of debug information and those of duplicates.
-    rows: IndexMap<(Role, String), [u64; 3], RandomState>,
+    /// Several may belong to one row.
+    parts: Vec<Row>,
     /// The fingerprints of the code so far.
     seen: HashSet<u64>,
 }
@@ -133,8 +125,25 @@ impl Tally {
         Ok(())
     }
 
-    fn add(&mut self, owner: (Role, String), amounts: [u64; 3]) {
-        let sums = self.rows.entry(owner).or_default();
-        sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
+    fn add(&mut self, (role, name): (Role, String), [bytes, debug, duplicate]: [u64; 3]) {
+        self.parts.push(Row { name, role, bytes, debug, duplicate });
     }
+}
+
+fn sum_by_owner(mut parts: Vec<Row>) -> Vec<Row> {
+    let mut firsts = HashMap::with_capacity_and_hasher(parts.len(), RandomState::default());
+    let owners: Vec<usize> = (parts.iter().enumerate())
+        .map(|(position, part)| *firsts.entry((part.role, &part.name)).or_insert(position))
+        .collect();
+    for (position, &owner) in
+        owners.iter().enumerate().filter(|&(position, &owner)| owner != position)
+    {
+        let Row { bytes, debug, duplicate, .. } = parts[position];
+        let sum = &mut parts[owner];
+        (sum.bytes, sum.debug, sum.duplicate) =
+            (sum.bytes + bytes, sum.debug + debug, sum.duplicate + duplicate);
+    }
+    let mut is_first = owners.iter().enumerate().map(|(position, &owner)| position == owner);
+    parts.retain(|_| is_first.next() == Some(true));
+    parts
 }

@@ -9,6 +9,13 @@ use syclbin::names::{display_name, family};
 use crate::table::Table;
 use crate::text;
 
+/// Each image's kernels. Their table is made once its size is known, as growing it misses the cache.
+#[derive(Default)]
+pub(super) struct Listed {
+    profiles: IndexSet<Profile, RandomState>,
+    symbols: Vec<(String, usize)>,
+}
+
 #[derive(Default)]
 pub(super) struct Kernels {
     symbols: IndexSet<String, RandomState>,
@@ -29,14 +36,22 @@ pub(super) struct Profile {
 /// A file can name any number of architectures and aspects, but a cell cannot show them.
 const MOST_IN_CELL: usize = 64;
 
-impl Kernels {
+impl Listed {
     pub(super) fn add(&mut self, symbols: &[&str], profile: Profile) {
         let (profile, _) = self.profiles.insert_full(profile);
-        for symbol in symbols {
-            self.holders.push((super::remember(&mut self.symbols, symbol), profile));
-        }
+        self.symbols.extend(symbols.iter().map(|&symbol| (symbol.to_owned(), profile)));
     }
 
+    pub(super) fn into_kernels(self) -> Kernels {
+        let mut symbols =
+            IndexSet::with_capacity_and_hasher(self.symbols.len(), RandomState::default());
+        let holder = |(symbol, profile)| (symbols.insert_full(symbol).0, profile);
+        let holders = self.symbols.into_iter().map(holder).collect();
+        Kernels { symbols, profiles: self.profiles, holders }
+    }
+}
+
+impl Kernels {
     pub(super) fn len(&self) -> usize {
         self.symbols.len()
     }

@@ -9,7 +9,7 @@ use syclbin::payload::PayloadKind;
 use syclbin::properties::{Property, sets};
 use syclbin::{Format, Image, bundle};
 
-use super::kernels::{Kernels, Profile};
+use super::kernels::{Kernels, Listed, Profile};
 use super::{Heading, remember};
 use crate::facts::{Damage, Facts};
 use crate::input::Input;
@@ -69,11 +69,13 @@ impl<'a> Summary<'a> {
             globals: Names::default(),
             options: Names::default(),
         };
-        input.binary.images().for_each(|image| summary.add(image));
+        let mut listed = Listed::default();
+        input.binary.images().for_each(|image| summary.add(image, &mut listed));
+        summary.kernels = listed.into_kernels();
         summary
     }
 
-    fn add(&mut self, image: Image<'a>) {
+    fn add(&mut self, image: Image<'a>, listed: &mut Listed) {
         if let Some(first) = image.repeats() {
             if let Some(table) = &mut self.images {
                 table.row(&[&image.id(), &format_args!("as {first}"), &"", &"", &"", &"", &""]);
@@ -126,7 +128,7 @@ impl<'a> Summary<'a> {
                 remember(seen, name);
             }
         }
-        self.kernels.add(&kernels, Profile { group: position, audience: facts.audience(), needs });
+        listed.add(&kernels, Profile { group: position, audience: facts.audience(), needs });
     }
 
     pub(super) fn print(&self, shell: &mut Shell, heading: &Heading<'_>) -> io::Result<()> {
