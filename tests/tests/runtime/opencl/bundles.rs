@@ -212,7 +212,9 @@ fn a_filtered_bundle_keeps_what_its_kernels_import() {
 fn the_readme_shows_the_loader_example_and_it_runs() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let read = |path: &str| std::fs::read_to_string(root.join(path)).unwrap();
-    assert!(read("README.md").contains(&read("runtime/examples/loader.rs")));
+    let example = read("runtime/examples/loader.rs");
+    let (_header, code) = example.split_once("\n\n").unwrap();
+    assert!(read("README.md").contains(code));
     let programs = std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples");
     let mut loader = std::process::Command::new(programs.join("loader"));
     let output = loader.arg(fixtures::path("iota_executable.syclbin")).output().unwrap();
