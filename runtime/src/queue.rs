@@ -39,11 +39,7 @@ impl Queue {
     /// A buffer of zeros.
     pub fn alloc<T: Pod>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::unfilled(&self.site, kind, len)?;
-        let size = buffer.span.size();
-        let zeros = vec![0; size.clamp(1, 16 << 20)];
-        for offset in (0..size).step_by(zeros.len()) {
-            buffer.span.write(&*self.raw, offset, &zeros[..zeros.len().min(size - offset)])?;
-        }
+        buffer.span.clear(&*self.raw)?;
         Ok(buffer)
     }
 

@@ -58,11 +58,13 @@ impl Selector {
         }
     }
 
-    /// The backends that it names, in the order of preference. No other driver is loaded.
+    /// The backends that it names and does not wholly discard, in the order of preference. No other
+    /// driver is loaded.
     pub fn backends(&self) -> impl Iterator<Item = Backend> {
         let is_named =
             |backend: &Backend| self.accepted.iter().any(|term| term.backends.contains(backend));
-        Backend::ALL.iter().copied().filter(is_named)
+        let is_left = |backend: &Backend| !self.discarded.iter().any(|term| term.covers(*backend));
+        Backend::ALL.iter().copied().filter(is_named).filter(is_left)
     }
 
     /// The devices that it allows. A backend without a driver has none; [`Device::of`] says why.
@@ -102,6 +104,11 @@ fn offered_by(backend: Backend) -> Vec<String> {
 }
 
 impl Term {
+    /// Whether it means every device of `backend`.
+    fn covers(&self, backend: Backend) -> bool {
+        self.backends.contains(&backend) && *self == Self { backends: self.backends, ..EVERYTHING }
+    }
+
     fn devices(&self, backend: Backend) -> Vec<Device> {
         if !self.backends.contains(&backend) {
             return Vec::new();

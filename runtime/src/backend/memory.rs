@@ -71,6 +71,13 @@ impl Span {
         unsafe { queue.copy(to, Side::Process(from.as_ptr().cast_mut()), from.len()) }
     }
 
+    pub(crate) fn clear(&self, queue: &dyn RawQueue) -> Result<()> {
+        let zeros = vec![0; self.size.clamp(1, 16 << 20)];
+        (0..self.size).step_by(zeros.len()).try_for_each(|offset| {
+            self.write(queue, offset, &zeros[..zeros.len().min(self.size - offset)])
+        })
+    }
+
     /// `None` for no bytes, a copy that drivers refuse.
     fn part(&self, offset: usize, length: usize) -> Result<Option<Side>> {
         if offset.checked_add(length).is_none_or(|end| end > self.size) {

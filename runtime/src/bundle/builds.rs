@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Contents;
 use crate::backend::lock;
+use crate::file::Role;
 use crate::program::{Program, Programs};
-use crate::select::{Catalog, Plan, Sources};
+use crate::select::{Catalog, Constants, Plan, Sources};
 use crate::{Device, Result};
 
 /// What has been built from one catalog, on each device.
@@ -20,6 +21,18 @@ impl Builds {
     pub(super) fn new(catalog: &Catalog) -> Self {
         let source_kernels = catalog.sources.iter().map(|_| OnceLock::new()).collect();
         Self { catalog: catalog.clone(), by_device: Mutex::default(), source_kernels }
+    }
+
+    /// These builds, or fresh ones if `constants` sets one of theirs that they left alone.
+    pub(super) fn with_constants(self: &Arc<Self>, constants: &Constants) -> Arc<Self> {
+        let is_new = |name: &String| {
+            !self.catalog.constants.0.contains_key(name)
+                && !self.catalog.holders(Role::Constant, name).is_empty()
+        };
+        if !constants.0.keys().any(is_new) {
+            return Arc::clone(self);
+        }
+        Arc::new(Self::new(&Catalog { constants: constants.clone(), ..self.catalog.clone() }))
     }
 
     pub(super) fn log(&self) -> String {

@@ -5,6 +5,7 @@ use syclbin::properties::SpecConstant;
 
 use super::{FileState, KernelBundle};
 use crate::file::Role;
+use crate::select::has_spirv_constants;
 use crate::{Error, Result};
 
 impl<S: FileState> KernelBundle<S> {
@@ -16,31 +17,26 @@ impl<S: FileState> KernelBundle<S> {
     pub fn with_constant(&self, name: &str, value: &[u8]) -> Result<Self> {
         let mut catalog = self.contents.catalog.clone();
         let symbol = catalog.resolve(Role::Constant, name, &[])?;
-        let mut layouts: Vec<SpecConstant> = Vec::new();
         for image in catalog.holders(Role::Constant, &symbol) {
-            layouts.extend(image.facts()?.constants.iter().filter(|c| c.name == symbol).cloned());
-        }
-        if let Some(sizes) = layouts.iter().map(sizes).find(|sizes| !sizes.contains(&value.len())) {
-            let (name, size, given) = (display_name(&symbol), sizes[1], value.len());
-            return Err(Error::Invalid(format!(
-                "the constant {name} has {size} bytes, not {given}"
-            )));
+            let facts = image.facts()?;
+            let is_packed = has_spirv_constants(&image, &facts);
+            let layouts = facts.constants.iter().filter(|constant| constant.name == symbol);
+            let mut lengths = layouts.map(|constant| lengths(constant, is_packed));
+            if let Some([.., size]) = lengths.find(|lengths| !lengths.contains(&value.len())) {
+                let (name, given) = (display_name(&symbol), value.len());
+                let problem = format!("the constant {name} has {size} bytes, not {given}");
+                return Err(Error::Invalid(problem));
+            }
         }
         catalog.constants.0.insert(symbol, value.to_vec());
-        let bundle = Self::fresh(self.context(), self.devices(), catalog);
-        if S::STATE == syclbin::sycl::State::Executable {
-            bundle.contents.build_sources()?;
-        }
-        Ok(bundle)
+        Self::fresh(self.context(), self.devices(), catalog).with_sources_built()
     }
 }
 
-/// The lengths that a value may have. A file does not tell a struct's own trailing padding from
-/// the gap before the next constant.
-fn sizes(constant: &SpecConstant) -> [usize; 3] {
-    let leaves = constant.leaves.iter();
-    let end = leaves.clone().map(|leaf| leaf.offset + leaf.size).max().unwrap_or(0);
-    let align = leaves.map(|leaf| leaf.size).max().unwrap_or(1).max(1);
-    let padded = if constant.leaves.len() > 1 { constant.size } else { end };
-    [end, end.next_multiple_of(align), padded]
+/// The lengths that a value may have, the true one last. In SPIR-V, the padding after the last
+/// leaf is the value's own and may be left out. Elsewhere it is the gap before the next constant.
+fn lengths(constant: &SpecConstant, is_packed: bool) -> [usize; 2] {
+    let leaves = &constant.leaves;
+    let end = leaves.iter().map(|leaf| leaf.offset.saturating_add(leaf.size)).max().unwrap_or(0);
+    [end, if is_packed || leaves.len() > 1 { constant.size } else { end }]
 }

@@ -7,7 +7,7 @@ use syclbin::names::display_name;
 use super::{Contents, Executable, KernelBundle};
 use crate::backend::lock;
 use crate::file::Role;
-use crate::program::{Program, Variable};
+use crate::program::{Program, Variable, check_one_owner};
 use crate::select::{Plan, Planner, refusal};
 use crate::{Context, Device, Error, ImageRef, Kernel, Result};
 
@@ -59,6 +59,9 @@ impl KernelBundle<Executable> {
         let symbol = contents.catalog.resolve(Role::Global, name, &[])?;
         let mut planner = contents.planner(device);
         let (picks, mut reasons) = planner.candidates(Role::Global, &symbol);
+        picks
+            .iter()
+            .try_for_each(|pick| check_one_owner(&symbol, [&picks[0].image, &pick.image]))?;
         let mut failure = None;
         for pick in picks {
             let plan = match planner.image(&pick.image) {
@@ -69,10 +72,10 @@ impl KernelBundle<Executable> {
                 }
             };
             let programs = contents.programs(device, &plan)?;
-            if programs.variable(&symbol).is_none() {
+            if programs.variable(&pick.image, &symbol).is_none() {
                 failure = failure.or(programs.get(&plan).err());
             }
-            if let Some(variable) = programs.variable(&symbol) {
+            if let Some(variable) = programs.variable(&pick.image, &symbol) {
                 return Ok(variable);
             }
         }

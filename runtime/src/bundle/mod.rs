@@ -121,13 +121,22 @@ impl<S: FileState> KernelBundle<S> {
     }
 
     /// All the code of `bundles`, which must have the same context and devices. What they have
-    /// built stays built.
+    /// built stays built, unless it holds a specialization constant that another of them sets.
     pub fn join(bundles: &[&Self]) -> Result<Self> {
         let (first, catalog) = Self::unite(bundles)?;
         let mut seen = HashSet::default();
         let builds = bundles.iter().flat_map(|bundle| &bundle.contents.builds);
-        let builds = builds.filter(|builds| seen.insert(Arc::as_ptr(builds))).cloned().collect();
-        Ok(Self::assemble(&first.context, &first.devices, catalog, builds))
+        let builds = builds.filter(|builds| seen.insert(Arc::as_ptr(builds)));
+        let builds = builds.map(|builds| builds.with_constants(&catalog.constants)).collect();
+        Self::assemble(&first.context, &first.devices, catalog, builds).with_sources_built()
+    }
+
+    /// An executable bundle must know the kernels of its OpenCL C.
+    fn with_sources_built(self) -> Result<Self> {
+        if S::STATE == Executable::STATE {
+            self.contents.build_sources()?;
+        }
+        Ok(self)
     }
 
     fn unite<'a>(bundles: &[&'a Self]) -> Result<(&'a Contents, Catalog)> {

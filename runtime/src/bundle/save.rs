@@ -9,7 +9,7 @@ use syclbin::sycl::State;
 use super::{Contents, FileState, KernelBundle};
 use crate::backend::Format;
 use crate::file::{Facts, Role};
-use crate::program::Program;
+use crate::program::{Program, check_one_owner};
 use crate::select::{Constants, Pick, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
 
@@ -35,6 +35,7 @@ impl<S: FileState> KernelBundle<S> {
             let problem = "a SYCLBIN cannot hold OpenCL C; link the bundle before saving it";
             return Err(Error::Invalid(problem.to_owned()));
         }
+        contents.check_globals_stay_apart()?;
         let files = contents.catalog.files.iter();
         let stored = files.map(|file| Ok((file.name(), contents.stored_parts(file, S::STATE)?)));
         let mut draft = Draft::merge(stored.collect::<Result<Vec<_>>>()?)?;
@@ -52,6 +53,19 @@ impl<S: FileState> KernelBundle<S> {
 }
 
 impl Contents {
+    /// In one file, two static globals of one name would become one variable.
+    fn check_globals_stay_apart(&self) -> Result<()> {
+        for mut planner in self.planners() {
+            for name in self.catalog.names(Role::Global) {
+                let (picks, _) = planner.candidates(Role::Global, name);
+                picks
+                    .iter()
+                    .try_for_each(|p| check_one_owner(name, [&picks[0].image, &p.image]))?;
+            }
+        }
+        Ok(())
+    }
+
     fn stored_parts<'a>(&self, file: &'a CodeFile, state: State) -> Result<Draft<'a>> {
         let mut draft = Draft::of(file.binary())?;
         draft.set_state(state);

@@ -1,6 +1,7 @@
 //! Turns plans into driver programs, each once.
 
 mod options;
+mod unify;
 mod variables;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -8,8 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::HashMap;
 use syclbin::ImageId;
 use syclbin::payload::Payload;
-pub(crate) use variables::Variable;
 use variables::Variables;
+pub(crate) use variables::{Variable, check_one_owner};
 
 use crate::backend::{Format, RawProgram, Span, Unit, lock};
 use crate::context::Site;
@@ -70,17 +71,24 @@ impl Programs {
     }
 
     /// A device global, if a program that has been built holds it.
-    pub(crate) fn variable(&self, name: &str) -> Option<Arc<Variable>> {
-        self.variables.get(name)
+    pub(crate) fn variable(&self, holder: &ImageRef, name: &str) -> Option<Arc<Variable>> {
+        self.variables.get(holder, name)
     }
 
     fn build(&self, plan: &Arc<Plan>) -> Result<Arc<Program>> {
+        variables::check_agree(plan)?;
         let device = self.site.device.info();
         let values: Vec<Vec<u8>> =
             plan.picks.iter().map(|pick| self.constants.laid_out(&pick.facts)).collect();
         let images =
             plan.picks.iter().zip(&values).map(|(pick, values)| unit(pick, values, device));
         let mut units = images.collect::<Result<Vec<Unit<'_>>>>()?;
+        let is_spirv = units.iter().all(|unit| unit.format == Format::Spirv);
+        let unified;
+        if is_spirv && plan.picks.iter().filter(|pick| !pick.facts.globals.is_empty()).count() > 1 {
+            unified = unify::unify_globals(&Vec::from_iter(units.iter().map(|unit| unit.code)));
+            units.iter_mut().zip(&unified).for_each(|(unit, code)| unit.code = code);
+        }
         units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| Unit {
             format: Format::OpenClC,
             code: text.source.as_bytes(),

@@ -1,19 +1,30 @@
 //! Gives each device global one value on a device, however many programs hold it.
 
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
+use syclbin::names::display_name;
 use syclbin::properties::DeviceGlobal;
 
 use crate::backend::{RawProgram, RawQueue, Span, lock};
 use crate::context::Site;
 use crate::select::Plan;
-use crate::{MemoryKind, Result};
+use crate::{CodeFile, Error, ImageRef, MemoryKind, Result};
 
 const POINTER_SIZE: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Variables(Mutex<HashMap<String, Arc<Variable>>>);
+pub(super) struct Variables(Mutex<HashMap<Identity, Known>>);
+
+/// A global's name, and its file if the name means nothing outside that.
+type Identity = (String, Option<CodeFile>);
+
+struct Known {
+    variable: Arc<Variable>,
+    global: DeviceGlobal,
+    first_holder: ImageRef,
+}
 
 pub(crate) enum Variable {
     /// The default kind: each program holds a pointer to this memory.
@@ -28,9 +39,55 @@ pub(crate) struct Copies {
     baseline: Vec<u8>,
 }
 
+/// The name of a `static` global starts with its source file's ID, which in a SYCLBIN is empty.
+fn is_file_local(name: &str) -> bool {
+    name.starts_with("____Z")
+}
+
+fn identity(holder: &ImageRef, name: &str) -> Identity {
+    (name.to_owned(), is_file_local(name).then(|| holder.file().clone()))
+}
+
+fn globals(plan: &Plan) -> impl Iterator<Item = (&ImageRef, &DeviceGlobal)> {
+    plan.picks.iter().flat_map(|pick| pick.facts.globals.iter().map(|global| (&pick.image, global)))
+}
+
+/// Fails if `name` means a different variable in each of two images.
+pub(crate) fn check_one_owner(name: &str, [first, second]: [&ImageRef; 2]) -> Result<()> {
+    if !is_file_local(name) || first.file() == second.file() {
+        return Ok(());
+    }
+    let (name, first, second) = (display_name(name), first.file().name(), second.file().name());
+    Err(Error::Invalid(format!(
+        "{first} and {second} each have a static device global {name}, \
+         and nothing tells them apart; rename one"
+    )))
+}
+
+fn check_same_type(
+    known: (&ImageRef, &DeviceGlobal),
+    new: (&ImageRef, &DeviceGlobal),
+) -> Result<()> {
+    if (known.1.size, known.1.image_scope) == (new.1.size, new.1.image_scope) {
+        return Ok(());
+    }
+    let symbol = display_name(&new.1.name).into_owned();
+    Err(Error::DuplicateSymbol { symbol, images: [known.0, new.0].map(ImageRef::to_string) })
+}
+
+/// Checks that the images of one program mean the same by each global's name.
+pub(super) fn check_agree(plan: &Plan) -> Result<()> {
+    let mut seen = HashMap::default();
+    globals(plan).try_for_each(|(holder, global)| {
+        let first = *seen.entry(&global.name).or_insert((holder, global));
+        check_one_owner(&global.name, [first.0, holder])?;
+        check_same_type(first, (holder, global))
+    })
+}
+
 impl Variables {
-    pub(super) fn get(&self, name: &str) -> Option<Arc<Variable>> {
-        lock(&self.0).get(name).cloned()
+    pub(super) fn get(&self, holder: &ImageRef, name: &str) -> Option<Arc<Variable>> {
+        lock(&self.0).get(&identity(holder, name)).map(|known| Arc::clone(&known.variable))
     }
 
     /// Readies the globals of a new program, and returns the memory that must outlive it.
@@ -40,37 +97,27 @@ impl Variables {
         program: &Arc<dyn RawProgram>,
         plan: &Plan,
     ) -> Result<Vec<Span>> {
-        let mut seen = HashSet::default();
-        let globals = plan.picks.iter().flat_map(|pick| &pick.facts.globals);
-        let globals: Vec<&DeviceGlobal> =
-            globals.filter(|global| seen.insert(&global.name)).collect();
-        if globals.is_empty() {
+        if globals(plan).next().is_none() {
             return Ok(Vec::new());
         }
         let queue = Arc::clone(&site.raw).queue()?;
-        let mut known = lock(&self.0);
-        let mut storage = Vec::new();
-        for global in globals {
+        let mut all = lock(&self.0);
+        let (mut seen, mut storage) = (HashSet::default(), Vec::new());
+        for (holder, global) in globals(plan).filter(|(_, global)| seen.insert(&global.name)) {
             let needed = if global.image_scope { global.size } else { POINTER_SIZE };
             let copies = Span::globals(program, &global.symbol, needed)?;
             // A module lists globals that it does not use, and the compiler may drop them.
             let Some(first) = copies.first() else { continue };
-            if !known.contains_key(&global.name) {
-                let variable = Variable::starting_as(first, global, site, &*queue)?;
-                known.insert(global.name.clone(), Arc::new(variable));
-            }
-            match &*known[&global.name] {
-                Variable::Pointed(memory) => {
-                    let pointer = (memory.address() as u64).to_le_bytes();
-                    copies.iter().try_for_each(|copy| copy.write(&*queue, 0, &pointer))?;
-                    storage.push(memory.clone());
-                }
-                Variable::InImage(all) => {
-                    let mut all = lock(all);
-                    copies.iter().try_for_each(|copy| copy.write(&*queue, 0, &all.baseline))?;
-                    all.spans.extend(copies);
-                }
-            }
+            let known = match all.entry(identity(holder, &global.name)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => slot.insert(Known {
+                    variable: Arc::new(Variable::starting_as(first, global, site, &*queue)?),
+                    global: global.clone(),
+                    first_holder: holder.clone(),
+                }),
+            };
+            check_same_type((&known.first_holder, &known.global), (holder, global))?;
+            storage.extend(known.variable.adopt(copies, &*queue)?);
         }
         Ok(storage)
     }
@@ -91,13 +138,31 @@ impl Variable {
         let memory = Span::allocate(&site.raw, MemoryKind::Device, global.size)?;
         // The value follows the pointer at its own alignment. Only one aligned to 16 or more starts
         // later than byte 8, and then nothing pads it. Before C++20 there is no value.
-        let value = match symbol.size().checked_sub(global.size) {
-            Some(offset @ 16..) => bytes_of(symbol, queue, offset, global.size)?,
-            Some(POINTER_SIZE..) => bytes_of(symbol, queue, POINTER_SIZE, global.size)?,
-            _ => vec![0; global.size],
-        };
-        memory.write(queue, 0, &value)?;
+        let copy_from =
+            |offset| memory.write(queue, 0, &bytes_of(symbol, queue, offset, global.size)?);
+        match symbol.size().checked_sub(global.size) {
+            Some(offset @ 16..) => copy_from(offset),
+            Some(POINTER_SIZE..) => copy_from(POINTER_SIZE),
+            _ => memory.clear(queue),
+        }?;
         Ok(Self::Pointed(memory))
+    }
+
+    /// Makes a new program's symbols stand for it, and returns the memory that they point to.
+    fn adopt(&self, symbols: Vec<Span>, queue: &dyn RawQueue) -> Result<Option<Span>> {
+        match self {
+            Self::Pointed(memory) => {
+                let pointer = (memory.address() as u64).to_le_bytes();
+                symbols.iter().try_for_each(|symbol| symbol.write(queue, 0, &pointer))?;
+                Ok(Some(memory.clone()))
+            }
+            Self::InImage(copies) => {
+                let mut copies = lock(copies);
+                symbols.iter().try_for_each(|symbol| symbol.write(queue, 0, &copies.baseline))?;
+                copies.spans.extend(symbols);
+                Ok(None)
+            }
+        }
     }
 
     pub(crate) fn read(&self, queue: &dyn RawQueue) -> Result<Vec<u8>> {
@@ -116,7 +181,7 @@ impl Variable {
         let size = value.len();
         let Some(start) = value.get_mut(..bytes.len()) else {
             let problem = format!("{} bytes at offset 0 do not fit in {size} bytes", bytes.len());
-            return Err(crate::Error::Invalid(problem));
+            return Err(Error::Invalid(problem));
         };
         start.copy_from_slice(bytes);
         copies.spans.iter().try_for_each(|copy| copy.write(queue, 0, &value))?;

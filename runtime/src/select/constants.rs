@@ -32,13 +32,18 @@ impl Constants {
             [] => facts.hints.constants_folded && !self.0.is_empty(),
             _ => self.laid_out(facts) != facts.constant_values,
         };
-        let image = stored.image();
-        // Intel's runtime saves what its driver built from SPIR-V under the SPIR-V's own target.
-        let was_spirv = || {
-            let target = image.labels().ok().and_then(|labels| labels.target);
-            target.is_some_and(|target| target.split('-').next() == Some("spir64"))
-                && image.kind().is_ok_and(|kind| kind != PayloadKind::Spirv)
-        };
-        differs && (facts.hints.constants_folded || was_spirv())
+        let is_spirv = || stored.image().kind().is_ok_and(|kind| kind == PayloadKind::Spirv);
+        differs
+            && (facts.hints.constants_folded || !is_spirv() && has_spirv_constants(stored, facts))
     }
+}
+
+/// Whether an image is SPIR-V, or was built from it, so that no hidden argument holds its constants.
+pub(crate) fn has_spirv_constants(stored: &ImageRef, facts: &Facts) -> bool {
+    let image = stored.image();
+    // Intel's runtime saves what its driver built from SPIR-V under the SPIR-V's own target.
+    let target = image.labels().ok().and_then(|labels| labels.target);
+    facts.hints.constants_folded
+        || target.is_some_and(|target| target.split('-').next() == Some("spir64"))
+        || image.kind().is_ok_and(|kind| kind == PayloadKind::Spirv)
 }

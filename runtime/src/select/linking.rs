@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use syclbin::properties::{Aspect, sets};
+use syclbin::properties::Aspect;
 use syclbin::target::Arch;
 
 use super::fit::{Unfit, unfit};
@@ -178,13 +178,15 @@ impl Planner<'_> {
         let provides = |pick: &Pick| pick.facts.virtual_sets_defined.iter().any(|name| name == set);
         let (candidates, _) = self.candidates(Role::VirtualSet, set);
         let has_provider = candidates.iter().any(|pick| provides(pick));
-        for pick in candidates {
-            let is_variant = |included: &Arc<Pick>| are_variants(included, &pick);
+        // A provider may list no names, so only its code tells that it is a copy.
+        let mut providers = HashSet::default();
+        for pick in &candidates {
             if pick.fit.format == link.format()
-                && link.admit(&pick, self.device).is_ok()
-                && !link.plan.picks.iter().any(is_variant)
+                && link.admit(pick, self.device).is_ok()
+                && (pick.facts.has_kernels || providers.insert(pick.image.code().ok()))
+                && !self.has_variant_of(link, pick)
             {
-                link.add(pick);
+                link.add(Arc::clone(pick));
             }
         }
         if has_provider && !link.plan.picks.iter().any(|pick| provides(pick)) {
@@ -194,13 +196,17 @@ impl Planner<'_> {
         }
         Ok(())
     }
-}
 
-/// Whether two images are builds of one module, whose symbols would clash.
-fn are_variants(a: &Pick, b: &Pick) -> bool {
-    let (ours, theirs) = (a.image.properties(), b.image.properties());
-    let shares = |set: &str| ours.set(set).any(|own| theirs.get(set, own.key()).is_some());
-    a.has_code_of(b) || shares(sets::KERNEL_NAMES) || shares(sets::EXPORTS)
+    /// Whether the link holds a build of the same module, whose symbols would clash.
+    fn has_variant_of(&self, link: &Link, pick: &Pick) -> bool {
+        let properties = pick.image.properties();
+        let kernels = properties.kernel_names().map(|name| (Role::Kernel, name));
+        let mut names = kernels.chain(properties.exports().map(|name| (Role::Export, name)));
+        names.any(|(role, name)| {
+            let mut holders = self.catalog.files.iter().flat_map(|file| file.holders(role, name));
+            holders.any(|image| link.included.contains(&image))
+        })
+    }
 }
 
 /// Without `-library-compilation`, Intel's GPU compiler drops functions that the properties list.

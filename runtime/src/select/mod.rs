@@ -26,7 +26,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 pub(crate) use catalog::{Catalog, Sources, Text};
-pub(crate) use constants::Constants;
+pub(crate) use constants::{Constants, has_spirv_constants};
 pub(crate) use plan::{Pick, Plan};
 pub(crate) use planner::Planner;
 pub use reason::Reason;
@@ -128,8 +128,9 @@ pub(crate) fn best_device<'a>(
         // liboffload lists its platforms in any order.
         let families = [Family::IntelGpu, Family::NvidiaGpu, Family::AmdGpu].map(Some);
         (
-            Reverse(usable),
+            usable == 0,
             device.cannot_launch.is_some(),
+            Reverse(usable),
             kinds.iter().position(|kind| *kind == device.kind),
             device.backend,
             families.iter().position(|family| *family == device.family).unwrap_or(families.len()),

@@ -56,7 +56,10 @@ impl PropertySets<'_> {
             };
             arguments.push(Argument { role, compiled });
         }
-        if self.set(sets::SPEC_CONSTANTS).next().is_some()
+        // A twin with the defaults folded in lists no constants, but keeps the parameter.
+        let has_constants = self.set(sets::SPEC_CONSTANTS).next().is_some()
+            || self.build_hints().is_ok_and(|hints| hints.constants_folded);
+        if has_constants
             && let Some(last) = arguments.iter_mut().rfind(|argument| argument.role == Role::Source)
             && last.compiled.and_then(|index| parameters.get(index)).is_none_or(may_be_byte_pointer)
         {

@@ -14,7 +14,7 @@ fn known_defects(name: &str) -> &'static [Code] {
         "import_executable" => &[Code::UnresolvedImport],
         "iota_gen_fat" => &[Code::WrongArch],
         "iota_sm80_sm90_spir64" => &[Code::IrFiledAsNative; 2],
-        "iota_x86_64" | "iota_x86_64_spir64" => &[Code::NativeFiledAsIr],
+        "iota_x86_64" | "iota_x86_64_spir64" | "spec_aligned" => &[Code::NativeFiledAsIr],
         _ => &[],
     }
 }
@@ -34,7 +34,7 @@ fn real_files_load_in_the_releases_that_take_their_envelope() {
         let expected = match name.trim_end_matches(".syclbin") {
             "aspects_kind7" => &Release::ALL[1..],
             "dead_args_resaved_2026" => &[Release::V2026_2],
-            "import_executable" | "iota_x86_64" | "iota_x86_64_spir64" => &[],
+            "import_executable" | "iota_x86_64" | "iota_x86_64_spir64" | "spec_aligned" => &[],
             _ if name.ends_with(".offload") => &[],
             _ => &[Release::V2025_3],
         };

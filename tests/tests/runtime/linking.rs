@@ -116,3 +116,23 @@ fn virtual_functions_come_from_the_same_architecture() {
     assert_eq!(outcome(&files, "pvc", "saxpy"), "native: zebin pvc; zebin pvc");
     assert_eq!(outcome(&files, "acm_g10", "saxpy"), "jit: spirv; spirv");
 }
+
+#[test]
+fn copies_of_a_module_with_virtual_functions_are_linked_once() {
+    let files = [open("virtual.syclbin"), open("virtual.syclbin")];
+    assert_eq!(outcome(&files, "pvc", "Measure"), "jit: spirv; spirv; spirv");
+}
+
+#[test]
+fn a_long_cycle_of_imports_is_followed_to_its_end() {
+    const MODULES: usize = 10_000;
+    let (kernel, library) = (bare("iota_input.syclbin"), bare("export.syclbin"));
+    let module = |number: usize| {
+        edited(if number == 0 { kernel.clone() } else { library.clone() }, |properties| {
+            properties.insert(sets::EXPORTS, format!("f{number}"), 1).unwrap();
+            properties.insert(sets::IMPORTS, format!("f{}", (number + 1) % MODULES), 1).unwrap();
+        })
+    };
+    let files = [file((0..MODULES).map(module))];
+    assert_eq!(choice(&files, "pvc", "iota").linked.len(), MODULES - 1);
+}

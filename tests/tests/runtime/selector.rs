@@ -17,6 +17,12 @@ fn only_the_backends_that_are_named_are_loaded() {
 #[test]
 fn discards_alone_leave_all_backends() {
     assert_eq!(backends("!cuda:0"), Backend::ALL);
+    assert_eq!(backends("!hip:*;!opencl:*.*"), Backend::ALL);
+}
+
+#[test]
+fn a_backend_that_is_wholly_discarded_is_not_loaded() {
+    assert_eq!(backends("!cuda:*;!offload:*"), [Backend::LevelZero, Backend::OpenCl]);
 }
 
 #[test]

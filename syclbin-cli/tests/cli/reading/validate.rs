@@ -20,7 +20,7 @@ fn exactly_the_files_with_defects_fail_when_strict() {
     let ran = syclbin(&format!("validate --strict {all}")).exits(1);
     let failed =
         ran.text().lines().filter_map(|line| Some(line.split_once(".syclbin: invalid")?.0));
-    assert_eq!(ran.text().matches(": invalid").count(), 9);
+    assert_eq!(ran.text().matches(": invalid").count(), 10);
     assert_eq!(
         Vec::from_iter(failed).join(" "),
         "concatenated dead_args_resaved_2026 export_pvc export_pvc_dg2 import_executable \

@@ -61,9 +61,10 @@ fn built_code_takes_the_properties_of_its_source() {
 #[test]
 fn bare_code_lists_the_symbols_that_the_compiler_listed() {
     let without_code = ["export_pvc.syclbin", "export_pvc_dg2.syclbin"];
-    for name in
-        fixtures::ending_in(".syclbin").iter().filter(|name| !without_code.contains(&name.as_str()))
-    {
+    // The compiler lists virtual functions by set; in the code they are imports and exports.
+    let is_plain =
+        |name: &&String| !without_code.contains(&name.as_str()) && *name != "virtual.syclbin";
+    for name in fixtures::ending_in(".syclbin").iter().filter(is_plain) {
         for image in open(name).images() {
             let bare = Part::from_code(image.stored()).unwrap();
             let (found, listed) = (bare.properties(), image.properties().unwrap());

@@ -1,8 +1,9 @@
 //! Memory, specialization constants and device globals.
 
-use syclbin::properties::sets;
+use syclbin::payload::PayloadKind;
+use syclbin::properties::{ByteArray, sets};
 use syclbin_runtime::{CodeFile, Error, Input};
-use syclbin_tests::variants::{bare, edited, file};
+use syclbin_tests::variants::{bare, edited, file, parts};
 
 use super::*;
 
@@ -73,9 +74,7 @@ fn constants_are_set_and_reset_natively_and_by_emulation() {
 #[test]
 #[ignore = "needs the OpenCL CPU driver"]
 fn equal_constant_ids_in_linked_images_stay_apart() {
-    let bytes = |words: &[u32]| {
-        syclbin::properties::ByteArray::new(&syclbin_tests::synthetic::words(words))
-    };
+    let bytes = |words: &[u32]| ByteArray::new(&syclbin_tests::synthetic::words(words));
     let together = |part| {
         edited(part, |properties| {
             properties
@@ -163,4 +162,86 @@ fn one_kernel_calls_a_virtual_function_of_an_object_that_another_made() {
         queue.launch(&bundle.kernel("Measure").unwrap(), &make.arg(&side)).unwrap();
     }
     assert_eq!((queue.read(&side).unwrap(), programs(&bundle)), (vec![36], 1));
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn linked_modules_that_each_define_a_global_share_it() {
+    let context = context();
+    let (queue, linked) = (Queue::new(&context, &cpu()).unwrap(), built(&context, "dg_linked"));
+    let saved = CodeFile::from_bytes("saved", linked.to_syclbin().unwrap()).unwrap();
+    for bundle in [linked, KernelBundle::new(&context, &saved).unwrap()] {
+        assert_eq!([0; 2].map(|_| integers(&bundle, "twice", 1)[0]), [1032, 1064]);
+        assert_eq!(queue.read_global(&bundle, "calls").unwrap(), 4_i32.to_le_bytes());
+    }
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn static_globals_of_two_files_are_never_taken_for_one() {
+    let context = context();
+    let queue = Queue::new(&context, &cpu()).unwrap();
+    let files = Vec::from_iter(parts("dg_linked.syclbin").into_iter().map(|part| file([part])));
+    let bundle = KernelBundle::from_files(&context, &files).unwrap();
+    let errors = [
+        bundle.kernel("twice").err(),
+        queue.read_global(&bundle, "calls").err(),
+        bundle.to_syclbin().err(),
+    ];
+    for error in errors.map(|error| error.unwrap().to_string()) {
+        assert!(error.contains("each have a static device global calls"), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn a_global_of_two_sizes_is_refused() {
+    let longer = ByteArray::new(&syclbin_tests::synthetic::words(&[4096, 0]));
+    let mut modules = parts("dg_initial.syclbin");
+    let last = edited(modules.pop().unwrap(), |properties| {
+        properties.insert(sets::DEVICE_GLOBALS, "_Z5start", longer).unwrap();
+    });
+    modules.push(last);
+    let bundle = KernelBundle::<Executable>::new(&context(), &file(modules)).unwrap();
+    bundle.kernel("advance").unwrap();
+    assert!(matches!(bundle.kernel("report"), Err(Error::DuplicateSymbol { .. })));
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn a_constant_is_given_with_its_padding_for_every_target() {
+    let all = built(&context(), "spec_aligned");
+    let set = all.with_constant("wide", bytemuck::bytes_of(&[5, 0, 0, 0, 0, 0, 0, 0])).unwrap();
+    for kind in [PayloadKind::Spirv, PayloadKind::OpenClCpu] {
+        assert_eq!(integers(&set.filter(|image| image.kind().unwrap() == kind), "Read", 1), [5]);
+    }
+    let error = all.with_constant("wide", &[0; 8]).unwrap_err().to_string();
+    assert_eq!(error, "the constant wide has 32 bytes, not 8");
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn a_twin_with_its_constants_folded_in_still_gets_its_hidden_argument() {
+    // This is how the compiler describes one.
+    let twin = edited(bare("spec_const_cpu.syclbin"), |properties| {
+        properties.retain(|set, _| set != sets::SPEC_CONSTANTS && set != sets::SPEC_DEFAULTS);
+        properties.insert(sets::MISC, "specConstsReplacedWithDefault", 1).unwrap();
+    });
+    let bundle = KernelBundle::<Executable>::new(&context(), &file([twin])).unwrap();
+    let queue = Queue::new(bundle.context(), &cpu()).unwrap();
+    let out = queue.alloc::<i32>(MemoryKind::Device, 1).unwrap();
+    let kernel = bundle.kernel("SpecScalar").unwrap();
+    // SAFETY: the launch is refused.
+    let refused = unsafe { queue.launch(&kernel, &Launch::new(1).arg(&out).arg(0).arg(0)) };
+    assert!(refused.unwrap_err().to_string().contains("it takes 1 argument"));
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+fn a_joined_bundle_has_each_constant_that_was_set_in_any_order() {
+    let plain = built(&context(), "spec_const");
+    let set = plain.with_constant("gain", &3_i32.to_le_bytes()).unwrap();
+    for bundles in [[&plain, &set], [&set, &plain]] {
+        assert_eq!(integers(&KernelBundle::join(&bundles).unwrap(), "SpecScalar", 2), [0, 3]);
+    }
 }
