@@ -24,7 +24,7 @@ fn exactly_the_files_with_defects_fail_when_strict() {
     assert_eq!(
         Vec::from_iter(failed).join(" "),
         "concatenated dead_args_resaved_2026 export_pvc export_pvc_dg2 import_executable \
-         iota_gen_fat iota_sm80_sm90_spir64 iota_x86_64 iota_x86_64_spir64"
+         iota_gen_fat iota_sm80_sm90_spir64 iota_x86_64 iota_x86_64_spir64 spec_aligned"
     );
 }
 
