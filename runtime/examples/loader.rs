@@ -1,4 +1,4 @@
-//! The README's loader: runs `iota` from a file, on the device that suits it best.
+//! Runs `iota` from a file, on the device that suits it best.
 #![allow(unsafe_code, reason = "a launch runs foreign code")]
 
 use syclbin_runtime::{CodeFile, Context, Device, Executable, KernelBundle};
