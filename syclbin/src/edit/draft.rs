@@ -90,11 +90,6 @@ impl<'a> Draft<'a> {
         self.state = Some(state);
     }
 
-    /// The global metadata. Its `state` key is replaced when it is written.
-    pub fn properties_mut(&mut self) -> &mut PropertySets<'a> {
-        &mut self.properties
-    }
-
     /// The parts, in the order in which they will be written.
     pub fn parts(&self) -> &[Part<'a>] {
         &self.parts

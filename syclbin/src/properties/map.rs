@@ -86,7 +86,10 @@ impl<'data> PropertySets<'data> {
     }
 
     /// Adds an empty set at the end, unless it is there.
-    pub fn insert_set(&mut self, name: impl Into<Cow<'data, str>>) -> Result<(), InvalidName> {
+    pub(crate) fn insert_set(
+        &mut self,
+        name: impl Into<Cow<'data, str>>,
+    ) -> Result<(), InvalidName> {
         self.set_mut(name.into()).map(drop)
     }
 

@@ -21,6 +21,10 @@ fn kernels_reach_every_kind_of_memory_directly_and_through_a_struct() {
         assert_eq!(queue.read(&buffer).unwrap(), [9, 6, 9, 4]);
         assert_eq!(buffer.as_slice(), (kind != MemoryKind::Device).then_some(&[9, 6, 9, 4][..]));
         assert!(queue.write(&mut buffer, &[0; 5]).is_err());
+        if kind != MemoryKind::Device {
+            buffer.as_mut_slice().unwrap().reverse();
+            assert_eq!(queue.read(&buffer).unwrap(), [4, 9, 6, 9]);
+        }
     }
 }
 
