@@ -9,7 +9,7 @@ mod raw;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use measure::{Time, Usage, best_by, fastest, megabytes};
+use measure::{Time, Usage, best_by, fastest, mean, megabytes};
 use syclbin_tests::large::real_kernel;
 
 /// Whether every target so far was reached.
@@ -200,9 +200,10 @@ fn scale(report: &mut Report) {
         let name = line.split(' ').next().unwrap();
         // The driver builds every module, and needs code for every kernel.
         let (modules, kernels) = if name == "build" { (20, 1) } else { (5000, 10) };
-        let sides = [modules, 10 * modules]
-            .map(|count| syclbin(&line.replace("FILE", &make("input", count, kernels, 0))));
-        let [small, large] = best_by(5, sides, clear_output, |usage| usage.seconds);
+        let on = |count| syclbin(&line.replace("FILE", &make("input", count, kernels, 0)));
+        // A short run can fit into a quiet moment where a long one cannot, so the fastest of each
+        // would not compare. Both sides do equal work in a round instead.
+        let [small, large] = mean(5, [(10, on(modules)), (1, on(10 * modules))], clear_output);
         let (time, memory) = (large.seconds / small.seconds, large.peak / small.peak);
         let shown = |usage: &Usage| format!("{}, {}", Time(usage.seconds), megabytes(usage.peak));
         let work = format!("`{name}`, {} modules beside {modules}", 10 * modules);

@@ -58,6 +58,26 @@ pub(crate) fn fastest<const N: usize>(rounds: usize, commands: [Command; N]) -> 
     best_by(rounds, commands, || (), |usage| usage.seconds)
 }
 
+/// Each command's mean time, where a round runs each as often as its number says.
+pub(crate) fn mean<const N: usize>(
+    rounds: usize,
+    mut commands: [(usize, Command); N],
+    mut before: impl FnMut(),
+) -> [Usage; N] {
+    let mut means: [Usage; N] = std::array::from_fn(|_| Usage::default());
+    for _ in 0..rounds {
+        for ((repeats, command), mean) in commands.iter_mut().zip(&mut means) {
+            for _ in 0..*repeats {
+                before();
+                let usage = once(command);
+                mean.seconds += usage.seconds / (rounds * *repeats) as f64;
+                mean.peak = mean.peak.max(usage.peak);
+            }
+        }
+    }
+    means
+}
+
 impl Usage {
     /// The number at this position in what it printed.
     pub(crate) fn number(&self, position: usize) -> f64 {
