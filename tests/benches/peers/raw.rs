@@ -59,6 +59,7 @@ impl OpenCl {
         // SAFETY: as in `new`, and the arguments have been set.
         unsafe {
             let enqueue: Enqueue = *self.library.get("clEnqueueNDRangeKernel").unwrap();
+            call!(self.library, cuCtxSetCurrent(self.context => Handle) -> i32);
             for _ in 0..count {
                 let none = null_mut();
                 assert_eq!(
@@ -91,6 +92,7 @@ type LaunchKernel =
 /// One kernel without parameters on the first CUDA device.
 pub(crate) struct Cuda {
     library: Library,
+    context: Handle,
     stream: Handle,
     kernel: Handle,
 }
@@ -112,20 +114,23 @@ impl Cuda {
                 call!(cu, cuStreamCreate(&mut stream => *mut Handle, NON_BLOCKING => u32) -> i32),
             ];
             assert_eq!(statuses, [0; 6]);
-            Self { library: cu, stream, kernel }
+            Self { library: cu, context, stream, kernel }
         }
     }
 
-    /// Launches one work-item `count` times, and waits.
+    /// Launches one work-item `count` times, and waits. It leaves no context current, as the other
+    /// side would have none.
     pub(crate) fn launch(&self, count: usize) {
         // SAFETY: as in `new`, and the kernel has no parameters.
         unsafe {
             let launch: LaunchKernel = *self.library.get("cuLaunchKernel").unwrap();
+            call!(self.library, cuCtxSetCurrent(self.context => Handle) -> i32);
             for _ in 0..count {
                 let none = null_mut();
                 assert_eq!(launch(self.kernel, 1, 1, 1, 1, 1, 1, 0, self.stream, none, none), 0);
             }
             call!(self.library, cuStreamSynchronize(self.stream => Handle) -> i32);
+            call!(self.library, cuCtxSetCurrent(null_mut() => Handle) -> i32);
         }
     }
 }
