@@ -14,7 +14,7 @@ use crate::{output, text};
 
 #[derive(clap::Args)]
 pub(crate) struct Destination {
-    /// The file to write, which may be an input; `-` writes to stdout
+    /// The file to write, which may be an input SYCLBIN; `-` writes to stdout
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The oneAPI release that is to load it: 2025.3, 2026.0, 2026.1 or 2026.2
@@ -41,6 +41,15 @@ impl Destination {
                 "oneAPI {release} will not find kernel {:?} on {arch}\n\
                  it ignores IR wherever it has native code; later releases do not",
                 display_name(&kernel)
+            );
+            shell.aside("warning", DOUBTFUL, message);
+        }
+        if let Some(import) = draft.unlinked_import(release) {
+            let message = format!(
+                "oneAPI {release} will not load it, as its IR imports {:?}\n\
+                 nothing is linked in executable state; use `pack --state object`, \
+                 or `build` and then `prune --drop-ir`",
+                display_name(&import)
             );
             shell.aside("warning", DOUBTFUL, message);
         }

@@ -42,7 +42,7 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn open(&self, shell: &Shell) -> Outcome<Vec<CodeFile>> {
+    pub(crate) fn open(&self, shell: &mut Shell) -> Outcome<Vec<CodeFile>> {
         self.files.iter().map(|path| shell.open(path)?.whole().map(code_file)).collect()
     }
 

@@ -5,6 +5,7 @@ use std::iter;
 use indexmap::IndexSet;
 use syclbin::bundle::BundleId;
 use syclbin::names::{display_name, is_named};
+use syclbin::payload::PayloadKind;
 use syclbin::target::{Arch, Family};
 use syclbin::{Container, Format, Image, ImageId};
 
@@ -127,6 +128,9 @@ impl<'a> Request<'a> {
             || is_name(facts.short_target())
             || facts.labels.target.as_deref().is_some_and(is_name)
             || is_name(facts.kind.name())
+            || facts.kind == PayloadKind::Spirv
+                && facts.labels.target.is_none()
+                && is_name("spir64")
     }
 
     /// Whether the image names only the series of the architecture, or only its triple.

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use syclbin::{Binary, Image, Limits};
+use syclbin::{Binary, Format, Image, Limits};
 
 use crate::outcome::{Failure, Outcome};
 use crate::{parallel, text};
@@ -62,6 +62,14 @@ impl Input {
     /// Its path, fit for a terminal.
     pub(crate) fn name(&self) -> String {
         if self.path == Path::new("-") { "<stdin>".to_owned() } else { text::path(&self.path) }
+    }
+
+    /// Whether it is of a format that has no place for host code.
+    pub(crate) fn is_all_device_code(&self) -> bool {
+        matches!(
+            self.binary.format(),
+            Some(Format::Syclbin | Format::OffloadBinary | Format::Payload)
+        )
     }
 
     /// Learns on all cores what the compressed images are, ahead of a report that asks each.

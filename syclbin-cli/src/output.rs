@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 
 use crate::outcome::{Failure, Outcome};
 use crate::shell::Shell;
+use crate::text;
 
 /// Writes a command's `-o`: binary data to stdout for `-`, otherwise a file, replaced in one step.
 pub(crate) fn save(
@@ -16,6 +17,12 @@ pub(crate) fn save(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Outcome<()> {
     if path != "-" {
+        if !shell.may_replace(path) {
+            return Err(Failure::usage(format_args!(
+                "will not replace {}: only its device code would be left; name another file",
+                text::path(path)
+            )));
+        }
         return replace(path, write).map_err(|error| Failure::io("write", path, error));
     }
     if io::stdout().is_terminal() {

@@ -23,17 +23,28 @@ pub(crate) struct Shell {
     out: BufWriter<StdoutLock<'static>>,
     colour: bool,
     limits: Limits,
+    /// The real paths of the inputs that hold more than device code, which no output may replace.
+    irreplaceable: Vec<PathBuf>,
 }
 
 impl Shell {
     pub(crate) fn new(limits: Limits) -> Self {
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { out: BufWriter::with_capacity(64 << 10, io::stdout().lock()), colour, limits }
+        let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        Self { out, colour, limits, irreplaceable: Vec::new() }
     }
 
     /// Opens a file, damaged or not.
-    pub(crate) fn open(&self, path: &Path) -> Outcome<Input> {
-        Input::open(path, self.limits)
+    pub(crate) fn open(&mut self, path: &Path) -> Outcome<Input> {
+        let input = Input::open(path, self.limits)?;
+        if !input.is_all_device_code() {
+            self.irreplaceable.extend(path.canonicalize());
+        }
+        Ok(input)
+    }
+
+    pub(crate) fn may_replace(&self, path: &Path) -> bool {
+        !path.canonicalize().is_ok_and(|path| self.irreplaceable.contains(&path))
     }
 
     /// Reports on each file. One that fails hides no other, and the worst status wins.

@@ -32,8 +32,8 @@ pub fn display_name(symbol: &str) -> Cow<'_, str> {
 }
 
 /// The name that the instances of a template have in common: a symbol's namespaces and name,
-/// without arguments. For a lambda it is that of the function around it. Nothing is demangled, so
-/// this is cheap.
+/// without arguments. For a lambda it is that of the function around it, and a local class follows
+/// that. Nothing is demangled, so this is cheap.
 ///
 /// ```
 /// use syclbin::names::family;
@@ -41,6 +41,7 @@ pub fn display_name(symbol: &str) -> Cow<'_, str> {
 /// assert_eq!(family("_ZTSN4demo4AddNIfLi5EEE"), "demo::AddN");
 /// assert_eq!(family("_ZN18__sycl_kernel_blas6negateEPi"), "blas::negate");
 /// assert_eq!(family("__sycl_kernel_iota"), "iota");
+/// assert_eq!(family("_ZTSZ4mainE4Fill"), "main::Fill");
 /// ```
 pub fn family(symbol: &str) -> Cow<'_, str> {
     let mangled = symbol.strip_prefix("_ZTS").or(symbol.strip_prefix("_Z")).unwrap_or_default();
@@ -54,7 +55,17 @@ pub fn family(symbol: &str) -> Cow<'_, str> {
         }
         rest = after;
     }
-    if name.is_empty() { without_kernel_prefix(symbol).into() } else { name.into() }
+    if name.is_empty() {
+        return without_kernel_prefix(symbol).into();
+    }
+    if mangled.starts_with('Z') {
+        let mut ends =
+            rest.rmatch_indices('E').filter_map(|(end, _)| source_name(&rest[end + 1..]));
+        if let Some((class, "")) = ends.next() {
+            name.extend(["::", class]);
+        }
+    }
+    name.into()
 }
 
 /// The name after a length, as in `4demo`, and what follows it. An `L` marks internal linkage.
@@ -118,13 +129,25 @@ fn without_parameters(name: &str) -> Option<&str> {
 }
 
 /// A variable with internal linkage is named by its source file's ID, `___`, and its mangling.
-fn mangled_part(symbol: &str) -> Option<&str> {
+pub(crate) fn mangled_part(symbol: &str) -> Option<&str> {
     if symbol.starts_with("_Z") {
         return Some(symbol);
     }
     let (file_id, rest) = symbol.split_at(symbol.find('_')?);
     let is_id = file_id.trim_start_matches("uid").bytes().all(|byte| byte.is_ascii_hexdigit());
     rest.strip_prefix("___").filter(|mangled| is_id && mangled.starts_with("_Z"))
+}
+
+/// `bytes` with zeros for the digits of each source file's ID, which every build draws afresh.
+pub(crate) fn without_file_ids(mut bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    const DIGITS: usize = 16;
+    let ends: Vec<usize> = memchr::memmem::find_iter(&bytes, b"____Z").collect();
+    for start in ends.into_iter().filter_map(|end| end.checked_sub(DIGITS)) {
+        if bytes[..start].ends_with(b"uid") {
+            bytes.to_mut()[start..][..DIGITS].fill(b'0');
+        }
+    }
+    bytes
 }
 
 #[cfg(not(feature = "demangle"))]
@@ -155,5 +178,10 @@ fn demangle(mangled: &str) -> Option<String> {
     let symbol = Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default()).ok()?;
     let mut name = Bounded { text: String::new(), limit: mangled.len().saturating_mul(GROWTH) };
     symbol.structured_demangle(&mut name, &DemangleOptions::new().no_return_type()).ok()?;
-    Some(name.text)
+    // An empty parameter pack leaves its comma behind.
+    let mut items = name.text.split(", ").filter(|item| !item.is_empty());
+    let first = items.next()?.to_owned();
+    Some(items.fold(first, |text, item| {
+        text + if item.starts_with(['>', ')']) { "" } else { ", " } + item
+    }))
 }

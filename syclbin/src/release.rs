@@ -25,6 +25,11 @@ pub enum Release {
 pub struct UnknownRelease(String);
 
 impl Release {
+    /// Whether its runtime leaves all of a file's IR alone once it has found native code.
+    pub(crate) fn skips_ir_beside_native_code(self) -> bool {
+        self == Self::V2025_3
+    }
+
     /// Every release, oldest first.
     pub const ALL: &[Self] = &[Self::V2025_3, Self::V2026_0, Self::V2026_1, Self::V2026_2];
 

@@ -114,7 +114,7 @@ impl Diff {
     }
 }
 
-fn catalog(shell: &Shell, path: &Path) -> Outcome<Catalog> {
+fn catalog(shell: &mut Shell, path: &Path) -> Outcome<Catalog> {
     let input = shell.open(path)?.whole()?;
     Catalog::of(&input.binary).map_err(|error| input.no(error))
 }

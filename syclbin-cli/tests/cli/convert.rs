@@ -94,3 +94,22 @@ fn a_damaged_file_or_a_failed_write_leaves_nothing_behind() {
         syclbin("convert aspects.syclbin -o /dev/full").exits(2).says("No space left");
     }
 }
+
+#[test]
+fn an_input_with_host_code_is_never_replaced() {
+    let folder = Folder::new();
+    let library = fixtures::read("libk_old.so");
+    folder.write("lib.so", &library);
+    std::os::unix::fs::symlink(folder.path("lib.so"), folder.path("link")).unwrap();
+    for line in
+        ["convert --for 2026.0", "merge", "prune --drop-ir", "pack", "pack --format offload"]
+    {
+        for output in ["@lib.so", "@link"] {
+            folder
+                .syclbin(&format!("{line} @lib.so -o {output}"))
+                .exits(2)
+                .says("will not replace");
+        }
+    }
+    assert!(folder.read("lib.so") == library);
+}

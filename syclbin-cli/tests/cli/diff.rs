@@ -2,7 +2,7 @@ use serde_json::json;
 use syclbin_tests::fixtures;
 
 use crate::folder::Folder;
-use crate::support::syclbin;
+use crate::support::{Ran, syclbin};
 
 const RELEASES: &str = "multi_per_kernel.syclbin multi_v2_per_kernel.syclbin";
 
@@ -90,4 +90,36 @@ fn files_that_cannot_be_read_are_never_equal() {
     folder.syclbin("diff @cut @cut").exits(1).says("cut: ");
     folder.syclbin("diff aspects.syclbin @missing").exits(2).says("cannot read");
     folder.syclbin("diff - -").exits(2);
+}
+
+#[test]
+fn neither_the_ids_of_static_names_nor_the_code_split_is_a_difference() {
+    assert_ne!(fixtures::read("statics.syclbin"), fixtures::read("statics_rebuild.syclbin"));
+    syclbin("diff statics.syclbin statics_rebuild.syclbin").exits(0);
+    syclbin("diff statics.syclbin statics_per_kernel.syclbin").exits(0);
+}
+
+/// Compares a fixture with a copy that has other bytes in one place.
+fn diff_with_patched(name: &str, old: &[u8], new: &[u8]) -> Ran {
+    let (folder, bytes) = (Folder::new(), fixtures::read(name));
+    let offset = bytes.windows(old.len()).position(|window| window == old).unwrap();
+    folder.write("new", &[&bytes[..offset], new, &bytes[offset + new.len()..]].concat());
+    folder.syclbin(&format!("diff {name} @new"))
+}
+
+#[test]
+fn a_default_or_a_global_that_alone_changes_is_a_difference() {
+    let ran = diff_with_patched("statics.syclbin", b"all=2|gAAAAAAAAAwB", b"all=2|gAAAAAAAAAAC");
+    ran.exits(1).prints("default [07, 00, 00, 00] -> default [08, 00, 00, 00]");
+    let ran = diff_with_patched("statics.syclbin", b"5total=", b"5tutal=");
+    ran.exits(1).prints("SYCL/device globals: _ZL5tutal");
+}
+
+#[test]
+fn build_options_are_compared_where_both_files_have_a_place_for_them() {
+    let ran = diff_with_patched("libk_old.so", b"-ftarget-register", b"-ftarget-REGISTER");
+    ran.exits(1).prints("compile options");
+    let folder = Folder::new();
+    folder.make("pack libk_old.so -o @packed");
+    folder.make("diff libk_old.so @packed");
 }

@@ -199,3 +199,25 @@ fn built_files_run() {
         check(&folder, "prune @built --drop-ir", &[name]);
     }
 }
+
+#[test]
+#[ignore = "needs Intel's SYCL runtimes"]
+fn we_warn_of_exactly_the_executable_imports_that_they_refuse() {
+    let (folder, cubes) = (Folder::new(), [("cubes 4 2 i32[4]".to_owned(), String::new())]);
+    folder.make("build import.syclbin export.syclbin --device opencl:cpu -o @built");
+    for (line, loads) in [
+        ("pack import.syclbin export.syclbin --state executable", [false, false]),
+        ("convert @built", [true, false]),
+        ("prune @built --drop-ir", [true, true]),
+    ] {
+        for (runtime, loads) in RUNTIMES.iter().zip(loads) {
+            let wrote = folder.make(&format!("{line} --for {} -o @out", runtime.release));
+            assert_eq!(wrote.stderr.contains("will not load it"), !loads, "{line}");
+            let status = i32::from(!loads);
+            folder.syclbin(&format!("validate @out --for {}", runtime.release)).exits(status);
+            let listed = folder.inspect("@out")["loads_in"].to_string();
+            assert_eq!(listed.contains(runtime.release), loads, "{line}");
+            runtime.load("executable", &folder.path("out"), &cubes).exits(status);
+        }
+    }
+}

@@ -13,7 +13,7 @@ use super::walk_host::host_reader_for;
 use super::{Format, ImageId, foreign};
 use crate::bundle::Form;
 use crate::compression::Codec;
-use crate::payload::PayloadKind;
+use crate::payload::{PayloadKind, is_host_bitcode};
 use crate::properties::TextWriter;
 use crate::region::Region;
 use crate::{Error, ErrorKind, Limits, Result, offload, sycl};
@@ -60,6 +60,10 @@ fn host_reader_for(_: &[u8]) -> Option<Reader> {
 fn bare_payload(walker: &mut Walker, file: Region<'_>, scope: &Scope) -> Result<()> {
     if PayloadKind::of(file.bytes) == PayloadKind::Unknown {
         return Err(foreign::refuse(file.bytes));
+    }
+    if is_host_bitcode(file)? {
+        let message = "not device code: this is LLVM bitcode for the host";
+        return Err(file.error(ErrorKind::UnknownFormat, 0, message));
     }
     walker.bare_image(file, scope)
 }

@@ -10,7 +10,7 @@ use super::index::Description;
 use super::walk::{Reader, Scope, Walker, reader_for};
 use crate::compression::{self, Codec, ZSTD_MAGIC};
 use crate::host::{self, HostFile, Memory, Registration, Role, Section};
-use crate::payload::{self, PayloadKind};
+use crate::payload::{self, PayloadKind, is_host_bitcode};
 use crate::region::Region;
 use crate::target::Family;
 use crate::{ErrorKind, Result, archive};
@@ -39,14 +39,20 @@ impl Walker {
                 let archive::Member { name, contents } = member?;
                 walker.spend(archive::HEADER_SIZE + name.len() as u64, contents)?;
                 let scope = scope.naming(name);
-                if let Some(read) = reader_for(contents) {
-                    walker.run(read, contents, &scope);
-                } else if payload::is_device_code(contents) {
-                    walker.bare_image(contents, &scope)?;
-                }
+                walker.run(reader_for(contents).unwrap_or(Self::bare_member), contents, &scope);
             }
             Ok(())
         })
+    }
+
+    fn bare_member(&mut self, member: Region<'_>, scope: &Scope) -> Result<()> {
+        let name = scope.name.as_deref().unwrap_or_default();
+        let is_for_host =
+            is_host_bitcode(member).map_err(|error| error.within(format!("member {name:?}")))?;
+        if is_for_host || PayloadKind::of(member.bytes) == PayloadKind::Unknown {
+            return Ok(());
+        }
+        self.bare_image(member, scope)
     }
 
     fn host_file(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {

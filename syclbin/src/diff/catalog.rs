@@ -11,6 +11,7 @@ use super::code::{Code, Piece};
 use super::settings::{Settings, Sorted, signature};
 use crate::edit::listing;
 use crate::identical::Rereadable;
+use crate::names::without_file_ids;
 use crate::payload::{Payload, Symbols};
 use crate::properties::PropertySets;
 use crate::sycl::State;
@@ -70,7 +71,7 @@ impl Catalog {
         images.sort_by_key(|(first, _)| *first);
         for sharers in images.chunk_by(|one, other| one.0 == other.0) {
             let first = sharers[0].1;
-            let code = first.read()?;
+            let code = without_file_ids(first.read()?);
             let pieces = first.in_code(Piece::all(Payload::new(&code)))?;
             let symbols = first.in_code(Payload::new(&code).symbols())?;
             for &(_, image) in sharers {
@@ -90,8 +91,11 @@ impl Catalog {
             ([], Some(code)) if image.filing().is_none() => listing(code),
             _ => image.properties()?,
         };
-        let Sorted { requirements, shared, mut by_kernel } =
+        let Sorted { requirements, mut shared, mut by_kernel } =
             image.locate(Sorted::of(&properties, image.release()))?;
+        if image.filing().is_none() && !image.property_text().text().is_empty() {
+            shared.add_options(&image.labels()?);
+        }
         let (requirements, shared) = (self.text(requirements), self.keep(shared));
         let kernels = properties.kernel_names().map(|name| (Role::Kernel, name));
         let mut names =

@@ -23,7 +23,7 @@ impl Catalog {
     pub fn compare_files(&self, new: &Self) -> Vec<Change> {
         let states = self.state.zip(new.state).filter(|(old, new)| old != new);
         let state = states.map(|(old, new)| change(Topic::State, old.name(), new.name()));
-        state.into_iter().chain(self.global.compare(&new.global)).collect()
+        state.into_iter().chain(self.global.compare(&new.global, false)).collect()
     }
 
     /// Every symbol of this file in its order, then those that only the `new` one has.
@@ -48,7 +48,7 @@ impl Catalog {
 struct Comparison<'a> {
     sides: [&'a Catalog; 2],
     /// What differs between two sets of settings, as all kernels of an image ask the same.
-    settings: HashMap<[u64; 2], Vec<Change>>,
+    settings: HashMap<([u64; 2], bool), Vec<Change>>,
 }
 
 /// A symbol's variants in the old file and in the new one.
@@ -110,8 +110,11 @@ impl Comparison<'_> {
                         .unwrap_or(pair[side][0].settings[scope])
                 };
                 let (prints, [old, new]) = ([odd(0, &new), odd(1, &old)], self.sides);
-                let compare = || old.settings[&prints[0]].compare(&new.settings[&prints[1]]);
-                changes.extend_from_slice(self.settings.entry(prints).or_insert_with(compare));
+                let has_moved = pair[0][0].code.company != pair[1][0].code.company;
+                let compare =
+                    || old.settings[&prints[0]].compare(&new.settings[&prints[1]], has_moved);
+                let known = self.settings.entry((prints, has_moved));
+                changes.extend_from_slice(known.or_insert_with(compare));
             }
         }
         changes

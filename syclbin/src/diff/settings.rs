@@ -6,9 +6,10 @@ use foldhash::HashMap;
 
 use super::{Change, Topic};
 use crate::fingerprint::{self, Fact};
+use crate::names::mangled_part;
 use crate::payload::Parameter;
 use crate::properties::{Argument, PropertySets, Role, sets};
-use crate::{Release, Result};
+use crate::{Labels, Release, Result};
 
 /// How many changed properties of one kernel are listed. All kernels of an image share most.
 const LISTED: usize = 8;
@@ -18,9 +19,30 @@ const LONGEST: usize = 400;
 /// Sets whose keys are kernels.
 const BY_KERNEL: [&str; 2] = [sets::DYNAMIC_LOCAL_MEMORY, sets::ASSERT_USED];
 
-/// Properties by set and key, each with the fingerprint of its value and that value in words.
+/// Sets that list what any function of a module uses.
+const BY_USE: [&str; 4] =
+    [sets::DEVICE_GLOBALS, sets::HOST_PIPES, sets::IMPORTS, sets::SPEC_CONSTANTS];
+
+/// Properties by set and key.
 #[derive(Default, Hash)]
-pub(super) struct Settings(BTreeMap<String, (u64, String)>);
+pub(super) struct Settings(BTreeMap<String, Setting>);
+
+#[derive(Hash)]
+struct Setting {
+    print: u64,
+    words: String,
+    presence: Presence,
+}
+
+/// When a setting that only one side has is a difference.
+#[derive(Clone, Copy, Hash)]
+enum Presence {
+    Counts,
+    /// It may be there for another kernel of the image. A kernel's own use shows in its code.
+    CountsInSameCompany,
+    /// Some formats have no place for it.
+    NeverCounts,
+}
 
 /// A module's properties, sorted by whom they concern.
 #[derive(Default)]
@@ -35,8 +57,11 @@ impl<'p> Sorted<'p> {
         let mut sorted =
             Self { requirements: requirements(properties, release)?, ..Self::default() };
         let is_kernel = |name: &&str| properties.get(sets::KERNEL_NAMES, name).is_some();
+        // Their IDs and offsets depend on the code split, so they are compared by name and default.
+        let has_constants = sorted.shared.add_constants(properties);
         for Fact { set, key, value } in fingerprint::facts(properties, release)? {
             let owner = match (set, key) {
+                (sets::SPEC_CONSTANTS | sets::SPEC_DEFAULTS, _) if has_constants => continue,
                 // These are compared as symbols, arguments, requirements and the state.
                 (
                     sets::KERNEL_NAMES
@@ -62,10 +87,7 @@ impl<'p> Sorted<'p> {
             properties
                 .get(set, key)
                 .inspect(|property| property.describe(set, release, &mut words));
-            settings.0.insert(
-                format!("{set}: {key}"),
-                (fingerprint::of(value.to_string()), shortened(words)),
-            );
+            settings.add(set, key, fingerprint::of(value.to_string()), words);
         }
         Ok(sorted)
     }
@@ -114,12 +136,53 @@ pub(super) fn shortened(mut text: String) -> String {
 }
 
 impl Settings {
-    /// The first few properties that differ.
-    pub(super) fn compare(&self, new: &Self) -> Vec<Change> {
-        let print = |side: &Self, key: &String| side.0.get(key).map(|(print, _)| *print);
-        let words = |side: &Self, key: &String| side.0.get(key).map(|(_, words)| words.clone());
+    fn add(&mut self, set: &str, key: &str, print: u64, words: String) {
+        let presence =
+            if BY_USE.contains(&set) { Presence::CountsInSameCompany } else { Presence::Counts };
+        let key = format!("{set}: {}", mangled_part(key).unwrap_or(key));
+        self.0.insert(key, Setting { print, words: shortened(words), presence });
+    }
+
+    /// Adds each specialization constant with its default, and returns whether there are any.
+    fn add_constants(&mut self, properties: &PropertySets<'_>) -> bool {
+        let (Ok(constants), Ok(Some(defaults))) =
+            (properties.spec_constants(), properties.spec_defaults())
+        else {
+            return false;
+        };
+        for constant in &constants {
+            let value = &defaults[constant.offset..][..constant.size];
+            let words = format!("default {:02x?}", &value[..value.len().min(LONGEST)]);
+            self.add(sets::SPEC_CONSTANTS, &constant.name, fingerprint::of(value), words);
+        }
+        !constants.is_empty()
+    }
+
+    /// Adds the build options of an image in a linked file.
+    pub(super) fn add_options(&mut self, labels: &Labels) {
+        for (key, options) in
+            [("compile options", &labels.compile_options), ("link options", &labels.link_options)]
+        {
+            let words = options.as_deref().unwrap_or("none");
+            let (print, words) = (fingerprint::of(words), shortened(words.to_owned()));
+            self.0
+                .insert(key.to_owned(), Setting { print, words, presence: Presence::NeverCounts });
+        }
+    }
+
+    /// The first few properties that differ. A symbol `has_moved` if the others in its image differ.
+    pub(super) fn compare(&self, new: &Self, has_moved: bool) -> Vec<Change> {
+        let differs = |key: &&String| match (self.0.get(*key), new.0.get(*key)) {
+            (Some(old), Some(new)) => old.print != new.print,
+            (old, new) => old.or(new).is_some_and(|only| match only.presence {
+                Presence::Counts => true,
+                Presence::CountsInSameCompany => !has_moved,
+                Presence::NeverCounts => false,
+            }),
+        };
+        let words = |side: &Self, key: &String| side.0.get(key).map(|found| found.words.clone());
         let keys = self.0.keys().chain(new.0.keys().filter(|key| !self.0.contains_key(*key)));
-        let changed = keys.filter(|key| print(self, key) != print(new, key)).take(LISTED);
+        let changed = keys.filter(differs).take(LISTED);
         let change = |key: &String| Change {
             topic: Topic::Property,
             key: Some(shortened(key.clone())),

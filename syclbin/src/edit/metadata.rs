@@ -73,6 +73,10 @@ impl<'a> Metadata<'a> {
         self.text.is_empty()
     }
 
+    pub(super) fn mentions(&self, set: &str) -> bool {
+        Properties::new(&self.text).mentions(set)
+    }
+
     pub(super) fn decode(&self) -> PropertySets<'_> {
         Properties::new(&self.text).decode().unwrap_or_default()
     }

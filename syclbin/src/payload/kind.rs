@@ -119,6 +119,11 @@ impl PayloadKind {
         matches!(self, Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Ptx)
     }
 
+    /// Whether it is machine code for a device that also takes SPIR-V.
+    pub(crate) fn rivals_spirv(self) -> bool {
+        matches!(self.family(), Some(Family::Cpu | Family::IntelGpu))
+    }
+
     /// The devices that the format is tied to, if any.
     pub fn family(self) -> Option<Family> {
         match self {

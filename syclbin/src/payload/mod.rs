@@ -5,7 +5,6 @@
 
 mod amdgpu;
 mod anatomy;
-#[cfg(feature = "host")]
 mod bitcode;
 mod cubin;
 mod fatbin;
@@ -25,6 +24,7 @@ mod zebin;
 
 use std::{fmt, io};
 
+pub(crate) use bitcode::is_host_bitcode;
 #[cfg(feature = "host")]
 pub(crate) use fatbin::first_fatbin;
 use indexmap::IndexSet;
@@ -148,15 +148,6 @@ impl<'data> Payload<'data> {
 impl fmt::Debug for Payload<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Payload({}, {} bytes)", self.kind, self.code.len())
-    }
-}
-
-/// Whether a member of a static library is device code with nothing around it.
-#[cfg(feature = "host")]
-pub(crate) fn is_device_code(member: Region<'_>) -> bool {
-    match PayloadKind::of(member.bytes) {
-        PayloadKind::LlvmBitcode => !bitcode::is_for_host(member),
-        kind => kind != PayloadKind::Unknown,
     }
 }
 

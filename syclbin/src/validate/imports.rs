@@ -1,9 +1,10 @@
-//! Finds what an executable file imports and nothing in it exports.
+//! Finds the imports of an executable file that will not be met.
 
 use foldhash::HashMap;
 
 use super::images::spell_names;
 use super::{Code, Finding};
+use crate::payload::PayloadKind;
 use crate::properties::sets;
 use crate::sycl::State;
 use crate::target::Arch;
@@ -29,6 +30,25 @@ impl TargetBits {
     }
 }
 
+/// The first executable SPIR-V image with imports. Intel's runtime builds each such image alone.
+pub(super) fn first_unlinked(binary: &Binary<'_>) -> Option<Finding> {
+    let importers =
+        binary.distinct_images().filter(|image| image.property_text().mentions(sets::IMPORTS));
+    importers
+        .filter(|image| is_executable(image) && image.kind() == Ok(PayloadKind::Spirv))
+        .find_map(|image| {
+            let names = spell_names(image.properties().ok()?.imports())?;
+            let message = format_args!(
+                "is executable, a state in which nothing is linked, but imports {names}"
+            );
+            Some(Finding::about(Code::RefusedByRelease, image, message))
+        })
+}
+
+fn is_executable(image: &Image<'_>) -> bool {
+    image.state() == Ok(Some(State::Executable))
+}
+
 /// One finding for each executable image whose imports no image for its targets exports.
 pub(super) fn unresolved(binary: &Binary<'_>) -> Vec<Finding> {
     let with = |set: &'static str| {
@@ -36,7 +56,6 @@ pub(super) fn unresolved(binary: &Binary<'_>) -> Vec<Finding> {
             binary.distinct_images().filter(move |image| image.property_text().mentions(set));
         candidates.filter_map(|image| Some((image, image.properties().ok()?)))
     };
-    let is_executable = |image: &Image<'_>| image.state() == Ok(Some(State::Executable));
     let mut importers = with(sets::IMPORTS).filter(|(image, _)| is_executable(image)).peekable();
     if importers.peek().is_none() {
         return Vec::new();

@@ -1,13 +1,18 @@
 //! Which oneAPI releases would load a file.
 
 use super::{Code, Finding, imports, labels};
+use crate::payload::PayloadKind;
 use crate::sycl::envelope_of;
 use crate::{Binary, Error, ErrorKind, Format, Release};
 
 /// Why Intel's runtime of `release` would refuse the file, beyond what [`check`](super::check)
 /// calls an error. Empty if it would load it.
 pub fn check_release(binary: &Binary<'_>, release: Release) -> Vec<Finding> {
-    let findings = check_envelope(binary, release).into_iter().chain(check_contents(binary));
+    let mut contents = check_contents(binary);
+    if contents.is_empty() && builds_ir(binary, release) {
+        contents.extend(imports::first_unlinked(binary));
+    }
+    let findings = check_envelope(binary, release).into_iter().chain(contents);
     findings.map(|finding| finding.with_code(Code::RefusedByRelease)).collect()
 }
 
@@ -19,7 +24,15 @@ pub fn loadable_by(binary: &Binary<'_>) -> Vec<Release> {
     if !releases.is_empty() && !is_sound() {
         releases.clear();
     }
+    if !releases.is_empty() && imports::first_unlinked(binary).is_some() {
+        releases.retain(|&release| !builds_ir(binary, release));
+    }
     releases
+}
+
+fn builds_ir(binary: &Binary<'_>, release: Release) -> bool {
+    let mut kinds = binary.distinct_images().filter_map(|image| image.kind().ok());
+    !(release.skips_ir_beside_native_code() && kinds.any(PayloadKind::rivals_spirv))
 }
 
 fn check_envelope(binary: &Binary<'_>, release: Release) -> Option<Finding> {

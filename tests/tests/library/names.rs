@@ -1,6 +1,6 @@
 //! Symbols as they are shown and typed.
 
-use syclbin::names::{display_name, is_named};
+use syclbin::names::{display_name, family, is_named};
 
 #[test]
 fn symbols_are_shown_as_their_authors_wrote_them() {
@@ -11,6 +11,8 @@ fn symbols_are_shown_as_their_authors_wrote_them() {
         ("_ZTS4Fill", "Fill"),
         ("_ZTS4Fill_with_offset", "Fill_with_offset"),
         ("uid1a2b____ZL7counter", "counter"),
+        ("_ZTS4PackIiJEE", "Pack<int>"),
+        ("_ZTS4PackIiJEJEfE", "Pack<int, float>"),
         ("_Z999broken", "_Z999broken"),
     ] {
         assert_eq!(display_name(symbol), shown);
@@ -24,4 +26,11 @@ fn a_name_may_be_typed_with_or_without_parameters() {
         assert!(is_named(symbol, query), "{query}");
     }
     assert!(!is_named(symbol, "scal") && !is_named(symbol, "scale(float)"));
+}
+
+#[test]
+fn a_local_class_is_no_instance_of_its_function() {
+    assert_eq!(family("_ZTSZZ2goPiENKUlRiE_clES0_E4Spec"), "go::Spec");
+    assert_eq!(family("_ZTSZ4mainEUlvE_"), "main");
+    assert_eq!(family("_ZTS3AddIZ4mainE1TE"), "Add");
 }

@@ -113,8 +113,13 @@ impl Kernels {
             families.entry(family(symbol)).or_default().push(kernel);
         }
         families.sort_by_key(|_, members| Reverse(members.len()));
+        let is_instance = |kernel: usize, family: &str| {
+            let name = display_name(&self.symbols[kernel]);
+            name.strip_prefix(family).is_none_or(|rest| rest.starts_with('<'))
+        };
         let rows = families.into_iter().take(most).map(|(name, members)| match members[..] {
             [only] => alone(only),
+            [first, ..] if !is_instance(first, &name) => (format!("{name}::…"), members),
             _ => (format!("{name}<…>"), members),
         });
         rows.collect()

@@ -141,3 +141,9 @@ fn a_link_in_the_folder_is_replaced_and_not_followed() {
 fn a_folder_that_cannot_be_made_exits_with_2() {
     syclbin("extract one.offload -o one.offload/code").exits(2).says("cannot create");
 }
+
+#[test]
+fn bare_spirv_answers_to_its_target() {
+    let ran = syclbin("extract constant.spv --arch spir64 -o -").exits(0);
+    assert!(ran.stdout == fixtures::read("constant.spv"));
+}

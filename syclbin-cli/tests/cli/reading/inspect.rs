@@ -147,3 +147,10 @@ fn each_file_gets_a_line_of_json_and_the_worst_status_wins() {
     assert_eq!(Vec::from_iter(paths), ["one.offload", "host_only.o", "empty.syclbin"]);
     syclbin("inspect host_only.o one.offload").exits(1).prints("gfx90a");
 }
+
+#[test]
+fn the_lambdas_of_a_function_are_not_shown_as_a_template() {
+    let kernels = (0..7).map(|number| format!(".entry _ZTSZ4mainEUlvE{number}_() {{}}\n"));
+    let ptx = format!(".version 8.0\n.target sm_90\n{}", String::from_iter(kernels));
+    piped("inspect -", ptx.as_bytes()).exits(0).prints("main::…");
+}
