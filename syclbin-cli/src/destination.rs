@@ -32,7 +32,7 @@ impl Destination {
         draft: &Draft<'_>,
         first: Option<Release>,
     ) -> Outcome<()> {
-        let release = self.release.or(first).unwrap_or_default();
+        let release = self.release.unwrap_or_else(|| draft.release_like(first.unwrap_or_default()));
         let images = text::count(draft.parts().len(), "image");
         let summary = format!("{images}, {} state, for oneAPI {release}", draft.state());
         self.write(shell, &summary, |out| draft.write_for(release, out))?;

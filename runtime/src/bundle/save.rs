@@ -19,8 +19,8 @@ impl<S: FileState> KernelBundle<S> {
     pub fn to_syclbin(&self) -> Result<Vec<u8>> {
         let first = self.contents.catalog.files.first();
         let release: Release = first.and_then(|file| file.binary().release()).unwrap_or_default();
-        let mut bytes = Vec::new();
-        self.draft()?.write_for(release, &mut bytes)?;
+        let (draft, mut bytes) = (self.draft()?, Vec::new());
+        draft.write_for(draft.release_like(release), &mut bytes)?;
         Ok(bytes)
     }
 

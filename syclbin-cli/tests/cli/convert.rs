@@ -55,13 +55,31 @@ fn native_images_gain_a_compile_target() {
     assert_eq!(targets, ["intel_gpu_acm_g10", "intel_gpu_pvc"]);
 }
 
+/// A 2026 file whose kernel `needs_fp64` needs another aspect, given as an array in base64.
+fn needing(aspect: &[u8; 16]) -> Vec<u8> {
+    let mut file = fixtures::read("aspects_kind7.syclbin");
+    let at = file.windows(16).position(|text| text == b"gAAAAAAAAAgBAAAA").unwrap();
+    file[at..at + 16].copy_from_slice(aspect);
+    file
+}
+
+#[test]
+fn an_aspect_that_came_after_2026_0_moves_the_default_release_on() {
+    let folder = Folder::new();
+    folder.write("file", &needing(b"gAAAAAAAAAgWAAAA"));
+    for edit in ["convert", "merge @file", "prune --keep-kernel needs_fp64", "pack"] {
+        folder.make(&format!("{edit} @file -o @out")).says("for oneAPI 2026.1");
+        folder
+            .syclbin(&format!("{edit} @file --for 2026.0 -o @out"))
+            .exits(1)
+            .says("the aspect ext_intel_xe_stack_count, which oneAPI 2026.0 lacks");
+    }
+}
+
 #[test]
 fn an_aspect_that_the_release_lacks_is_named_and_nothing_is_lost() {
     let folder = Folder::new();
-    let mut file = fixtures::read("aspects_kind7.syclbin");
-    // In base64, the array of the one aspect 6 (fp64) becomes that of 52.
-    let at = file.windows(16).position(|text| text == b"gAAAAAAAAAgBAAAA").unwrap();
-    file[at..at + 16].copy_from_slice(b"gAAAAAAAAAANAAAA");
+    let file = needing(b"gAAAAAAAAAANAAAA");
     folder.write("file", &file);
     folder
         .syclbin("convert @file --for 2025.3 -o @file")

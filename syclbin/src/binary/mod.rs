@@ -80,7 +80,8 @@ impl<'data> Binary<'data> {
         first.map_or(Ok(None), |container| container.state())
     }
 
-    /// The oneAPI release whose form the file has, if it shows one.
+    /// The oneAPI release whose form the file has, if it shows one. Where several share that form,
+    /// it is the oldest.
     pub fn release(&self) -> Option<Release> {
         let stated = self.containers().find_map(|container| container.release());
         stated.or_else(|| self.distinct_images().find_map(|image| image.known_release()))

@@ -81,6 +81,14 @@ impl<'a> Metadata<'a> {
         Properties::new(&self.text).decode().unwrap_or_default()
     }
 
+    pub(super) fn aspects(&self) -> Vec<Aspect> {
+        let needs = self.is_volatile.then(|| self.decode().requirements(self.release).ok());
+        needs
+            .flatten()
+            .map(|needs| [needs.aspects, needs.fixed_target].concat())
+            .unwrap_or_default()
+    }
+
     /// The text for a file of `release`. A changed text is made twice rather than kept.
     pub(super) fn contents<'s>(&'s self, release: Release, aim: Aim<'s>) -> Result<Contents<'s>> {
         if !self.is_volatile && !aim.add {
@@ -98,8 +106,9 @@ impl<'a> Metadata<'a> {
         }
         let needs = properties.requirements(self.release)?;
         for (key, aspects) in ASPECT_LISTS.into_iter().zip([needs.aspects, needs.fixed_target]) {
+            // Even its own release may lack one: a 2026 envelope does not say which 2026 it is for.
+            let numbers = renumbered(&aspects, release, &properties)?;
             if !aspects.is_empty() && release != self.release {
-                let numbers = renumbered(&aspects, release, &properties)?;
                 properties.put(sets::REQUIREMENTS, key, numbers);
             }
         }

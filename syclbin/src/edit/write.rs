@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::metadata::Aim;
+use super::metadata::{Aim, Metadata};
 use super::{Draft, Part, Result};
 use crate::Release;
 use crate::emit::Contents;
@@ -46,6 +46,19 @@ impl Draft<'_> {
             writer.push(metadata.contents(release, Aim::NONE)?);
         }
         Ok(writer.write_for(release, out)?)
+    }
+
+    /// The release to write for, to keep the form that [`Binary::release`](crate::Binary::release)
+    /// found: `form` itself, or the first later one of that form that has all the draft's aspects.
+    pub fn release_like(&self, form: Release) -> Release {
+        let modules = self.parts.iter().map(|part| &part.metadata).chain(&self.imageless);
+        let aspects = HashSet::from_iter(modules.flat_map(Metadata::aspects));
+        let fits = |&release: &Release| {
+            release >= form
+                && release.has_2026_aspects() == form.has_2026_aspects()
+                && aspects.iter().all(|aspect| aspect.number(release).is_some())
+        };
+        Release::ALL.iter().copied().find(fits).unwrap_or(form)
     }
 
     /// NVIDIA code also runs on later GPUs, which a compile target would shut out. It pays only

@@ -85,7 +85,7 @@ pub fn edits(bytes: &[u8]) {
     let Some(Edits { release, wanted, programs }) = generated(bytes) else { return };
     let files = programs.map(|program| Binary::open(program.to_bytes()).expect("our own output"));
     let drafts = files.each_ref().map(|file| Draft::of(file).expect("a sound file"));
-    let own = files[0].release().expect("an envelope");
+    let own = drafts[0].release_like(files[0].release().expect("an envelope"));
     let copy = write(&drafts[0], own).expect("a file's own release has all its aspects");
     assert!(is_same(&files[0], &copy));
     compare(&files, &drafts);
@@ -107,7 +107,8 @@ fn compare(files: &[Binary<'_>; 2], drafts: &[Draft<'_>; 2]) {
     assert!(!is_same(&files[0], &files[1]) || kernels(&drafts[0]) == kernels(&drafts[1]));
     let mut reversed = drafts[1].clone();
     reversed.parts_mut().reverse();
-    let reversed = files[1].release().and_then(|own| write(&reversed, own)).expect("a copy");
+    let own = reversed.release_like(files[1].release().expect("an envelope"));
+    let reversed = write(&reversed, own).expect("a copy");
     assert!(is_same(&files[1], &reversed));
 }
 

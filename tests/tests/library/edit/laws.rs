@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use arbitrary::{Arbitrary, Unstructured};
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
+use proptest::test_runner::RngSeed;
 use syclbin::diff::{Role, Status};
 use syclbin::edit::{self, Draft, Error, Keep, Part};
 use syclbin::size::{self, By};
@@ -45,6 +46,10 @@ fn any_file() -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![select(&REAL[..]).prop_map(|name| fixtures::read(&name)), generated()]
 }
 
+fn own_release(file: &Binary<'_>) -> Release {
+    Draft::of(file).unwrap().release_like(file.release().unwrap())
+}
+
 fn executable<'a>(file: &'a Binary<'_>) -> Draft<'a> {
     let mut draft = Draft::of(file).unwrap();
     draft.set_state(State::Executable);
@@ -61,13 +66,22 @@ fn archs(draft: &Draft<'_>) -> BTreeSet<Arch> {
     draft.parts().iter().flat_map(|part| part.archs()).cloned().collect()
 }
 
+/// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.
+fn config() -> ProptestConfig {
+    let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(0);
+    }
+    config
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(config())]
 
     #[test]
     fn converting_there_and_back_changes_nothing(bytes in any_file(), there in release()) {
         let file = Binary::open(bytes).unwrap();
-        let home = file.release().unwrap();
+        let home = own_release(&file);
         match try_write(&Draft::of(&file).unwrap(), there) {
             Ok(away) => {
                 prop_assert_eq!(differences(&file, &away), NONE);
@@ -113,7 +127,7 @@ proptest! {
     fn merging_a_file_with_itself_changes_nothing(bytes in any_file()) {
         let file = Binary::open(bytes).unwrap();
         let twice = Draft::merge([0, 1].map(|name| (name, Draft::of(&file).unwrap()))).unwrap();
-        let twice = try_write(&twice, file.release().unwrap()).unwrap();
+        let twice = try_write(&twice, own_release(&file)).unwrap();
         prop_assert_eq!(differences(&file, &twice), NONE);
     }
 
@@ -142,7 +156,7 @@ proptest! {
         let lost = BTreeSet::from_iter(wanted.filter(|name| !kernels(&draft).contains(*name)));
         prop_assert_eq!(BTreeSet::from_iter(&report.lost_kernels), lost);
 
-        let pruned = try_write(&draft, file.release().unwrap()).unwrap();
+        let pruned = try_write(&draft, own_release(&file)).unwrap();
         for entry in catalog(&file).compare_symbols(&catalog(&pruned)) {
             prop_assert!(entry.status != Status::Added || entry.role == Role::Unnamed, "{entry:?}");
         }
