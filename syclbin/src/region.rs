@@ -105,6 +105,12 @@ impl<'data> Region<'data> {
         Self { bytes: &self.bytes[..size.min(self.len()) as usize], start: self.start }
     }
 
+    /// Gives `part`, which was borrowed from these bytes, its place among them.
+    pub(crate) fn locate(self, part: &[u8]) -> Self {
+        let offset = part.as_ptr().addr().wrapping_sub(self.bytes.as_ptr().addr());
+        self.tail(offset as u64).head(part.len() as u64)
+    }
+
     /// The bytes from the first one that is not zero. Linkers pad what they join with zeros.
     pub(crate) fn after_zeros(self) -> Self {
         self.tail(self.bytes.iter().take_while(|&&byte| byte == 0).count() as u64)

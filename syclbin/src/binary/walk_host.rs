@@ -132,7 +132,7 @@ impl Walker {
             if let Role::Entry(id) = section.role {
                 let names = kernels.remove(id).unwrap_or_default();
                 walker.describe(&mut scope, |text| text.kernel_names(names, place))?;
-                return walker.bundle_entry(Region { bytes: id, ..place }, contents, &scope);
+                return walker.bundle_entry(file.locate(id), contents, &scope);
             }
             scope.cut |= walker.note(contents, &scope).is_none();
             let run = walker.skip_padding(place)?;

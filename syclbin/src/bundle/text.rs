@@ -30,7 +30,7 @@ pub(super) fn parse(input: Region<'_>) -> Bundle<'_> {
     let mut rest = input;
     while let Some((_, marked)) = split(rest, &start) {
         let (id, code) = split(marked, "\n").unwrap_or((marked, marked.tail(marked.len())));
-        let id = Region { bytes: id.bytes.trim_ascii_end(), ..id };
+        let id = id.locate(id.bytes.trim_ascii_end());
         let Some((code, after)) = split(code, &end) else {
             let error = code.error(ErrorKind::OutOfBounds, 0, "the entry has no END line");
             entries.push(Entry { id, contents: Err(error) });
@@ -45,6 +45,6 @@ pub(super) fn parse(input: Region<'_>) -> Bundle<'_> {
 /// What lies before and after the first `separator`.
 fn split<'data>(text: Region<'data>, separator: &str) -> Option<(Region<'data>, Region<'data>)> {
     let found = memmem::find(text.bytes, separator.as_bytes())?;
-    let before = Region { bytes: &text.bytes[..found], ..text };
+    let before = text.head(found as u64);
     Some((before, text.tail((found + separator.len()) as u64)))
 }

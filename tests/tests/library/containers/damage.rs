@@ -1,5 +1,6 @@
 //! One damaged image hides no other, and changes no other's ID.
 
+use syclbin::bundle::MAGIC;
 use syclbin::{Binary, ErrorKind};
 use syclbin_tests::assemble::{Method, archive, bundle, compressed, offsets, patched};
 use syclbin_tests::fixtures;
@@ -81,6 +82,19 @@ fn a_host_file_that_is_cut_short_is_damaged() {
         for size in (0..file.len()).step_by(97) {
             let cut = salvage(file[..size].to_vec());
             assert!(!cut.damage().is_empty() || codes(&cut) == codes(&whole), "{name} at {size}");
+        }
+    }
+}
+
+#[test]
+fn a_bad_id_in_a_sections_name_is_placed_in_that_name() {
+    for (name, kind) in [("main_old.o", "sycl"), ("coff_hip_rdc.obj", "hip")] {
+        let file = fixtures::read(name);
+        let id = offsets(&file, format!("{MAGIC}{kind}-").as_bytes())[0] + MAGIC.len();
+        let dash = id + kind.len();
+        for (place, byte) in [(id, b"\xff"), (dash, b"\0")] {
+            let binary = salvage(patched(file.clone(), place, byte));
+            assert_eq!(binary.damage()[0].offset(), place as u64, "{name}");
         }
     }
 }
