@@ -95,7 +95,9 @@ impl<'data> Payload<'data> {
                 return Ok(archs.collect::<IndexSet<_>>().into_iter().collect());
             }
         };
-        Ok(arch.into_iter().collect())
+        // A name in the code's text can be any vendor's, but the code runs only on its own.
+        let fits = |arch: &Arch| arch.family().is_none() || arch.family() == self.kind.family();
+        Ok(arch.into_iter().filter(fits).collect())
     }
 
     /// The parts of an ocloc archive or a CUDA fatbin. Other payloads have none.

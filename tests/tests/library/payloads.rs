@@ -3,6 +3,7 @@
 use syclbin::payload::{Payload, PayloadKind};
 use syclbin::target::Arch;
 use syclbin::{Binary, ErrorKind};
+use syclbin_tests::assemble::{offsets, patched};
 use syclbin_tests::fixtures;
 use syclbin_tests::synthetic::code::{self, Contents};
 use syclbin_tests::synthetic::elf::{Elf, note};
@@ -203,6 +204,16 @@ fn elf_headers_and_notes_name_the_architecture() {
         (zebin([family, note("IntelGT", 6, &words(&[version]))].concat()), "acm_g11"),
     ] {
         assert_eq!(archs(&elf.build()), expected);
+    }
+}
+
+#[test]
+fn amd_metadata_names_only_an_amd_architecture() {
+    const PROCESSOR: usize = 48;
+    let code = patched(fixtures::read("twice_gfx90a.hsaco"), PROCESSOR, &[0]);
+    let target_id = offsets(&code, b"amdhsa--")[0] + 8;
+    for (label, expected) in [("gfx942", "gfx942"), ("sm_100", ""), ("x86_64", "")] {
+        assert_eq!(archs(&patched(code.clone(), target_id, label.as_bytes())), expected);
     }
 }
 
