@@ -62,7 +62,21 @@ fn write(draft: &Draft<'_>, release: Release) -> Option<Binary<'static>> {
         assert!(finding.severity() != Severity::Error && !is_mended, "{finding}");
     }
     assert_eq!(file.state(), Ok(Some(draft.state())));
+    assert_eq!(edit::repairs(&file), []);
+    check_cautions(draft, release, &file);
     Some(file)
+}
+
+/// What a draft says that `release` will miss is in the file that was written from it.
+fn check_cautions(draft: &Draft<'_>, release: Release, file: &Binary<'_>) {
+    let sets = Vec::from_iter(file.images().map(|image| image.properties().expect("it validates")));
+    if let Some(import) = draft.unlinked_import(release) {
+        assert!(sets.iter().any(|sets| sets.imports().any(|name| name == import)));
+    }
+    if let Some((kernel, arch)) = draft.overlooked_kernel(release) {
+        assert!(sets.iter().any(|sets| sets.kernel_names().any(|name| name == kernel)));
+        assert!(file.images().any(|image| image.archs().is_ok_and(|archs| archs.contains(arch))));
+    }
 }
 
 #[derive(Arbitrary, Debug)]
