@@ -38,12 +38,12 @@ pub(super) fn true_target(
 }
 
 impl Part<'_> {
-    /// Intel's runtime takes every IR module for SPIR-V, so even PTX is filed as native.
+    /// Intel's runtime takes every IR module for SPIR-V, so even PTX and LLVM IR are native.
     pub(super) fn list(&self) -> List {
         match self.kind() {
             PayloadKind::Spirv => List::Ir,
-            kind if kind.family().is_some() => List::Native,
-            _ => self.filing().map_or(List::Native, |(list, _)| list),
+            PayloadKind::Unknown => self.filing().map_or(List::Native, |(list, _)| list),
+            _ => List::Native,
         }
     }
 

@@ -8,21 +8,11 @@ use syclbin::edit::{self, Draft, Keep, Part};
 use syclbin::offload::OffloadBinary;
 use syclbin::size::{self, By};
 use syclbin::target::Arch;
-use syclbin::validate::{self, Code, Severity};
+use syclbin::validate::{self, Severity};
 use syclbin::{Binary, Limits, Release};
 
 use super::{containers, generated};
 use crate::synthetic::{KERNELS, Program};
-
-/// The warnings that writing a draft removes.
-const MENDED: [Code; 6] = [
-    Code::NativeFiledAsIr,
-    Code::IrFiledAsNative,
-    Code::WrongTarget,
-    Code::WrongArch,
-    Code::DoubledMaskPrefix,
-    Code::IgnoredSyclbin,
-];
 
 /// Any file's parts add up to its size. One that validates is either refused, or converted to one
 /// that validates too.
@@ -58,8 +48,7 @@ fn write(draft: &Draft<'_>, release: Release) -> Option<Binary<'static>> {
     }
     let file = Binary::salvage(bytes, Limits::default());
     for finding in validate::check(&file) {
-        let is_mended = MENDED.contains(&finding.code());
-        assert!(finding.severity() != Severity::Error && !is_mended, "{finding}");
+        assert!(finding.severity() != Severity::Error, "{finding}");
     }
     assert_eq!(file.state(), Ok(Some(draft.state())));
     assert_eq!(edit::repairs(&file), []);

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
-use syclbin::Release;
-use syclbin::edit::{Draft, Part};
+use syclbin::edit::{self, Draft, Part};
 use syclbin::properties::{PropertySets, sets};
-use syclbin::sycl::{List, State};
+use syclbin::sycl::{List, State, SyclbinWriter};
 use syclbin::validate::{self, Code};
-use syclbin_tests::fixtures;
+use syclbin::{Binary, Release};
+use syclbin_tests::{fixtures, rewrite};
 
 use super::{converted, open, written};
 
@@ -26,6 +26,21 @@ fn what_is_written_has_true_labels() {
         let mut findings = validate::check(&converted(&open(&name), Release::V2026_0));
         findings.retain(|finding| !unmendable.contains(&finding.code()));
         assert_eq!(findings, [], "{name}");
+    }
+}
+
+#[test]
+fn llvm_ir_that_claims_to_be_spirv_is_repaired() {
+    let object = open("main_old.o");
+    for code in [object.images().next().unwrap().stored(), b"; ModuleID = 'a'"] {
+        let mut writer = SyclbinWriter::new(State::Input);
+        writer.module(vec![]).image(List::Ir, b"[SYCLBIN/ir module metadata]\ntype=1|0\n", code);
+        let file = Binary::open(rewrite::written(|out| writer.write_bare(out))).unwrap();
+        assert_eq!(edit::repairs(&file)[0].code(), Code::WrongImageKind);
+
+        let repaired = converted(&file, Release::V2026_0);
+        assert_eq!(edit::repairs(&repaired), []);
+        assert_eq!(repaired.images().next().unwrap().filing().unwrap().0, List::Native);
     }
 }
 
