@@ -59,7 +59,6 @@ impl OpenCl {
         // SAFETY: as in `new`, and the arguments have been set.
         unsafe {
             let enqueue: Enqueue = *self.library.get("clEnqueueNDRangeKernel").unwrap();
-            call!(self.library, cuCtxSetCurrent(self.context => Handle) -> i32);
             for _ in 0..count {
                 let none = null_mut();
                 assert_eq!(
