@@ -8,11 +8,22 @@ use syclbin::edit::{self, Draft, Keep, Part};
 use syclbin::offload::OffloadBinary;
 use syclbin::size::{self, By};
 use syclbin::target::Arch;
-use syclbin::validate::{self, Severity};
+use syclbin::validate::{self, Code, Severity};
 use syclbin::{Binary, Limits, Release};
 
 use super::{containers, generated};
 use crate::synthetic::{KERNELS, Program};
+
+/// The warnings that writing a draft removes, listed apart from the library's own table.
+const MENDED: [Code; 7] = [
+    Code::NativeFiledAsIr,
+    Code::IrFiledAsNative,
+    Code::WrongImageKind,
+    Code::WrongTarget,
+    Code::WrongArch,
+    Code::DoubledMaskPrefix,
+    Code::IgnoredSyclbin,
+];
 
 /// Any file's parts add up to its size. One that validates is either refused, or converted to one
 /// that validates too.
@@ -48,7 +59,8 @@ fn write(draft: &Draft<'_>, release: Release) -> Option<Binary<'static>> {
     }
     let file = Binary::salvage(bytes, Limits::default());
     for finding in validate::check(&file) {
-        assert!(finding.severity() != Severity::Error, "{finding}");
+        let is_mended = MENDED.contains(&finding.code());
+        assert!(finding.severity() != Severity::Error && !is_mended, "{finding}");
     }
     assert_eq!(file.state(), Ok(Some(draft.state())));
     assert_eq!(edit::repairs(&file), []);
