@@ -21,6 +21,11 @@ pub fn read(name: &str) -> Vec<u8> {
     fs::read(path(name)).unwrap_or_else(|error| panic!("fixture {name}: {error}"))
 }
 
+/// The bytes of a file in `cases`, where each shows one hard case of some toolchain.
+pub fn case(name: &str) -> Vec<u8> {
+    read(&format!("../cases/{name}"))
+}
+
 /// The sorted names of the fixtures that end in `suffix`, without the recorded tool output.
 pub fn ending_in(suffix: &str) -> Vec<String> {
     let entries = fs::read_dir(root().join("files")).expect("the fixtures folder");
