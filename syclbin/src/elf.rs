@@ -54,7 +54,9 @@ pub(crate) struct Placement {
 pub(crate) struct Symbol<'data> {
     pub(crate) name: &'data [u8],
     pub(crate) is_function: bool,
+    pub(crate) is_variable: bool,
     pub(crate) is_local: bool,
+    pub(crate) is_weak: bool,
     pub(crate) is_defined: bool,
     pub(crate) other: u8,
 }
@@ -157,6 +159,8 @@ impl<'data> Elf<'data> {
                         "a symbol name",
                     )?,
                     is_function: entry.st_type() == elf::STT_FUNC,
+                    is_variable: entry.st_type() == elf::STT_OBJECT,
+                    is_weak: entry.st_bind() == elf::STB_WEAK,
                     is_local: entry.st_bind() == elf::STB_LOCAL,
                     is_defined: entry.st_shndx(endian) != elf::SHN_UNDEF,
                     other: entry.st_other().0,

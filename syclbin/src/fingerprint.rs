@@ -28,7 +28,8 @@ pub(crate) fn of(value: impl Hash) -> u64 {
 pub(crate) fn by_arch(code: Payload<'_>, archs: &[Arch]) -> Result<ByArch> {
     check_arch_count(archs.len())?;
     let mut prints: IndexMap<Option<Arch>, u64> = IndexMap::new();
-    for member in code.members()?.iter().filter(|member| member.arch().is_some()) {
+    let members = if code.kind().has_members() { code.members()? } else { Vec::new() };
+    for member in members.iter().filter(|member| member.arch().is_some()) {
         let print = prints.entry(member.arch().cloned()).or_default();
         *print = print.wrapping_add(of(member.stored()));
     }

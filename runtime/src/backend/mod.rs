@@ -17,7 +17,6 @@ pub(crate) mod nvidia;
 mod offload;
 mod opencl;
 mod queues;
-mod specialize;
 
 use std::any::Any;
 use std::collections::BTreeMap;

@@ -1,7 +1,6 @@
 //! Turns plans into driver programs, each once.
 
 mod options;
-mod unify;
 mod variables;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -86,7 +85,9 @@ impl Programs {
         let is_spirv = units.iter().all(|unit| unit.format == Format::Spirv);
         let unified;
         if is_spirv && plan.picks.iter().filter(|pick| !pick.facts.globals.is_empty()).count() > 1 {
-            unified = unify::unify_globals(&Vec::from_iter(units.iter().map(|unit| unit.code)));
+            unified = syclbin::payload::spirv::unify_globals(&Vec::from_iter(
+                units.iter().map(|unit| unit.code),
+            ));
             units.iter_mut().zip(&unified).for_each(|(unit, code)| unit.code = code);
         }
         units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| Unit {

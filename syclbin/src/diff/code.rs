@@ -21,7 +21,7 @@ impl<'data> Piece<'data> {
     pub(super) fn all(payload: Payload<'data>) -> Result<Vec<Self>> {
         let members = payload.members()?;
         fingerprint::check_arch_count(members.len())?;
-        if members.is_empty() {
+        if members.is_empty() || !payload.kind().has_members() {
             return Ok(vec![Self::of(payload)]);
         }
         let pieces = members.iter().map(|member| {

@@ -22,12 +22,13 @@ pub(super) enum Code<'a> {
 /// Some members of an ocloc archive or a fatbin.
 pub(super) struct Subset<'a> {
     whole: Code<'a>,
-    kept: Vec<bool>,
+    kept: Vec<(usize, Option<crate::target::Arch>)>,
     size: u64,
 }
 
 impl<'a> Code<'a> {
     pub(super) fn subset(&self, kept: Vec<bool>) -> Result<Self> {
+        let kept: Vec<_> = (0..kept.len()).filter(|&at| kept[at]).map(|at| (at, None)).collect();
         let mut size = Counter(0);
         Payload::new(&self.bytes()?).write_subset(&kept, &mut size)?;
         Ok(Self::Subset(Arc::new(Subset { whole: self.clone(), kept, size: size.0 })))

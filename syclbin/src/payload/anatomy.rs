@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
+use super::intel::zebin;
 use super::spirv::{digest, measure};
-use super::{Payload, PayloadKind, zebin};
+use super::{Payload, PayloadKind};
 use crate::budget::Budget;
 use crate::elf::Elf;
 use crate::fingerprint;

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{fatbin, legacy, ocloc, ptx, spirv};
+use super::intel::{legacy, ocloc, openmp};
+use super::nvidia::{fatbin, ptx};
+use super::spirv;
 use crate::elf::Identity;
 use crate::target::{Arch, Family};
 
@@ -22,6 +24,10 @@ pub enum PayloadKind {
     IntelLegacy,
     /// An archive of code for several Intel GPUs.
     OclocArchive,
+    /// The ELF file in which OpenMP compilers wrap code for Intel GPUs.
+    OpenMpWrapper,
+    /// A CPU's ELF file with OpenMP kernels.
+    HostElf,
     /// A program built by Intel's OpenCL CPU driver.
     OpenClCpu,
     /// NVIDIA's virtual assembly language.
@@ -30,6 +36,8 @@ pub enum PayloadKind {
     Cubin,
     /// A collection of PTX and cubins.
     CudaFatbin,
+    /// NVIDIA's IR for link-time optimization, in a fatbin. Only NVIDIA's linker reads it.
+    CudaLtoIr,
     /// An AMD GPU code object.
     Amdgpu,
     /// Anything else, host code included.
@@ -43,6 +51,8 @@ const LLVM_TEXT_OPENINGS: [&[u8]; 4] =
 /// Text formats must show what they are within this many bytes.
 const TEXT_WINDOW: usize = 4096;
 
+/// Older OpenMP compilers borrowed this number for Intel GPUs.
+const EM_IA_64: u16 = 50;
 const EM_X86_64: u16 = 62;
 const EM_CUDA: u16 = 190;
 const EM_INTELGT: u16 = 205;
@@ -52,13 +62,14 @@ const ET_ZEBIN_REL: u16 = 0xff11;
 const ET_ZEBIN_DYN: u16 = 0xff13;
 
 impl PayloadKind {
-    /// Identifies `bytes` by their start.
+    /// Identifies `bytes` by their start. That cannot tell [`HostElf`](Self::HostElf) from a host's
+    /// own program, so only [`Payload::kind`](super::Payload::kind) gives that kind.
     pub fn of(bytes: &[u8]) -> Self {
         let start = &bytes[..bytes.len().min(TEXT_WINDOW)];
         if spirv::has_magic(start) {
             Self::Spirv
         } else if let Some(identity) = Identity::of(start) {
-            Self::of_elf(identity)
+            Self::of_elf(identity, start)
         } else if BITCODE_MAGICS.iter().any(|magic| start.starts_with(magic)) {
             Self::LlvmBitcode
         } else if start.starts_with(fatbin::MAGIC) {
@@ -76,8 +87,9 @@ impl PayloadKind {
         }
     }
 
-    fn of_elf(identity: Identity) -> Self {
+    fn of_elf(identity: Identity, start: &[u8]) -> Self {
         match (identity.file_type, identity.machine) {
+            (_, EM_INTELGT | EM_IA_64) if openmp::is_wrapper(start) => Self::OpenMpWrapper,
             (ET_ZEBIN_REL..=ET_ZEBIN_DYN, _) | (_, EM_INTELGT) => Self::Zebin,
             (ET_OPENCL_EXECUTABLE, EM_X86_64) => Self::OpenClCpu,
             (ET_OPENCL_EXECUTABLE, 0) => Self::IntelLegacy,
@@ -105,6 +117,9 @@ impl PayloadKind {
             Self::Zebin => ("zebin", "zebin"),
             Self::IntelLegacy => ("intel-legacy", "gen"),
             Self::OclocArchive => ("ocloc-archive", "ar"),
+            Self::OpenMpWrapper => ("openmp-wrapper", "elf"),
+            Self::HostElf => ("host-elf", "elf"),
+            Self::CudaLtoIr => ("cuda-lto-ir", "ltoir"),
             Self::OpenClCpu => ("opencl-cpu", "elf"),
             Self::Ptx => ("ptx", "ptx"),
             Self::Cubin => ("cubin", "cubin"),
@@ -114,9 +129,17 @@ impl PayloadKind {
         }
     }
 
-    /// Whether it must be compiled before it runs: SPIR-V, LLVM IR and PTX.
+    /// Whether it holds other code: an ocloc archive, a fatbin or an OpenMP wrapper.
+    pub fn has_members(self) -> bool {
+        matches!(self, Self::OclocArchive | Self::CudaFatbin | Self::OpenMpWrapper)
+    }
+
+    /// Whether it must be compiled before it runs: SPIR-V, LLVM IR, PTX and CUDA's LTO IR.
     pub fn is_ir(self) -> bool {
-        matches!(self, Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Ptx)
+        matches!(
+            self,
+            Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Ptx | Self::CudaLtoIr
+        )
     }
 
     /// Whether it is machine code for a device that also takes SPIR-V.
@@ -127,9 +150,11 @@ impl PayloadKind {
     /// The devices that the format is tied to, if any.
     pub fn family(self) -> Option<Family> {
         match self {
-            Self::Zebin | Self::IntelLegacy | Self::OclocArchive => Some(Family::IntelGpu),
-            Self::OpenClCpu => Some(Family::Cpu),
-            Self::Ptx | Self::Cubin | Self::CudaFatbin => Some(Family::NvidiaGpu),
+            Self::Zebin | Self::IntelLegacy | Self::OclocArchive | Self::OpenMpWrapper => {
+                Some(Family::IntelGpu)
+            }
+            Self::OpenClCpu | Self::HostElf => Some(Family::Cpu),
+            Self::Ptx | Self::Cubin | Self::CudaFatbin | Self::CudaLtoIr => Some(Family::NvidiaGpu),
             Self::Amdgpu => Some(Family::AmdGpu),
             Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Unknown => None,
         }
@@ -142,6 +167,10 @@ impl PayloadKind {
         claimed.retain(|arch| family.is_none() || arch.family().is_none_or(|f| Some(f) == family));
         match (&found[..], &claimed[..]) {
             _ if self == Self::Spirv => Vec::new(),
+            // The header names a core, and the label one of its GPUs.
+            (_, [gpu]) if self == Self::IntelLegacy && found.iter().any(|own| own.matches(gpu)) => {
+                claimed
+            }
             ([series], [member])
                 if member.processor() != series.processor() && member.matches(series) =>
             {

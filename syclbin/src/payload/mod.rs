@@ -3,36 +3,32 @@
 //! Everything here goes by content, never by a container's label. Error offsets count from the
 //! start of the payload.
 
-mod amdgpu;
+mod amd;
 mod anatomy;
-mod bitcode;
-mod cubin;
-mod fatbin;
+mod host_elf;
+mod intel;
 mod kind;
-mod legacy;
-mod llvm_ir;
+mod llvm;
 mod member;
-mod msgpack;
-mod ocloc;
-mod opencl_cpu;
+mod nvidia;
 mod parameter;
-mod ptx;
-mod spirv;
+mod provided;
+pub mod spirv;
 mod symbols;
-mod ze_info;
-mod zebin;
 
 use std::{fmt, io};
 
-pub(crate) use bitcode::is_host_bitcode;
-#[cfg(feature = "host")]
-pub(crate) use fatbin::first_fatbin;
 use indexmap::IndexSet;
 pub use kind::PayloadKind;
+pub(crate) use llvm::host::is_host_bitcode;
 pub use member::Member;
+#[cfg(feature = "host")]
+pub(crate) use nvidia::fatbin::first_fatbin;
 pub use parameter::{Parameter, ParameterKind};
-pub use symbols::{KernelCode, Symbols};
+pub use symbols::{Constant, KernelCode, Symbols, Tie};
 
+use self::intel::{ocloc, openmp};
+use self::nvidia::fatbin;
 use crate::Result;
 use crate::region::Region;
 use crate::target::Arch;
@@ -46,7 +42,7 @@ use crate::target::Arch;
 /// assert_eq!(ptx.kind(), PayloadKind::Ptx);
 /// assert_eq!(ptx.archs()?[0].to_string(), "sm_90");
 ///
-/// let symbols = ptx.symbols()?.expect("PTX can be read");
+/// let symbols = ptx.members()?[0].symbols()?.expect("PTX can be read");
 /// let parameters = symbols.kernels()[0].parameters().expect("PTX declares them");
 /// assert_eq!(parameters[0].to_string(), "f32");
 /// # Ok::<(), syclbin::Error>(())
@@ -58,13 +54,14 @@ pub struct Payload<'data> {
 }
 
 impl<'data> Payload<'data> {
-    /// Identifies `bytes` by their start.
+    /// Identifies `bytes` by their content.
     pub fn new(bytes: &'data [u8]) -> Self {
-        Self::at(Region::new(bytes))
-    }
-
-    fn at(code: Region<'data>) -> Self {
-        Self { code, kind: PayloadKind::of(code.bytes) }
+        let code = Region::new(bytes);
+        let kind = match PayloadKind::of(bytes) {
+            PayloadKind::Unknown if host_elf::has_kernels(code) => PayloadKind::HostElf,
+            kind => kind,
+        };
+        Self { code, kind }
     }
 
     /// The code itself.
@@ -82,68 +79,57 @@ impl<'data> Payload<'data> {
         spirv::version(self.code.bytes)
     }
 
-    /// The architectures that the code's headers name, each once. Empty if they name none.
+    /// The architectures that its members are for, each once. Empty if they name none.
     pub fn archs(&self) -> Result<Vec<Arch>> {
-        let arch = match self.kind {
-            PayloadKind::Zebin => zebin::arch(self.code)?,
-            PayloadKind::OpenClCpu => Arch::from_label("x86_64"),
-            PayloadKind::Ptx => ptx::arch(self.code),
-            PayloadKind::Cubin => cubin::arch(self.code)?,
-            PayloadKind::Amdgpu => amdgpu::arch(self.code)?,
-            _ => {
-                let archs = self.members()?.into_iter().filter_map(|member| member.arch);
-                return Ok(archs.collect::<IndexSet<_>>().into_iter().collect());
-            }
-        };
-        // A name in the code's text can be any vendor's, but the code runs only on its own.
-        let fits = |arch: &Arch| arch.family().is_none() || arch.family() == self.kind.family();
-        Ok(arch.into_iter().filter(fits).collect())
+        let mut archs = IndexSet::new();
+        for member in self.members()? {
+            archs.extend(member.arch.clone().map_or_else(|| member.archs(), |arch| vec![arch]));
+        }
+        Ok(archs.into_iter().collect())
     }
 
-    /// The parts of an ocloc archive or a CUDA fatbin. Other payloads have none.
+    /// Its pieces of code: exactly one, unless its kind [has members](PayloadKind::has_members).
     pub fn members(&self) -> Result<Vec<Member<'data>>> {
         match self.kind {
             PayloadKind::OclocArchive => ocloc::members(self.code),
             PayloadKind::CudaFatbin => fatbin::members(self.code),
-            _ => Ok(Vec::new()),
+            PayloadKind::OpenMpWrapper => openmp::members(self.code),
+            kind => Ok(vec![Member::plain(kind, self.code)?]),
         }
     }
 
-    /// Writes the payload with only those [`members`](Self::members) that `kept` marks.
-    pub(crate) fn write_subset(&self, kept: &[bool], out: &mut dyn io::Write) -> io::Result<()> {
+    /// Writes an ocloc archive or a fatbin with only the [`members`](Self::members) at these
+    /// positions. In an archive, a member that comes with an architecture is filed under that
+    /// one's name. Any other payload is written whole.
+    pub(crate) fn write_subset(
+        &self,
+        members: &[(usize, Option<Arch>)],
+        out: &mut dyn io::Write,
+    ) -> io::Result<()> {
         match self.kind {
-            PayloadKind::OclocArchive => ocloc::write_subset(self.code, kept, out),
-            PayloadKind::CudaFatbin => fatbin::write_subset(self.code, kept, out),
+            PayloadKind::OclocArchive => ocloc::write_subset(self.code, members, out),
+            PayloadKind::CudaFatbin => fatbin::write_subset(self.code, members, out),
             _ => out.write_all(self.code.bytes),
         }
     }
 
-    /// The SPIR-V that Intel GPU code was built from, if the code carries it.
+    /// The SPIR-V that Intel GPU code was built from, if the code carries it. For an ocloc archive
+    /// that is its SPIR-V member, or else the first that a native member carries.
     pub fn embedded_spirv(&self) -> Option<&'data [u8]> {
-        match self.kind {
-            PayloadKind::Zebin | PayloadKind::IntelLegacy => zebin::embedded_spirv(self.code),
-            PayloadKind::OclocArchive => ocloc::embedded_spirv(self.code),
-            _ => None,
-        }
-        .map(|spirv| spirv.bytes)
+        let members = self.members().ok().filter(|_| self.kind.family().is_some())?;
+        let own = members.iter().find(|member| member.kind == PayloadKind::Spirv);
+        own.map(Member::stored).or_else(|| members.iter().find_map(Member::embedded_spirv))
     }
 
-    /// What the code defines and needs. `None` for code in a form that is not read.
+    /// The kernels, exports, variables and imports of all its members together. `None` if no
+    /// member is in a form that is read. Ask a [`Member`] for what one device gets.
     pub fn symbols(&self) -> Result<Option<Symbols>> {
-        match self.kind {
-            PayloadKind::Spirv => spirv::symbols(self.code).map(Some),
-            PayloadKind::Zebin => zebin::symbols(self.code).map(Some),
-            PayloadKind::IntelLegacy => legacy::symbols(self.code),
-            PayloadKind::OclocArchive => ocloc::symbols(self.code),
-            PayloadKind::OpenClCpu => opencl_cpu::symbols(self.code),
-            PayloadKind::Ptx => ptx::symbols(self.code).map(Some),
-            PayloadKind::Cubin => cubin::symbols(self.code).map(Some),
-            PayloadKind::CudaFatbin => fatbin::symbols(self.code),
-            PayloadKind::Amdgpu => amdgpu::symbols(self.code).map(Some),
-            PayloadKind::LlvmBitcode => llvm_ir::bitcode_symbols(self.code),
-            PayloadKind::LlvmText => Ok(Some(llvm_ir::text_symbols(self.code))),
-            PayloadKind::Unknown => Ok(None),
-        }
+        let mut members = self.members()?;
+        // PTX has the types of the parameters, which a cubin lacks.
+        members.sort_by_key(|member| member.kind != PayloadKind::Ptx);
+        let read = members.iter().filter_map(|member| member.symbols().transpose());
+        let read = read.collect::<Result<Vec<_>>>()?;
+        Ok((!read.is_empty()).then(|| Symbols::union(read)))
     }
 }
 

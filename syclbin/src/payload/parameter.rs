@@ -31,6 +31,7 @@ pub struct Parameter {
     space: Option<Space>,
     size: Option<usize>,
     align: Option<usize>,
+    offset: Option<usize>,
     name: Option<Box<str>>,
 }
 
@@ -77,7 +78,14 @@ impl Parameter {
 
     pub(super) fn by_value(value: Value, size: Option<usize>) -> Self {
         let is_scalar = matches!(value, Value::Integer(_) | Value::Float(_));
-        Self { value, space: None, size, align: size.filter(|_| is_scalar), name: None }
+        Self {
+            value,
+            space: None,
+            size,
+            align: size.filter(|_| is_scalar),
+            offset: None,
+            name: None,
+        }
     }
 
     pub(super) fn integer(size: u16) -> Self {
@@ -89,11 +97,22 @@ impl Parameter {
     }
 
     pub(super) fn pointer(space: Space, pointee: Value, size: usize) -> Self {
-        Self { value: pointee, space: Some(space), size: Some(size), align: Some(size), name: None }
+        Self {
+            value: pointee,
+            space: Some(space),
+            size: Some(size),
+            align: Some(size),
+            offset: None,
+            name: None,
+        }
     }
 
     pub(super) fn aligned(self, align: Option<usize>) -> Self {
         Self { align: align.or(self.align), ..self }
+    }
+
+    pub(super) fn at(self, offset: Option<usize>) -> Self {
+        Self { offset, ..self }
     }
 
     pub(super) fn named(self, name: Option<&[u8]>) -> Self {
@@ -126,6 +145,27 @@ impl Parameter {
     /// Its alignment in bytes: a power of two.
     pub fn align(&self) -> Option<usize> {
         self.align.filter(|align| align.is_power_of_two())
+    }
+
+    /// Where it lies among the kernel's argument bytes, if the code records that, as cubins and
+    /// AMD's code do. It cannot be derived from the sizes.
+    pub fn offset(&self) -> Option<usize> {
+        self.offset
+    }
+
+    /// For a pointer to numbers or vectors of them, the type of one number. Compilers write `i8`
+    /// where they do not know it.
+    pub fn pointee(&self) -> Option<Self> {
+        let (value, bits) = match self.space.map(|_| self.value)? {
+            Value::Integer(bits) | Value::Vector { is_float: false, bits, .. } => {
+                (Value::Integer(bits), bits)
+            }
+            Value::Float(bits) | Value::Vector { is_float: true, bits, .. } => {
+                (Value::Float(bits), bits)
+            }
+            Value::Struct | Value::Opaque(_) | Value::Untyped => return None,
+        };
+        Some(Self::by_value(value, Some(bits.div_ceil(8) as usize)))
     }
 
     /// Its name. Optimised code seldom keeps one.

@@ -1,20 +1,30 @@
-//! What a payload defines and what it needs.
+//! What one member's code defines and what it needs.
 
+use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::provided::is_provided;
 use super::{Parameter, text};
 use crate::elf::Symbol;
+use crate::properties::{Aspect, DeviceGlobal};
 
-/// The kernels, exports and imports that are really in some code, whatever its metadata lists.
+/// What is really in a [member's](super::Member) code, whatever its metadata lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Symbols {
     kernels: Vec<KernelCode>,
     /// Indices of `kernels`, sorted by name.
     by_name: Vec<usize>,
     exports: Vec<String>,
+    variables: Vec<String>,
     imports: Vec<String>,
+    pub(super) aspects: Vec<Aspect>,
+    pub(super) ties: Vec<Tie>,
+    pub(super) extensions: Vec<String>,
+    pub(super) globals: Vec<DeviceGlobal>,
+    pub(super) unclear_globals: Vec<String>,
+    pub(super) constants: Vec<Constant>,
 }
 
 /// A kernel as it was compiled: eliminated parameters are gone, and hidden ones are there.
@@ -24,48 +34,91 @@ pub struct KernelCode {
     /// Shared, as any number of entry points can name one function.
     pub(super) parameters: Option<Arc<[Parameter]>>,
     pub(super) work_group_size: Option<[u32; 3]>,
+    pub(super) sub_group_size: Option<u32>,
+    pub(super) max_work_group_size: Option<u32>,
 }
 
-/// Functions that drivers and their compilers provide.
-const DRIVER_FUNCTIONS: [&str; 5] = ["printf", "vprintf", "malloc", "free", "__assertfail"];
-const DRIVER_PREFIXES: [&str; 8] = [
-    "__spirv_",
-    "__builtin_",
-    "llvm.",
-    "__INTEL_",
-    "INTEL_PATCH_",
-    "__SubDeviceID",
-    ".nv.",
-    "__cuda_",
-];
+/// Something in IR that only some devices can compile, where the code does not say which.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Tie {
+    /// Inline assembly.
+    InlineAssembly,
+    /// A call to this function of a vendor's compiler.
+    Builtin(String),
+    /// This SPIR-V instruction.
+    Instruction(String),
+}
+
+/// A scalar specialization constant of SPIR-V. A SYCL constant has one for each of its scalars.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constant {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Its size in bytes.
+    pub size: usize,
+    /// Its default value: `size` bytes, least significant first.
+    pub default: Vec<u8>,
+}
+
+/// The symbols of some code that a linker sees.
+#[derive(Default)]
+pub(super) struct Linkage {
+    pub(super) exports: Vec<String>,
+    pub(super) variables: Vec<String>,
+    pub(super) imports: Vec<String>,
+}
 
 impl Symbols {
     /// Drops repeats, exports that are kernels, and imports that a driver provides.
-    pub(super) fn new(
-        kernels: Vec<KernelCode>,
-        exports: impl IntoIterator<Item = String>,
-        imports: impl IntoIterator<Item = String>,
-    ) -> Self {
+    pub(super) fn new(kernels: Vec<KernelCode>, linkage: Linkage) -> Self {
         let mut by_name: Vec<usize> = (0..kernels.len()).collect();
         by_name.sort_by_key(|&index| &kernels[index].name);
         by_name.dedup_by_key(|index| &kernels[*index].name);
         let mut symbols = Self { kernels, by_name, ..Self::default() };
-        let exports: IndexSet<String> =
-            exports.into_iter().filter(|name| symbols.kernel(name).is_none()).collect();
-        let is_missing = |name: &String| !is_from_driver(name) && !exports.contains(name);
-        let imports: IndexSet<String> = imports.into_iter().filter(is_missing).collect();
-        symbols.exports.extend(exports);
-        symbols.exports.sort_unstable();
+        let [exports, variables] = [linkage.exports, linkage.variables].map(|mut names| {
+            names.retain(|name| symbols.kernel(name).is_none());
+            names.sort_unstable();
+            names.dedup();
+            names
+        });
+        (symbols.exports, symbols.variables) = (exports, variables);
+        let is_missing = |name: &String| !is_provided(name) && !symbols.defines(name);
+        let imports: IndexSet<String> = linkage.imports.into_iter().filter(is_missing).collect();
         symbols.imports.extend(imports);
         symbols
     }
 
-    /// Takes the exports and imports from an ELF symbol table.
+    /// Takes the exports, variables and imports from an ELF symbol table.
     pub(super) fn with_table(kernels: Vec<KernelCode>, table: &[Symbol<'_>]) -> Self {
-        let visible = || table.iter().filter(|symbol| !symbol.is_local);
-        let exports = visible().filter(|symbol| symbol.is_defined && symbol.is_function);
-        let imports = visible().filter(|symbol| !symbol.is_defined);
-        Self::new(kernels, exports.map(|s| text(s.name)), imports.map(|s| text(s.name)))
+        let mut linkage = Linkage::default();
+        for symbol in table.iter().filter(|symbol| !symbol.is_local) {
+            let names = match symbol {
+                Symbol { is_defined: false, is_weak: false, .. } => &mut linkage.imports,
+                Symbol { is_defined: true, is_function: true, .. } => &mut linkage.exports,
+                Symbol { is_defined: true, is_variable: true, .. } => &mut linkage.variables,
+                _ => continue,
+            };
+            names.push(text(symbol.name));
+        }
+        Self::new(kernels, linkage)
+    }
+
+    /// All that any of `members` defines or needs. Of kernels with one name, the first is kept.
+    pub(super) fn union(mut members: Vec<Self>) -> Self {
+        if members.len() == 1 {
+            return members.remove(0);
+        }
+        let (mut kernels, mut linkage) = (Vec::new(), Linkage::default());
+        let mut seen = foldhash::HashSet::default();
+        for member in members {
+            kernels.extend(member.kernels.into_iter().filter(|k| seen.insert(k.name.clone())));
+            linkage.exports.extend(member.exports);
+            linkage.variables.extend(member.variables);
+            linkage.imports.extend(member.imports);
+        }
+        Self::new(kernels, linkage)
     }
 
     /// The kernels, in the code's order.
@@ -79,10 +132,10 @@ impl Symbols {
         Some(&self.kernels[self.by_name[found.ok()?]])
     }
 
-    /// Whether it has code for this kernel or function.
-    pub(crate) fn defines(&self, name: &str) -> bool {
-        let exported = self.exports.binary_search_by(|export| export.as_str().cmp(name));
-        exported.is_ok() || self.kernel(name).is_some()
+    /// Whether it has a kernel, an export or a variable with this symbol.
+    pub fn defines(&self, name: &str) -> bool {
+        let has = |names: &[String]| names.binary_search_by(|own| own.as_str().cmp(name)).is_ok();
+        has(&self.exports) || has(&self.variables) || self.kernel(name).is_some()
     }
 
     /// The functions that other code can link to, sorted. Kernels are not among them.
@@ -90,15 +143,59 @@ impl Symbols {
         &self.exports
     }
 
-    /// What other code must define. Names that the driver provides are left out.
+    /// The variables that other code can link to, sorted.
+    pub fn variables(&self) -> &[String] {
+        &self.variables
+    }
+
+    /// The functions and variables that other code must define. What a driver or a device library
+    /// provides is left out.
     pub fn imports(&self) -> &[String] {
         &self.imports
+    }
+
+    /// The optional features that SPIR-V really uses, in its kernels and what they call. Declared
+    /// capabilities and unused functions do not count.
+    pub fn aspects(&self) -> &[Aspect] {
+        &self.aspects
+    }
+
+    /// What ties SPIR-V to some hardware, sorted.
+    pub fn ties(&self) -> &[Tie] {
+        &self.ties
+    }
+
+    /// The extensions that SPIR-V declares.
+    pub fn extensions(&self) -> &[String] {
+        &self.extensions
+    }
+
+    /// The device globals whose name, size and scope the code shows.
+    pub fn globals(&self) -> &[DeviceGlobal] {
+        &self.globals
+    }
+
+    /// The names of device globals whose size or scope the code does not show. Without
+    /// properties that give those, the code cannot be run safely.
+    pub fn unclear_globals(&self) -> &[String] {
+        &self.unclear_globals
+    }
+
+    /// The specialization constants of SPIR-V, by ascending id.
+    pub fn constants(&self) -> &[Constant] {
+        &self.constants
     }
 }
 
 impl KernelCode {
     pub(super) fn new(name: &[u8], parameters: Option<Vec<Parameter>>) -> Self {
-        Self { name: text(name), parameters: parameters.map(Arc::from), work_group_size: None }
+        Self {
+            name: text(name),
+            parameters: parameters.map(Arc::from),
+            work_group_size: None,
+            sub_group_size: None,
+            max_work_group_size: None,
+        }
     }
 
     /// Its symbol.
@@ -116,11 +213,26 @@ impl KernelCode {
     pub fn required_work_group_size(&self) -> Option<[u32; 3]> {
         self.work_group_size
     }
+
+    /// The sub-group size that it asks for. ESIMD kernels have none.
+    pub fn required_sub_group_size(&self) -> Option<u32> {
+        self.sub_group_size
+    }
+
+    /// The most work-items that a group of it may have, if the code sets a limit.
+    pub fn max_work_group_size(&self) -> Option<u32> {
+        self.max_work_group_size
+    }
 }
 
-fn is_from_driver(symbol: &str) -> bool {
-    let unmangled = symbol.strip_prefix("_Z").map(|rest| rest.trim_start_matches(char::is_numeric));
-    let name = unmangled.unwrap_or(symbol);
-    DRIVER_FUNCTIONS.contains(&symbol)
-        || DRIVER_PREFIXES.iter().any(|start| name.starts_with(start))
+impl fmt::Display for Tie {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InlineAssembly => f.write_str("inline assembly"),
+            Self::Builtin(name) => write!(f, "the builtin {name}"),
+            Self::Instruction(name) => write!(f, "the instruction {name}"),
+        }
+    }
 }
+
+serialize_as_text!(Tie);

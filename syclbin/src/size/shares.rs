@@ -20,7 +20,8 @@ pub(super) struct Share {
 /// The shares of an image with this `code`. There is at least one.
 pub(super) fn of(image: Image<'_>, code: &[u8], by: By) -> Result<Vec<Share>> {
     let payload = Payload::new(code);
-    let members = image.in_code(payload.members())?;
+    let mut members = image.in_code(payload.members())?;
+    members.retain(|_| payload.kind().has_members());
     let (mut pieces, mut sizes) = (Vec::new(), HashMap::default());
     let mut measure = |code: Payload<'_>, name: String, weight: usize| {
         if by == By::Kernel {

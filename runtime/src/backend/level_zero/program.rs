@@ -10,7 +10,6 @@ use super::{BACKEND, ocloc, sys};
 use crate::Result;
 use crate::backend::ffi::{c_string, unsupported};
 use crate::backend::memory::Global;
-use crate::backend::specialize::specialize;
 use crate::backend::{Format, RawKernel, RawProgram, Unit};
 
 const STATIC_LINKING: &str = "ZE_experimental_module_program";
@@ -50,7 +49,10 @@ fn input<'a>(
 ) -> Result<Input<'a>> {
     let (format, code) = match unit.format {
         Format::Native => (sys::ZE_MODULE_FORMAT_NATIVE, Cow::Borrowed(unit.code)),
-        Format::Spirv => (sys::ZE_MODULE_FORMAT_IL_SPIRV, specialize(unit)),
+        Format::Spirv => (
+            sys::ZE_MODULE_FORMAT_IL_SPIRV,
+            syclbin::payload::spirv::specialize(unit.code, &unit.constants),
+        ),
         Format::OpenClC => {
             let spirv = ocloc::compile(unit, context.device.pci_id, log)?;
             (sys::ZE_MODULE_FORMAT_IL_SPIRV, Cow::Owned(spirv))

@@ -13,7 +13,6 @@ use crate::Result;
 use crate::backend::contents::Contents;
 use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
 use crate::backend::memory::Global;
-use crate::backend::specialize::specialize;
 use crate::backend::{RawDevice, RawKernel, RawProgram, Slot, Unit};
 
 pub(super) struct Program {
@@ -73,7 +72,9 @@ impl Program {
 /// The unit as the driver behind the library compiles it.
 fn source(unit: &Unit<'_>, platform: Platform) -> Result<Vec<u8>> {
     match (platform, PayloadKind::of(unit.code)) {
-        (Platform::LevelZero, PayloadKind::Spirv) => Ok(specialize(unit).into_owned()),
+        (Platform::LevelZero, PayloadKind::Spirv) => {
+            Ok(syclbin::payload::spirv::specialize(unit.code, &unit.constants).into_owned())
+        }
         (Platform::Cuda, PayloadKind::Ptx) => Ok([unit.code, b"\0"].concat()),
         (Platform::Cuda, PayloadKind::CudaFatbin) => Ok(unit.code.to_vec()),
         (_, kind) => Err(unsupported(BACKEND, format!("this {kind} code on this device"))),

@@ -11,7 +11,6 @@ use super::query::{Answer, ask};
 use super::sys::{self, Status, create};
 use crate::backend::ffi::{Handle, Owned, append_log, c_string, call, unsupported, with_log};
 use crate::backend::memory::Global;
-use crate::backend::specialize::specialize;
 use crate::backend::{Format, RawKernel, RawProgram, Unit};
 use crate::{Error, Result};
 
@@ -70,7 +69,7 @@ impl Program {
 
     fn create(context: &Arc<Context>, unit: &Unit<'_>) -> Result<Self> {
         let (api, owner, device) = (context.api, context.handle.get(), context.device.handle.get());
-        let code = specialize(unit);
+        let code = syclbin::payload::spirv::specialize(unit.code, &unit.constants);
         // A length of zero would mean that the text ends in a NUL.
         let code = if code.is_empty() { b"\n" } else { &*code };
         let (start, size) = (code.as_ptr(), code.len());

@@ -4,14 +4,20 @@ pub(super) mod digest;
 mod grammar;
 mod instruction;
 pub(super) mod measure;
+mod specialize;
 mod types;
+mod unify;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use instruction::{Instruction, op};
+pub use specialize::specialize;
 use types::Types;
+pub use unify::unify_globals;
+
+use super::symbols::Linkage;
 
 use super::{KernelCode, Parameter, Symbols, text};
 use crate::Result;
@@ -189,13 +195,14 @@ impl<'data> Module<'data> {
             let parameters = signatures.entry(id).or_insert_with(|| self.signature(id, wrapped));
             let parameters = Some(Arc::clone(parameters));
             let work_group_size = self.work_group_size(id);
-            kernels.push(KernelCode { name: text(name), parameters, work_group_size });
+            kernels.push(KernelCode { parameters, work_group_size, ..KernelCode::new(name, None) });
         }
         let functions = |linked: &[(&[u8], u32)], has_body: bool| -> Vec<String> {
             let fits = |id: &u32| self.functions.get(id).is_some_and(|f| f.has_body == has_body);
             linked.iter().filter(|(_, id)| fits(id)).map(|(name, _)| text(name)).collect()
         };
-        Ok(Symbols::new(kernels, functions(&self.exports, true), functions(&self.imports, false)))
+        let (exports, imports) = (functions(&self.exports, true), functions(&self.imports, false));
+        Ok(Symbols::new(kernels, Linkage { exports, imports, variables: Vec::new() }))
     }
 
     /// An entry point often just calls `wrapped`, whose parameters have the names.

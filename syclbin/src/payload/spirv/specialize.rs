@@ -7,8 +7,6 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::Unit;
-
 const HEADER_SIZE: usize = 20;
 const OP_SPEC_CONSTANT_TRUE: u16 = 48;
 const OP_SPEC_CONSTANT_FALSE: u16 = 49;
@@ -17,14 +15,14 @@ const OP_FUNCTION: u16 = 54;
 const OP_DECORATE: u16 = 71;
 const SPEC_ID: [u8; 4] = 1_u32.to_le_bytes();
 
-/// The unit's code with its constants set. Whatever is malformed is left for the driver to report.
-pub(super) fn specialize<'a>(unit: &Unit<'a>) -> Cow<'a, [u8]> {
-    if unit.constants.is_empty() {
-        return Cow::Borrowed(unit.code);
+/// `code` with the constants of these `SpecId`s set. Whatever is malformed is left for the driver to report.
+pub fn specialize<'a>(code: &'a [u8], constants: &[(u32, &[u8])]) -> Cow<'a, [u8]> {
+    if constants.is_empty() {
+        return Cow::Borrowed(code);
     }
-    let by_spec_id: HashMap<u32, &[u8]> = unit.constants.iter().copied().collect();
+    let by_spec_id: HashMap<u32, &[u8]> = constants.iter().copied().collect();
     let mut by_result = HashMap::default();
-    let mut code = unit.code.to_vec();
+    let mut code = code.to_vec();
     let (mut rest, _) = code.get_mut(HEADER_SIZE..).unwrap_or_default().as_chunks_mut::<4>();
     while let Some(&[op_low, op_high, count_low, count_high]) = rest.first() {
         let count = u16::from_le_bytes([count_low, count_high]).into();
@@ -60,7 +58,6 @@ pub(super) fn specialize<'a>(unit: &Unit<'a>) -> Cow<'a, [u8]> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Format;
 
     /// Constants with ids 0 to 3: a byte, a `bool`, a 64-bit number and a 32-bit one.
     fn module(byte: u32, bool_op: u32, wide: [u32; 2]) -> Vec<u8> {
@@ -76,7 +73,7 @@ mod tests {
     fn set(code: &[u8]) -> Vec<u8> {
         let constants: Vec<(u32, &[u8])> =
             vec![(0, &[0xfe]), (1, &[1]), (2, &[1, 0, 0, 0, 2, 0, 0, 0]), (9, &[9])];
-        specialize(&Unit { format: Format::Spirv, code, options: String::new(), constants }).into()
+        specialize(code, &constants).into()
     }
 
     #[test]

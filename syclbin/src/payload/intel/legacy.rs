@@ -3,18 +3,33 @@
 use binrw::BinRead;
 
 use super::zebin::{FUNCTION_HOLDER, source_symbols};
-use super::{KernelCode, Symbols, text};
 use crate::elf::Elf;
+use crate::payload::symbols::Linkage;
+use crate::payload::{KernelCode, Symbols, text};
 use crate::region::{Record, Region};
+use crate::target::Arch;
 use crate::{ErrorKind, Result};
 
-pub(super) const MAGIC: &[u8] = b"CTNI";
+pub(in crate::payload) const MAGIC: &[u8] = b"CTNI";
 
 const SECTION_DEVICE_BINARY: u32 = 0xff00_0005;
 
+/// The GPUs of each core that this format was made for. The header names no single GPU.
+const CORES: [(u32, &[&str]); 7] = [
+    (11, &["bdw"]),
+    (12, &["skl", "kbl", "cfl", "apl", "glk", "whl", "aml", "cml"]),
+    (15, &["icllp", "ehl"]),
+    (16, &["icllp", "ehl"]),
+    (18, &["tgllp", "rkl", "adl_s", "adl_p", "adl_n", "dg1"]),
+    (0xc07, &["acm_g10", "acm_g11", "acm_g12", "mtl_u", "mtl_h", "arl_h"]),
+    (0xc08, &["pvc", "pvc_vg"]),
+];
+
 #[derive(BinRead)]
 struct ProgramHeader {
-    #[br(pad_before = 16, pad_after = 4)]
+    #[br(pad_before = 8)]
+    core: u32,
+    #[br(pad_before = 4, pad_after = 4)]
     kernel_count: u32,
     patch_list_size: u32,
 }
@@ -35,12 +50,23 @@ impl Record for KernelHeader {
     const SIZE: u64 = 40;
 }
 
-pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
-    let program = match code.bytes.starts_with(MAGIC) {
-        true => Some(code),
-        false => Elf::parse(code)?.of_kind(SECTION_DEVICE_BINARY)?,
-    };
-    let Some(program) = program else { return Ok(None) };
+fn program(code: Region<'_>) -> Result<Option<Region<'_>>> {
+    match code.bytes.starts_with(MAGIC) {
+        true => Ok(Some(code)),
+        false => Elf::parse(code)?.of_kind(SECTION_DEVICE_BINARY),
+    }
+}
+
+/// Empty if the header is damaged, or its core is not known.
+pub(in crate::payload) fn archs(code: Region<'_>) -> Vec<Arch> {
+    let program = program(code).ok().flatten().unwrap_or_default();
+    let core = program.read::<ProgramHeader>(0, "the program header").map(|header| header.core);
+    let gpus = CORES.iter().filter(|(known, _)| Ok(*known) == core).flat_map(|(_, gpus)| *gpus);
+    gpus.copied().filter_map(Arch::from_label).collect()
+}
+
+pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
+    let Some(program) = program(code)? else { return Ok(None) };
     let source = source_symbols(code);
     let (holders, names): (Vec<_>, Vec<_>) =
         kernel_names(program)?.into_iter().partition(|name| *name == FUNCTION_HOLDER.as_bytes());
@@ -49,7 +75,12 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     };
     let exports = if holders.is_empty() { &[] } else { source.exports() };
     let kernels = names.into_iter().map(kernel).collect();
-    Ok(Some(Symbols::new(kernels, exports.to_vec(), source.imports().to_vec())))
+    let linkage = Linkage {
+        exports: exports.to_vec(),
+        variables: source.variables().to_vec(),
+        imports: source.imports().to_vec(),
+    };
+    Ok(Some(Symbols::new(kernels, linkage)))
 }
 
 fn kernel_names(program: Region<'_>) -> Result<Vec<&[u8]>> {

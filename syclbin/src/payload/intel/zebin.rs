@@ -1,13 +1,14 @@
 //! Intel GPU code in the zebin format: an ELF file described by notes and by `.ze_info`.
 
-use super::{KernelCode, Symbols, spirv, ze_info};
+use super::ze_info;
 use crate::Result;
 use crate::elf::{self, Elf};
+use crate::payload::{KernelCode, Symbols, spirv};
 use crate::region::Region;
 use crate::target::Arch;
 
 /// The kernel that the compiler makes up to carry functions.
-pub(super) const FUNCTION_HOLDER: &str = "Intel_Symbol_Table_Void_Program";
+pub(in crate::payload) const FUNCTION_HOLDER: &str = "Intel_Symbol_Table_Void_Program";
 
 /// Legacy binaries use the same section type.
 const SECTION_SPIRV: u32 = 0xff00_0009;
@@ -24,32 +25,40 @@ const PRODUCT_FAMILIES: [(u32, &str); 22] = [
     (1300, "ptl"), (1360, "nvl_p"), (1380, "cri"),
 ];
 
-pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
-    let Some(section) = Elf::parse(code)?.named(".note.intelgt.compat")? else { return Ok(None) };
-    let notes = elf::notes(section)?;
-    let number = |kind: u32| {
-        let note = notes.iter().find(|note| note.owner == b"IntelGT" && note.kind == kind)?;
-        note.value.read::<u32>(0, "a note's value").ok().filter(|&number| number != 0)
-    };
-    let of_family = || {
-        let family = number(NOTE_PRODUCT_FAMILY)?;
-        Arch::from_label(PRODUCT_FAMILIES.iter().find(|(known, _)| *known == family)?.1)
-    };
-    Ok(number(NOTE_IP_VERSION).map(Arch::from_ip_version).or_else(of_family))
+pub(in crate::payload) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
+    let elf = Elf::parse(code)?;
+    if let Some(version) = note(&elf, NOTE_IP_VERSION)? {
+        return Ok(Some(Arch::from_ip_version(version)));
+    }
+    let family = note(&elf, NOTE_PRODUCT_FAMILY)?;
+    let known = PRODUCT_FAMILIES.iter().find(|(known, _)| Some(*known) == family);
+    Ok(known.and_then(|(_, name)| Arch::from_label(name)))
 }
 
-pub(super) fn embedded_spirv(code: Region<'_>) -> Option<Region<'_>> {
+pub(in crate::payload) fn ip_version(code: Region<'_>) -> Option<u32> {
+    note(&Elf::parse(code).ok()?, NOTE_IP_VERSION).ok()?
+}
+
+/// The number in a compatibility note. Zero stands for none.
+fn note(elf: &Elf<'_>, kind: u32) -> Result<Option<u32>> {
+    let notes = elf::notes(elf.named(".note.intelgt.compat")?.unwrap_or_default())?;
+    let note = notes.iter().find(|note| note.owner == b"IntelGT" && note.kind == kind);
+    let number = note.and_then(|note| note.value.read::<u32>(0, "a note's value").ok());
+    Ok(number.filter(|&number| number != 0))
+}
+
+pub(in crate::payload) fn embedded_spirv(code: Region<'_>) -> Option<Region<'_>> {
     let section = Elf::parse(code).ok()?.of_kind(SECTION_SPIRV).ok()??;
     spirv::has_magic(section.bytes).then_some(section)
 }
 
 /// The symbols of the embedded SPIR-V. The machine code runs without it, so damage is no error.
-pub(super) fn source_symbols(code: Region<'_>) -> Symbols {
+pub(in crate::payload) fn source_symbols(code: Region<'_>) -> Symbols {
     let symbols = embedded_spirv(code).and_then(|source| spirv::symbols(source).ok());
     symbols.unwrap_or_default()
 }
 
-pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
+pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
     let info = elf.of_kind(SECTION_ZE_INFO)?.unwrap_or_default();
     let source = source_symbols(code);

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::PayloadKind;
+use crate::payload::PayloadKind;
 use crate::region::Region;
 use crate::{ErrorKind, Result};
 

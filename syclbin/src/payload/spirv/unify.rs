@@ -36,7 +36,7 @@ struct Linkage<'a> {
 
 /// `modules`, where the first to define a global exports it and the others import it. Whatever is
 /// malformed is left for the driver to report.
-pub(super) fn unify_globals<'a>(modules: &[&'a [u8]]) -> Vec<Cow<'a, [u8]>> {
+pub fn unify_globals<'a>(modules: &[&'a [u8]]) -> Vec<Cow<'a, [u8]>> {
     let mut globals: HashMap<&[Word], Vec<Definition<'_>>> = HashMap::default();
     for (module, code) in modules.iter().enumerate() {
         for (host_name, definition) in definitions(module, code) {

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Member, Payload, PayloadKind, Symbols, text, zebin};
+use super::zebin;
+use crate::payload::{Member, PayloadKind, text};
 use crate::region::Region;
 use crate::target::{Arch, Family};
 use crate::{Result, archive};
@@ -12,7 +13,7 @@ const PADDING_PREFIX: &[u8] = b"pad_";
 const NAME_FIELD_SIZE: usize = 16;
 
 /// Only the name of the first member tells it from a static library.
-pub(super) fn is_archive(bytes: &[u8]) -> bool {
+pub(in crate::payload) fn is_archive(bytes: &[u8]) -> bool {
     let field = bytes.strip_prefix(archive::MAGIC).and_then(|rest| rest.get(..NAME_FIELD_SIZE));
     let name = field.unwrap_or_default().trim_ascii_end();
     let name = name.strip_suffix(b"/").unwrap_or(name);
@@ -31,7 +32,7 @@ fn arch_in(name: &[u8]) -> Option<Arch> {
     (arch.family() == Some(Family::IntelGpu)).then_some(arch)
 }
 
-pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
+pub(in crate::payload) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
     let mut members = Vec::new();
     for member in archive::members(code)? {
         let archive::Member { name, contents } = member?;
@@ -42,50 +43,44 @@ pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
         let unwrapped = (name == GENERIC_IR).then(|| zebin::embedded_spirv(contents));
         let contents = unwrapped.flatten().unwrap_or(contents);
         let kind = PayloadKind::of(contents.bytes);
-        let arch = match arch_in(name) {
-            None if kind == PayloadKind::Zebin => zebin::arch(contents)?,
-            named => named,
+        let member = match arch_in(name) {
+            None => Member::plain(kind, contents)?,
+            arch => Member { kind, name: None, arch, stored: contents, compression: None },
         };
-        members.push(Member { kind, arch, stored: contents, compression: None });
+        members.push(member.named(name));
     }
     Ok(members)
 }
 
-fn is_native(member: &&Member<'_>) -> bool {
-    matches!(member.kind, PayloadKind::Zebin | PayloadKind::IntelLegacy)
+/// The name under which the driver looks for a GPU's code: its IP version, or a series' name.
+fn name_for(arch: &Arch) -> String {
+    match arch.ip_version() {
+        Some(ip) => format!("64.{}.{}.{}", ip >> 22, ip >> 14 & 0xff, ip & 0x3f),
+        None => format!("64.{arch}"),
+    }
 }
 
-fn generic_ir<'data>(members: &[Member<'data>]) -> Option<Region<'data>> {
-    members.iter().find(|member| member.kind == PayloadKind::Spirv).map(|member| member.stored)
-}
-
-pub(super) fn embedded_spirv(code: Region<'_>) -> Option<Region<'_>> {
-    let members = members(code).ok()?;
-    let mut native = members.iter().filter(is_native);
-    generic_ir(&members).or_else(|| native.find_map(|member| zebin::embedded_spirv(member.stored)))
-}
-
-/// The members are one program, so the first native one speaks for all.
-pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
-    let members = members(code)?;
-    let native = members.iter().find(is_native).map(|member| member.stored);
-    native.or(generic_ir(&members)).map_or(Ok(None), |code| Payload::at(code).symbols())
-}
-
-/// Writes the archive with those of its [`members`] that `kept` marks, aligned as ocloc does it.
-pub(super) fn write_subset(code: Region<'_>, kept: &[bool], out: &mut dyn Write) -> io::Result<()> {
+/// Writes the archive with the `kept` ones of its [`members`], aligned as ocloc does it.
+pub(in crate::payload) fn write_subset(
+    code: Region<'_>,
+    kept: &[(usize, Option<Arch>)],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     const HEADER_SIZE: usize = 60;
-    let all: Vec<_> =
+    let mut all: Vec<archive::Member<'_>> =
         archive::members(code).and_then(Iterator::collect).map_err(io::Error::other)?;
-    let all = all.iter().filter(|member: &&archive::Member<'_>| !is_padding(member.name));
+    all.retain(|member| !is_padding(member.name));
     out.write_all(archive::MAGIC)?;
     let mut end = archive::MAGIC.len();
-    for (index, (member, _)) in all.zip(kept).filter(|(_, kept)| **kept).enumerate() {
+    for (index, (position, arch)) in kept.iter().enumerate() {
+        let member = all.get(*position).ok_or(io::ErrorKind::InvalidInput)?;
+        let renamed = arch.as_ref().map(name_for);
+        let name = renamed.as_ref().map_or(member.name, String::as_bytes);
         if !(end + HEADER_SIZE).is_multiple_of(8) {
             let filler = &[b' '; 8][(end + 2 * HEADER_SIZE) % 8..];
             end += HEADER_SIZE + write_member(format!("pad_{index}").as_bytes(), filler, out)?;
         }
-        end += HEADER_SIZE + write_member(member.name, member.contents.bytes, out)?;
+        end += HEADER_SIZE + write_member(name, member.contents.bytes, out)?;
     }
     Ok(())
 }

@@ -4,16 +4,19 @@ use std::io::{self, Write};
 
 use binrw::BinRead;
 
-use super::{Member, Payload, PayloadKind, Symbols, cubin};
+use super::cubin;
 use crate::compression::Codec;
+use crate::payload::{Member, PayloadKind};
 use crate::region::{Record, Region};
+use crate::target::Arch;
 use crate::{ErrorKind, Result};
 
-pub(super) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
+pub(in crate::payload) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
 
 const HEADER_SIZE: u64 = 16;
 const KIND_PTX: u16 = 1;
 const KIND_CUBIN: u16 = 2;
+const KIND_LTO_IR: u16 = 8;
 const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
 const FLAG_ARCH_SPECIFIC: u64 = 0x10_0000;
@@ -52,19 +55,24 @@ fn body(code: Region<'_>) -> Result<Region<'_>> {
     code.slice(header_size, code.read(8, "the fatbin header")?, "the fatbin")
 }
 
-pub(super) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
+pub(in crate::payload) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
     Ok(entries(code)?.into_iter().map(|(member, _)| member).collect())
 }
 
-/// Writes the fatbin with those of its [`members`] that `kept` marks.
-pub(super) fn write_subset(code: Region<'_>, kept: &[bool], out: &mut dyn Write) -> io::Result<()> {
+/// Writes the fatbin with the `kept` ones of its [`members`].
+pub(in crate::payload) fn write_subset(
+    code: Region<'_>,
+    kept: &[(usize, Option<Arch>)],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let (body, all) =
         body(code).and_then(|body| Ok((body, entries(code)?))).map_err(io::Error::other)?;
-    let mut kept = all.iter().zip(kept).filter(|(_, kept)| **kept).map(|((_, entry), _)| entry);
-    let size: u64 = kept.clone().map(|entry| entry.len()).sum();
+    let kept = kept.iter().map(|(position, _)| Some(all.get(*position)?.1));
+    let kept: Vec<Region<'_>> = kept.collect::<Option<_>>().ok_or(io::ErrorKind::InvalidInput)?;
+    let size: u64 = kept.iter().map(|entry| entry.len()).sum();
     let header = &code.bytes[..body.start - code.start];
     out.write_all(&[&header[..8], &size.to_le_bytes(), &header[HEADER_SIZE as usize..]].concat())?;
-    kept.try_for_each(|entry| out.write_all(entry.bytes))
+    kept.iter().try_for_each(|entry| out.write_all(entry.bytes))
 }
 
 /// Each member, and its bytes from its header to the end of its padding.
@@ -89,6 +97,7 @@ fn member<'data>(header: &MemberHeader, padded: Region<'data>) -> Result<Member<
     let kind = match header.kind {
         KIND_PTX => PayloadKind::Ptx,
         KIND_CUBIN => PayloadKind::Cubin,
+        KIND_LTO_IR => PayloadKind::CudaLtoIr,
         _ => PayloadKind::Unknown,
     };
     let is_set = |flag: u64| header.flags & flag != 0;
@@ -96,26 +105,12 @@ fn member<'data>(header: &MemberHeader, padded: Region<'data>) -> Result<Member<
     let suffix = suffixes.iter().find(|(flag, _)| is_set(*flag)).map_or("", |(_, suffix)| suffix);
     let codecs = [(FLAG_LZ4, Codec::Lz4), (FLAG_ZSTD, Codec::Zstd)];
     let codec = codecs.iter().find(|(flag, _)| is_set(*flag)).map(|(_, codec)| *codec);
+    // LTO IR is scrambled after it is compressed, so it is left as it is stored.
+    let codec = codec.filter(|_| kind != PayloadKind::CudaLtoIr);
     let stored = match codec {
         Some(_) => padded.slice(0, header.compressed_size.into(), "a compressed fatbin member")?,
         None => padded,
     };
     let compression = codec.map(|codec| (codec, header.expanded_size));
-    Ok(Member { kind, arch: cubin::sm(header.sm, suffix), stored, compression })
-}
-
-/// The members are one program, so one is read: PTX if possible, since it has types.
-pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
-    let members = members(code)?;
-    for kind in [PayloadKind::Ptx, PayloadKind::Cubin] {
-        let Some(member) = members.iter().find(|member| member.kind == kind) else { continue };
-        if member.compression.is_none() {
-            return Payload { code: member.stored, kind }.symbols();
-        }
-        if cfg!(feature = "compression") {
-            let symbols = Payload { code: Region::new(&member.bytes()?), kind }.symbols();
-            return symbols.map_err(|error| error.within(format_args!("compressed {kind}")));
-        }
-    }
-    Ok(None)
+    Ok(Member { kind, name: None, arch: cubin::sm(header.sm, suffix), stored, compression })
 }

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::parameter::{Space, Value};
-use super::{KernelCode, Parameter};
+use crate::payload::parameter::{Space, Value};
+use crate::payload::{KernelCode, Parameter};
 
 #[derive(Default)]
 struct Kernel<'data> {

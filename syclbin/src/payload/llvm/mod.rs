@@ -1,10 +1,12 @@
 //! The functions of LLVM bitcode and assembly. A kernel is known by its calling convention.
 
 mod bitstream;
+pub(super) mod host;
 
 use memchr::memchr;
 
 use self::bitstream::{Block, Item};
+use super::symbols::Linkage;
 use super::{KernelCode, Symbols, text};
 use crate::Result;
 use crate::budget::Budget;
@@ -105,5 +107,7 @@ fn symbols(functions: &[(Role, &[u8])]) -> Symbols {
         functions.iter().filter(move |(role, _)| *role == wanted).map(|&(_, name)| name)
     };
     let kernels = names(Role::Kernel).map(|name| KernelCode::new(name, None)).collect();
-    Symbols::new(kernels, names(Role::Export).map(text), names(Role::Import).map(text))
+    let [exports, imports] =
+        [Role::Export, Role::Import].map(|role| names(role).map(text).collect());
+    Symbols::new(kernels, Linkage { exports, imports, variables: Vec::new() })
 }

@@ -1,8 +1,10 @@
 //! AMD GPU code objects: ELF files whose kernels are described by a MessagePack note.
 
+mod msgpack;
+
 use foldhash::HashMap;
 
-use super::msgpack::Reader;
+use self::msgpack::Reader;
 use super::parameter::{Space, Value};
 use super::{KernelCode, Parameter, Symbols, text};
 use crate::Result;
@@ -82,9 +84,11 @@ fn metadata<'data>(elf: &Elf<'data>) -> Result<Metadata<'data>> {
 
 fn kernel<'data>(reader: &mut Reader<'data>) -> Option<(&'data [u8], KernelCode)> {
     let (mut name, mut arguments, mut extents) = (None, Vec::new(), Vec::new());
+    let mut max_work_group_size = None;
     reader.map(|reader, key| {
         match key {
             b".name" => name = Some(reader.text()?),
+            b".max_flat_workgroup_size" => max_work_group_size = reader.number()?.try_into().ok(),
             b".args" => arguments = reader.array(argument)?,
             b".reqd_workgroup_size" => extents = reader.array(|r| r.number()?.try_into().ok())?,
             _ => reader.skip()?,
@@ -92,16 +96,20 @@ fn kernel<'data>(reader: &mut Reader<'data>) -> Option<(&'data [u8], KernelCode)
         Some(())
     })?;
     let kernel = KernelCode::new(name?, Some(arguments.into_iter().flatten().collect()));
-    Some((name?, KernelCode { work_group_size: extents.try_into().ok(), ..kernel }))
+    Some((
+        name?,
+        KernelCode { work_group_size: extents.try_into().ok(), max_work_group_size, ..kernel },
+    ))
 }
 
 /// The inner `None` is an argument that the driver fills in.
 fn argument(reader: &mut Reader<'_>) -> Option<Option<Parameter>> {
-    let (mut name, mut kind, mut size) = (None, None, None);
+    let (mut name, mut kind, mut size, mut offset) = (None, None, None, None);
     reader.map(|reader, key| {
         match key {
             b".name" => name = Some(reader.text()?),
             b".value_kind" => kind = Some(reader.text()?),
+            b".offset" => offset = Some(reader.number()?.try_into().ok()?),
             b".size" => size = Some(reader.number()?.try_into().ok()?),
             _ => reader.skip()?,
         }
@@ -114,5 +122,5 @@ fn argument(reader: &mut Reader<'_>) -> Option<Option<Parameter>> {
         hidden if hidden.starts_with(b"hidden_") => return Some(None),
         _ => Parameter::by_value(Value::Opaque("opaque"), size),
     };
-    Some(Some(parameter.named(name)))
+    Some(Some(parameter.named(name).at(offset)))
 }

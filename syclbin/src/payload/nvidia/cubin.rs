@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::parameter::Value;
-use super::{KernelCode, Parameter, Symbols};
 use crate::Result;
 use crate::budget::Budget;
 use crate::elf::{Elf, Identity, Section};
+use crate::payload::parameter::Value;
+use crate::payload::{KernelCode, Parameter, Symbols};
 use crate::region::Region;
 use crate::target::Arch;
 
@@ -21,7 +21,7 @@ const ATTRIBUTE_LARGE_PARAMETER: u8 = 0x45;
 const COMPATIBILITY_ARCH_SPECIFIC: u8 = 9;
 const WHAT: &str = "a cubin attribute";
 
-pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
+pub(in crate::payload) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
     let elf = Elf::parse(code)?;
     let Identity { abi_version, flags, .. } = elf.identity;
     let (number, specific_flag) = match abi_version {
@@ -36,11 +36,11 @@ pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
     Ok(sm(number, if is_specific { "a" } else { "" }))
 }
 
-pub(super) fn sm(number: u32, suffix: &str) -> Option<Arch> {
+pub(in crate::payload) fn sm(number: u32, suffix: &str) -> Option<Arch> {
     format!("sm_{number}{suffix}").parse().ok()
 }
 
-pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
+pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
     let table = elf.symbols()?;
     let by_kernel = |section| Some((Section::name_after(section, ".nv.info.")?, section));

@@ -6,10 +6,10 @@
 use binrw::BinRead;
 use foldhash::HashSet;
 
-use super::parameter::{Space, Value};
-use super::{KernelCode, Parameter, Symbols};
 use crate::Result;
 use crate::elf::{Elf, Identity, Symbol};
+use crate::payload::parameter::{Space, Value};
+use crate::payload::{KernelCode, Parameter, Symbols};
 use crate::region::{Record, Region};
 
 /// The prefix of the vectorised copies of a kernel.
@@ -38,7 +38,7 @@ impl Record for Argument {
     const SIZE: u64 = 16;
 }
 
-pub(super) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
+pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     let elf = Elf::parse(code)?;
     let (Some(object), Some(meta)) = (elf.named(".ocl.obj")?, elf.named(".ocl.meta")?) else {
         return Ok(None);

@@ -2,23 +2,29 @@
 
 use std::iter::Peekable;
 
-use super::parameter::{Space, Value};
-use super::{KernelCode, Parameter, Symbols, text};
+use crate::payload::parameter::{Space, Value};
+use crate::payload::symbols::Linkage;
+use crate::payload::{KernelCode, Parameter, Symbols, text};
 use crate::region::Region;
 use crate::target::Arch;
 use crate::{Error, ErrorKind, Result};
 
-pub(super) fn is_ptx(bytes: &[u8]) -> bool {
+pub(in crate::payload) fn is_ptx(bytes: &[u8]) -> bool {
     Tokens(bytes).next() == Some(b".version")
 }
 
+pub(in crate::payload) fn version(text: &[u8]) -> Option<String> {
+    let mut tokens = Tokens(text).skip(1);
+    Some(crate::payload::text(&[tokens.next()?, tokens.next()?].concat()))
+}
+
 /// The directives `.version` and `.target` open every module.
-pub(super) fn arch(code: Region<'_>) -> Option<Arch> {
+pub(in crate::payload) fn arch(code: Region<'_>) -> Option<Arch> {
     let mut header = Tokens(code.bytes).take(16).skip_while(|token| *token != b".target");
     header.find(|token| token.starts_with(b"sm_")).and_then(|name| text(name).parse().ok())
 }
 
-pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
+pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let mut parser = Parser { code, tokens: Tokens(code.bytes).peekable() };
     let (mut kernels, mut exports, mut imports) = (Vec::new(), Vec::new(), Vec::new());
     let mut linkage: &[u8] = b"";
@@ -34,7 +40,7 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
         }
         linkage = token;
     }
-    Ok(Symbols::new(kernels, exports, imports))
+    Ok(Symbols::new(kernels, Linkage { exports, imports, variables: Vec::new() }))
 }
 
 /// Words, strings, single marks, and whole blocks in braces. Comments are dropped.

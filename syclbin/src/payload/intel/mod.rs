@@ -1,0 +1,8 @@
+//! What Intel's compilers make for its GPUs and its OpenCL CPU driver.
+
+pub(super) mod legacy;
+pub(super) mod ocloc;
+pub(super) mod opencl_cpu;
+pub(super) mod openmp;
+mod ze_info;
+pub(super) mod zebin;

@@ -1,0 +1,5 @@
+//! NVIDIA's formats.
+
+pub(super) mod cubin;
+pub(super) mod fatbin;
+pub(super) mod ptx;
