@@ -79,6 +79,7 @@ mod identical;
 mod limits;
 pub mod names;
 pub mod offload;
+pub mod options;
 pub mod payload;
 pub mod properties;
 mod region;

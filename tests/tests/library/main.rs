@@ -10,6 +10,7 @@ mod findings;
 mod fuzz_checks;
 mod names;
 mod offload;
+mod options;
 mod payloads;
 mod property_text;
 mod property_views;
