@@ -1,13 +1,10 @@
 //! What is known of a device: plain data, from a driver or from an architecture's profile.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use syclbin::properties::Aspect;
-use syclbin::target::{Arch, Family};
-
-use crate::backend::Format;
+use syclbin::target::{Arch, Family, Profile};
 
 /// A driver interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,28 +83,44 @@ pub struct DeviceInfo {
     pub(crate) backend: Option<Backend>,
     pub(crate) driver_version: Option<String>,
     pub(crate) kind: DeviceKind,
-    /// Whose native code it runs. For liboffload, this follows the platform behind the device.
-    pub(crate) family: Option<Family>,
-    pub(crate) arch: Option<Arch>,
-    /// Aspects that it has or lacks. Nothing is known of the others.
-    pub(crate) aspects: BTreeMap<Aspect, bool>,
-    /// What [`RawContext::build`](crate::backend::RawContext::build) takes.
-    pub(crate) formats: Vec<Format>,
-    /// Stands in for `arch` where the driver has no such query.
+    /// What decides which code it gets. For liboffload, this follows the platform behind it.
+    pub(crate) profile: Profile,
+    /// The series or family that it stands for, if it is the profile of one.
+    pub(crate) group: Option<Arch>,
+    /// Stands in for the architecture where the driver has no such query.
     pub(crate) probe: Option<Probe>,
     /// The newest SPIR-V version that the driver declares.
     pub(crate) spirv_version: Option<(u8, u8)>,
-    pub(crate) max_work_group_size: Option<usize>,
-    /// In backend order.
-    pub(crate) max_work_item_sizes: Option<[usize; 3]>,
-    pub(crate) sub_group_sizes: Option<Vec<u32>>,
-    pub(crate) local_memory_size: Option<usize>,
-    pub(crate) native_bfloat16: bool,
     /// Why no kernel can be launched on it, and what to use instead.
     pub(crate) cannot_launch: Option<String>,
 }
 
+impl DeviceKind {
+    /// The aspect that devices of this type have.
+    pub(crate) fn aspect(self) -> Aspect {
+        match self {
+            Self::Gpu => Aspect::GPU,
+            Self::Cpu => Aspect::CPU,
+            Self::Accelerator => Aspect::ACCELERATOR,
+        }
+    }
+}
+
 impl DeviceInfo {
+    /// A typical device of an architecture, for [selection](crate::select) without hardware.
+    /// What differs between such devices is left unknown. For a series or family, such as `dg2`
+    /// or `xe2`, selection gives each kernel its worst verdict on any of their GPUs.
+    pub fn profile(arch: &Arch) -> Self {
+        let is_cpu = arch.family() == Some(Family::Cpu);
+        Self {
+            name: arch.to_string(),
+            kind: if is_cpu { DeviceKind::Cpu } else { DeviceKind::Gpu },
+            profile: Profile::typical(arch),
+            group: (arch.devices().len() > 1).then(|| arch.clone()),
+            ..Self::default()
+        }
+    }
+
     /// The driver's name for the device, or the architecture of a profile.
     pub fn name(&self) -> &str {
         &self.name
@@ -130,32 +143,32 @@ impl DeviceInfo {
 
     /// Its architecture. liboffload reports none.
     pub fn arch(&self) -> Option<&Arch> {
-        self.arch.as_ref()
+        self.group.as_ref().or(self.profile.arch.as_ref())
     }
 
     /// The aspects that it is known to have.
     pub fn aspects(&self) -> impl Iterator<Item = Aspect> {
-        self.aspects.iter().filter(|(_, has)| **has).map(|(aspect, _)| *aspect)
+        self.profile.aspects.iter().filter(|(_, has)| **has).map(|(aspect, _)| *aspect)
     }
 
     /// Whether it has an aspect.
     pub fn has(&self, aspect: Aspect) -> Option<bool> {
-        self.aspects.get(&aspect).copied()
+        self.profile.has(aspect)
     }
 
     /// The most work-items in one group.
     pub fn max_work_group_size(&self) -> Option<usize> {
-        self.max_work_group_size
+        self.profile.max_work_group_size
     }
 
     /// The sub-group sizes that a kernel may ask for.
     pub fn sub_group_sizes(&self) -> Option<&[u32]> {
-        self.sub_group_sizes.as_deref()
+        self.profile.sub_group_sizes.as_deref()
     }
 
     /// The bytes of local memory in one work-group.
     pub fn local_memory_size(&self) -> Option<usize> {
-        self.local_memory_size
+        self.profile.local_memory_size
     }
 
     /// Why no kernel can be launched on it, and what to use instead.
@@ -165,7 +178,7 @@ impl DeviceInfo {
 
     /// Whether its kernels take local memory as offsets, and a global offset as an argument.
     pub(crate) fn has_flat_abi(&self) -> bool {
-        matches!(self.family, Some(Family::NvidiaGpu | Family::AmdGpu))
+        matches!(self.profile.family, Some(Family::NvidiaGpu | Family::AmdGpu))
     }
 }
 
@@ -179,12 +192,4 @@ impl fmt::Debug for Probe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Probe")
     }
-}
-
-/// The table for [`DeviceInfo::aspects`], from names in `sycl::aspect`.
-pub(crate) fn aspects<'a>(
-    facts: impl IntoIterator<Item = (&'a str, bool)>,
-) -> BTreeMap<Aspect, bool> {
-    let named = |name: &str| Aspect::from_name(name).expect("our own tables name real aspects");
-    facts.into_iter().map(|(name, has)| (named(name), has)).collect()
 }

@@ -21,7 +21,6 @@ mod file;
 mod info;
 mod kernel;
 mod launch;
-mod profile;
 mod program;
 mod queue;
 pub mod select;

@@ -114,7 +114,7 @@ impl Term {
             return Vec::new();
         }
         let mut found = Device::of(backend).unwrap_or_default();
-        found.retain(|device| self.family.is_none() || device.info().family == self.family);
+        found.retain(|device| self.family.is_none() || device.info().profile.family == self.family);
         match self.root {
             Root::Any => {}
             Root::Kind(kind) => found.retain(|device| device.info().kind == kind),

@@ -9,7 +9,6 @@ mod cuda;
 mod ffi;
 #[cfg(test)]
 mod headers;
-pub(crate) mod intel;
 mod level_zero;
 mod loader;
 mod memory;
@@ -19,7 +18,6 @@ mod opencl;
 mod queues;
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -28,6 +26,8 @@ pub(crate) use ffi::lock;
 use memory::Global;
 pub(crate) use memory::Span;
 use syclbin::properties::Aspect;
+pub(crate) use syclbin::target::CodeFormat as Format;
+use syclbin::target::Profile;
 
 use crate::{Backend, DeviceInfo, DeviceKind, MemoryKind, Result};
 
@@ -41,18 +41,15 @@ pub(crate) fn devices(backend: Backend) -> Result<Vec<Arc<dyn RawDevice>>> {
     }
 }
 
-/// A backend's own `facts`, with the aspects that follow from a device's kind.
-pub(crate) fn common_aspects(
+/// `profile` for a device of this type, with the aspects that its driver reports.
+fn with_aspects(
+    mut profile: Profile,
     kind: DeviceKind,
-    facts: impl IntoIterator<Item = (&'static str, bool)>,
-) -> BTreeMap<Aspect, bool> {
-    let kinds = [
-        ("cpu", kind == DeviceKind::Cpu),
-        ("gpu", kind == DeviceKind::Gpu),
-        ("accelerator", kind == DeviceKind::Accelerator),
-    ];
-    let never = ["host", "custom", "host_debuggable", "emulated"].map(|name| (name, false));
-    crate::info::aspects(kinds.into_iter().chain(never).chain(facts))
+    reported: impl IntoIterator<Item = (Aspect, bool)>,
+) -> Profile {
+    profile.set_kind(kind.aspect());
+    profile.aspects.extend(reported);
+    profile
 }
 
 pub(crate) trait RawDevice: Send + Sync {
@@ -142,17 +139,6 @@ impl Side {
         let (Self::Process(address) | Self::Allocation(address)) = self;
         address.cast()
     }
-}
-
-/// The form in which code reaches a driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
-    Spirv,
-    OpenClC,
-    Ptx,
-    /// What the device's family runs: a zebin, legacy binary or ocloc archive, an OpenCL CPU
-    /// binary, a cubin or CUDA fatbin (which may hold PTX only), or an AMDGPU code object.
-    Native,
 }
 
 /// One input of a build. `code` has any alignment and no closing NUL.

@@ -6,36 +6,6 @@ use std::cmp::Reverse;
 use syclbin::payload::{Member, Payload, PayloadKind};
 use syclbin::target::Arch;
 
-/// What every NVIDIA GPU has or lacks.
-pub(super) const ASPECTS: [(&str, bool); 12] = [
-    ("fp64", true),
-    ("ext_oneapi_native_assert", true),
-    ("ext_oneapi_ballot_group", true),
-    ("ext_oneapi_fixed_size_group", true),
-    ("ext_oneapi_opportunistic_group", true),
-    ("ext_oneapi_fragment", true),
-    ("ext_oneapi_chunk", true),
-    ("ext_oneapi_tangle_group", false),
-    ("ext_oneapi_tangle", false),
-    ("ext_oneapi_private_alloca", false),
-    ("ext_intel_esimd", false),
-    ("ext_intel_matrix", false),
-];
-
-pub(crate) const WARP_SIZE: u32 = 32;
-
-/// What follows from a compute capability.
-pub(crate) fn aspects(capability: (u32, u32)) -> impl Iterator<Item = (&'static str, bool)> {
-    let atomic64 = capability >= (6, 0);
-    ASPECTS.into_iter().chain([
-        ("fp16", capability >= (5, 3)),
-        ("int64_base_atomics", atomic64),
-        ("int64_extended_atomics", atomic64),
-        ("atomic64", atomic64),
-        ("ext_oneapi_cuda_async_barrier", capability >= (8, 0)),
-    ])
-}
-
 /// Whether the driver can compile PTX written for `code` on `device`.
 pub(crate) fn compiles(code: &Arch, device: &Arch) -> bool {
     code.runs_on(device)

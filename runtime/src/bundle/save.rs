@@ -108,8 +108,8 @@ impl Contents {
         }
         for (sources, kernels) in self.built_sources() {
             let code = self.source_program(device, sources)?.native_code(None)?.to_vec();
-            let mut part =
-                Part::from_code(code.clone())?.with_code(code, device.info().arch.clone())?;
+            let mut part = Part::from_code(code.clone())?
+                .with_code(code, device.info().profile.arch.clone())?;
             edit(&mut part, |properties| {
                 properties.retain(|_, _| false);
                 kernels
@@ -125,7 +125,8 @@ impl Contents {
         let file = self.catalog.files.get(root.image.file()).expect("it came from the catalog");
         let image = file.binary().image(root.image.id()).expect("it came from this file");
         let code = program.native_code(Some(&root.image))?.to_vec();
-        let mut part = Part::of(image)?.with_code(code, program.site.device.info().arch.clone())?;
+        let mut part =
+            Part::of(image)?.with_code(code, program.site.device.info().profile.arch.clone())?;
         edit(&mut part, |properties| {
             properties.retain(|set, _| set != sets::IMPORTS && set != sets::EXPORTS);
             for linked in &program.plan.picks {

@@ -30,7 +30,7 @@ impl Limits {
         let dimensions = own.dimensions.or(needs.and_then(|needs| needs.dimensions));
         let linear = own.max_linear_work_group_size.map_or(usize::MAX, |size| size as usize);
         let own_extents = own.max_work_group_size.map_or([usize::MAX; 3], narrow);
-        let extents = device.max_work_item_sizes.unwrap_or([usize::MAX; 3]);
+        let extents = device.profile.max_work_item_sizes.unwrap_or([usize::MAX; 3]);
         Self {
             required,
             dimensions: dimensions.filter(|_| required.is_some()).map(|count| count as usize),

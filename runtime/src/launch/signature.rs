@@ -43,7 +43,7 @@ impl Signature {
             parameters: parameters.unwrap_or_default(),
             needs_scratch: properties.needs_scratch(symbol),
             has_flat_abi: device.has_flat_abi(),
-            local_memory_size: device.local_memory_size.unwrap_or(usize::MAX),
+            local_memory_size: device.profile.local_memory_size.unwrap_or(usize::MAX),
             constants: 0,
         })
     }

@@ -37,7 +37,7 @@ fn hinted<'a>(hints: &BuildHints, device: &DeviceInfo) -> impl Iterator<Item = &
     };
     // The CPU driver refuses these.
     let registers = match hints.register_file_size {
-        _ if device.family != Some(Family::IntelGpu) => None,
+        _ if device.profile.family != Some(Family::IntelGpu) => None,
         Some(256) if hints.esimd => Some("-doubleGRF"),
         Some(256) => Some("-ze-opt-large-register-file"),
         Some(512) => Some("-ze-opt-register-file-size=512"),

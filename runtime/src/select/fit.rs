@@ -55,14 +55,14 @@ pub(super) fn fit(
         }
         kind => match kind.family() {
             None => unfit("its code is in no known format"),
-            Some(family) if Some(family) != device.family => {
+            Some(family) if Some(family) != device.profile.family => {
                 unfit(format!("it is {family} code{}", for_archs(&image.archs()?)))
             }
             Some(_) => machine_code(image, kind, device),
         },
     }?;
     // One label cannot speak for the several architectures of an archive.
-    if let (Some(target), Some(arch)) = (compile_target, &device.arch)
+    if let (Some(target), Some(arch)) = (compile_target, &device.profile.arch)
         && image.archs()?.len() <= 1
         && !target.runs_on(arch)
         && !(target.family() == Some(Family::NvidiaGpu) && nvidia::compiles(target, arch))
@@ -73,12 +73,13 @@ pub(super) fn fit(
 }
 
 fn spirv(image: Image<'_>, device: &DeviceInfo) -> Result<Fit, Unfit> {
-    if !device.formats.contains(&Format::Spirv) {
+    if !device.profile.formats.contains(&Format::Spirv) {
         return unfit("it is SPIR-V, which the device does not take");
     }
     let target = image.labels()?.target.unwrap_or_default();
     let is_narrow = matches!(target.split('-').next(), Some("spir" | "spirv32"));
-    let is_foreign = Family::of_triple(&target).is_some_and(|tie| Some(tie) != device.family);
+    let is_foreign =
+        Family::of_triple(&target).is_some_and(|tie| Some(tie) != device.profile.family);
     if is_narrow || is_foreign || target.contains("amdhsa") {
         return unfit(format!("it is SPIR-V for the target {target}"));
     }
@@ -88,7 +89,7 @@ fn spirv(image: Image<'_>, device: &DeviceInfo) -> Result<Fit, Unfit> {
 /// Code of the device's own family, or PTX.
 fn machine_code(image: Image<'_>, kind: PayloadKind, device: &DeviceInfo) -> Result<Fit, Unfit> {
     let format = if kind == PayloadKind::Ptx { Format::Ptx } else { Format::Native };
-    if !device.formats.contains(&format) {
+    if !device.profile.formats.contains(&format) {
         return unfit(format!("it is {kind}, which the driver does not take"));
     }
     let archs = image.archs()?;
@@ -102,12 +103,12 @@ fn machine_code(image: Image<'_>, kind: PayloadKind, device: &DeviceInfo) -> Res
     } else {
         archs.iter().map(|arch| (kind, Some(arch.clone()))).collect()
     };
-    let accepted = match (&device.arch, &device.probe) {
+    let accepted = match (&device.profile.arch, &device.probe) {
         (None, Some(probe)) => Some(probe.0(image.payload()?.bytes())),
         _ => None,
     };
     let judge = |(kind, arch): (PayloadKind, Option<Arch>)| {
-        let both = arch.as_ref().zip(device.arch.as_ref());
+        let both = arch.as_ref().zip(device.profile.arch.as_ref());
         let form = match (kind, both, accepted) {
             (PayloadKind::Ptx, Some((code, gpu)), _) if !nvidia::compiles(code, gpu) => {
                 return None;

@@ -133,7 +133,10 @@ pub(crate) fn best_device<'a>(
             Reverse(usable),
             kinds.iter().position(|kind| *kind == device.kind),
             device.backend,
-            families.iter().position(|family| *family == device.family).unwrap_or(families.len()),
+            families
+                .iter()
+                .position(|family| *family == device.profile.family)
+                .unwrap_or(families.len()),
         )
     };
     devices.enumerate().min_by_key(|(_, device)| rank(device)).map(|(position, _)| position)

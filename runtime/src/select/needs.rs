@@ -27,7 +27,7 @@ pub(super) fn of_image(facts: &Facts, device: &DeviceInfo) -> Result<Vec<String>
     if !lacking.is_empty() {
         return unfit(format!("it needs {}, which the device lacks", lacking.join(" and ")));
     }
-    if facts.bfloat16 == Some(Bfloat16Library::Native) && !device.native_bfloat16 {
+    if facts.bfloat16 == Some(Bfloat16Library::Native) && !device.profile.native_bfloat16 {
         return unfit("it needs bfloat16 instructions, which the device lacks");
     }
     let mut unchecked = with_answer(None);
@@ -51,13 +51,13 @@ pub(super) fn of_kernel(limits: &KernelLimits, device: &DeviceInfo) -> Result<()
 
 fn work_group(size: [u64; 3], device: &DeviceInfo) -> Result<Option<String>, Unfit> {
     let items = size.into_iter().fold(1, u64::saturating_mul);
-    let Some(most) = device.max_work_group_size else {
+    let Some(most) = device.profile.max_work_group_size else {
         return Ok(Some(format!("work-groups of {items}")));
     };
     if items > most as u64 {
         return unfit(format!("it needs work-groups of {items}, and the device allows {most}"));
     }
-    let mut extents = size.into_iter().zip(device.max_work_item_sizes.unwrap_or([most; 3]));
+    let mut extents = size.into_iter().zip(device.profile.max_work_item_sizes.unwrap_or([most; 3]));
     match extents.find(|&(extent, most)| extent > most as u64) {
         Some((extent, most)) => unfit(format!(
             "it needs work-groups of {extent} in a dimension where the device allows {most}"

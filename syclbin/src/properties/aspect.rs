@@ -30,7 +30,46 @@ fn number_in(row: usize, release: Release) -> Option<u32> {
     if release.has_2026_aspects() { new } else { old }
 }
 
+/// Declares constants for the aspects that code asks about.
+macro_rules! constants {
+    ($($constant:ident = $name:literal,)+) => {$(
+        #[doc = concat!("`", $name, "`.")]
+        pub const $constant: Self = Self::named($name);
+    )+};
+}
+
 impl Aspect {
+    constants! {
+        CPU = "cpu",
+        GPU = "gpu",
+        ACCELERATOR = "accelerator",
+        FP16 = "fp16",
+        FP64 = "fp64",
+        ATOMIC64 = "atomic64",
+        INT64_BASE_ATOMICS = "int64_base_atomics",
+        INT64_EXTENDED_ATOMICS = "int64_extended_atomics",
+        ONLINE_COMPILER = "online_compiler",
+        ONLINE_LINKER = "online_linker",
+        USM_DEVICE_ALLOCATIONS = "usm_device_allocations",
+        USM_HOST_ALLOCATIONS = "usm_host_allocations",
+        USM_SHARED_ALLOCATIONS = "usm_shared_allocations",
+        USM_SYSTEM_ALLOCATIONS = "usm_system_allocations",
+        USM_ATOMIC_HOST_ALLOCATIONS = "usm_atomic_host_allocations",
+        USM_ATOMIC_SHARED_ALLOCATIONS = "usm_atomic_shared_allocations",
+        NATIVE_ASSERT = "ext_oneapi_native_assert",
+        ESIMD = "ext_intel_esimd",
+        MATRIX = "ext_intel_matrix",
+    }
+
+    /// For constants, where a name that is not in the table stops the build.
+    pub(crate) const fn named(name: &str) -> Self {
+        let mut row = 0;
+        while !ASPECTS[row].0.eq_ignore_ascii_case(name) {
+            row += 1;
+        }
+        Self(Id::Row(row as u8))
+    }
+
     /// The aspect that `release` gives this number. An unknown number is kept.
     pub fn from_number(number: u32, release: Release) -> Self {
         let row = (0..ASPECTS.len()).find(|&row| number_in(row, release) == Some(number));

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use syclbin::target::{Arch, Family};
+use syclbin::properties::Aspect;
+use syclbin::target::{Arch, Family, Profile};
 
 use super::context::Context;
 use super::sys::{self, obtain};
 use super::{BACKEND, Driver, driver};
 use crate::backend::ffi::{call, text};
 use crate::backend::loader::survivors;
-use crate::backend::{Format, RawContext, RawDevice, common_aspects, nvidia};
+use crate::backend::{RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Result};
 
 pub(in crate::backend) fn devices() -> Result<Vec<Arc<dyn RawDevice>>> {
@@ -50,45 +51,42 @@ impl Device {
         let arch = Arch::from_compute_capability(major, minor);
         let shared_memory = ask(sys::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         let facts = aspects((major, minor), |key| ask(key).is_ok_and(|value| value != 0));
+        let known = Profile::of_family(Some(Family::NvidiaGpu), Some(arch.clone()));
         let info = DeviceInfo {
             name: text(&name),
             backend: Some(BACKEND),
             driver_version: Some(format!("{}.{}", version / 1000, version % 1000 / 10)),
             kind: DeviceKind::Gpu,
-            family: Some(Family::NvidiaGpu),
-            arch: Some(arch.clone()),
-            aspects: common_aspects(DeviceKind::Gpu, facts),
-            formats: vec![Format::Ptx, Format::Native],
-            max_work_group_size: Some(size(sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?),
-            max_work_item_sizes: Some([
-                size(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
-                size(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
-                size(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
-            ]),
-            sub_group_sizes: Some(vec![nvidia::WARP_SIZE]),
-            local_memory_size: Some(shared_memory as usize),
+            profile: Profile {
+                links_machine_code: true,
+                max_work_group_size: Some(size(sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?),
+                max_work_item_sizes: Some([
+                    size(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                    size(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                    size(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+                ]),
+                local_memory_size: Some(shared_memory as usize),
+                ..with_aspects(known, DeviceKind::Gpu, facts)
+            },
             ..DeviceInfo::default()
         };
         Ok(Self { driver, id, arch, shared_memory, info })
     }
 }
 
-fn aspects(
-    capability: (u32, u32),
-    has: impl Fn(u32) -> bool,
-) -> impl Iterator<Item = (&'static str, bool)> {
+fn aspects(capability: (u32, u32), has: impl Fn(u32) -> bool) -> [(Aspect, bool); 8] {
     let atomic64 = capability >= (6, 0);
     let concurrent = has(sys::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
-    nvidia::aspects(capability).chain([
-        ("online_compiler", true),
-        ("online_linker", true),
-        ("usm_device_allocations", true),
-        ("usm_host_allocations", has(sys::CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)),
-        ("usm_shared_allocations", has(sys::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)),
-        ("usm_system_allocations", has(sys::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)),
-        ("usm_atomic_host_allocations", false),
-        ("usm_atomic_shared_allocations", atomic64 && concurrent),
-    ])
+    [
+        (Aspect::ONLINE_COMPILER, true),
+        (Aspect::ONLINE_LINKER, true),
+        (Aspect::USM_DEVICE_ALLOCATIONS, true),
+        (Aspect::USM_HOST_ALLOCATIONS, has(sys::CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)),
+        (Aspect::USM_SHARED_ALLOCATIONS, has(sys::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)),
+        (Aspect::USM_SYSTEM_ALLOCATIONS, has(sys::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)),
+        (Aspect::USM_ATOMIC_HOST_ALLOCATIONS, false),
+        (Aspect::USM_ATOMIC_SHARED_ALLOCATIONS, atomic64 && concurrent),
+    ]
 }
 
 impl RawDevice for Device {
@@ -103,13 +101,4 @@ impl RawDevice for Device {
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {
         Ok(Arc::new(Context::new(self)?))
     }
-}
-
-#[test]
-fn aspects_follow_the_compute_capability() {
-    let has = |capability, name| aspects(capability, |_| true).any(|fact| fact == (name, true));
-    assert!(!has((5, 2), "fp16") && has((5, 3), "fp16") && has((12, 0), "fp16"));
-    assert!(!has((5, 3), "atomic64") && has((6, 0), "atomic64"));
-    let facts = common_aspects(DeviceKind::Gpu, aspects((9, 0), |_| true));
-    assert!(facts[&syclbin::properties::Aspect::from_name("fp64").unwrap()]);
 }

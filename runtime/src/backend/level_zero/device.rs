@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use syclbin::target::Family;
+use syclbin::properties::Aspect;
+use syclbin::target::Profile;
 
 use super::context::Context;
 use super::sys::{self, Api};
 use super::{BACKEND, api, ocloc};
 use crate::backend::ffi::{Handle, call, fetch, list, text, unsupported};
 use crate::backend::loader::survivors;
-use crate::backend::{Format, RawContext, RawDevice, common_aspects, intel};
+use crate::backend::{Format, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Result};
 
 const INTEL: u32 = 0x8086;
@@ -95,12 +96,12 @@ impl Device {
             _ => DeviceKind::Accelerator,
         };
         let is_intel_gpu = kind == DeviceKind::Gpu && general.vendorId == INTEL;
-        let arch = intel::gpu_arch(ip.ipVersion, general.deviceId).filter(|_| is_intel_gpu);
-        let mut facts = aspects(module.flags, &memory);
-        facts.push(("ext_intel_esimd", is_intel_gpu));
-        if is_intel_gpu {
-            facts.extend(intel::aspects(arch.as_ref()));
-        }
+        let known = match is_intel_gpu {
+            true => Profile::of_intel_gpu(ip.ipVersion, general.deviceId),
+            false => Profile::default(),
+        };
+        let facts =
+            aspects(module.flags, &memory).into_iter().chain([(Aspect::ESIMD, is_intel_gpu)]);
         let [_, major, _, minor] = module.spirvVersionSupported.to_be_bytes();
         let formats = [
             (major > 0).then_some(Format::Spirv),
@@ -117,16 +118,17 @@ impl Device {
             backend: Some(BACKEND),
             driver_version: Some(driver.version.clone()),
             kind,
-            family: is_intel_gpu.then_some(Family::IntelGpu),
-            arch,
-            aspects: common_aspects(kind, facts),
-            formats: formats.into_iter().flatten().collect(),
             spirv_version: (major > 0).then_some((major, minor)),
-            max_work_group_size: has_limits.then_some(compute.maxTotalGroupSize as usize),
-            max_work_item_sizes: has_limits.then_some(item_sizes.map(|size| size as usize)),
-            sub_group_sizes: Some(sub_group_sizes.collect()),
-            local_memory_size: Some(compute.maxSharedLocalMemory as usize),
-            native_bfloat16: driver.has("ZE_extension_bfloat16_conversions"),
+            profile: Profile {
+                formats: formats.into_iter().flatten().collect(),
+                links_machine_code: true,
+                max_work_group_size: has_limits.then_some(compute.maxTotalGroupSize as usize),
+                max_work_item_sizes: has_limits.then_some(item_sizes.map(|size| size as usize)),
+                sub_group_sizes: Some(sub_group_sizes.collect()),
+                local_memory_size: Some(compute.maxSharedLocalMemory as usize),
+                native_bfloat16: driver.has("ZE_extension_bfloat16_conversions"),
+                ..with_aspects(known, kind, facts)
+            },
             ..DeviceInfo::default()
         };
         let (pci_id, must_ask_for_zebin) = (general.deviceId, is_intel_gpu && ip.ipVersion == 0);
@@ -151,26 +153,26 @@ impl Device {
 fn aspects(
     module_flags: u32,
     memory: &sys::ze_device_memory_access_properties_t,
-) -> Vec<(&'static str, bool)> {
+) -> Vec<(Aspect, bool)> {
     let atomic64 = module_flags & sys::ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0;
     let (host, shared) = (memory.hostAllocCapabilities, memory.sharedSingleDeviceAllocCapabilities);
     let access = sys::ZE_MEMORY_ACCESS_CAP_FLAG_RW;
     let atomic = sys::ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
     vec![
-        ("fp16", module_flags & sys::ZE_DEVICE_MODULE_FLAG_FP16 != 0),
-        ("fp64", module_flags & sys::ZE_DEVICE_MODULE_FLAG_FP64 != 0),
-        ("int64_base_atomics", atomic64),
-        ("int64_extended_atomics", atomic64),
-        ("atomic64", atomic64),
-        ("online_compiler", true),
-        ("online_linker", true),
-        ("usm_host_allocations", host & access != 0),
-        ("usm_device_allocations", memory.deviceAllocCapabilities & access != 0),
-        ("usm_shared_allocations", shared & access != 0),
-        ("usm_system_allocations", memory.sharedSystemAllocCapabilities & access != 0),
-        ("usm_atomic_host_allocations", host & atomic != 0),
-        ("usm_atomic_shared_allocations", shared & atomic != 0),
-        ("ext_oneapi_native_assert", true),
+        (Aspect::FP16, module_flags & sys::ZE_DEVICE_MODULE_FLAG_FP16 != 0),
+        (Aspect::FP64, module_flags & sys::ZE_DEVICE_MODULE_FLAG_FP64 != 0),
+        (Aspect::INT64_BASE_ATOMICS, atomic64),
+        (Aspect::INT64_EXTENDED_ATOMICS, atomic64),
+        (Aspect::ATOMIC64, atomic64),
+        (Aspect::ONLINE_COMPILER, true),
+        (Aspect::ONLINE_LINKER, true),
+        (Aspect::USM_HOST_ALLOCATIONS, host & access != 0),
+        (Aspect::USM_DEVICE_ALLOCATIONS, memory.deviceAllocCapabilities & access != 0),
+        (Aspect::USM_SHARED_ALLOCATIONS, shared & access != 0),
+        (Aspect::USM_SYSTEM_ALLOCATIONS, memory.sharedSystemAllocCapabilities & access != 0),
+        (Aspect::USM_ATOMIC_HOST_ALLOCATIONS, host & atomic != 0),
+        (Aspect::USM_ATOMIC_SHARED_ALLOCATIONS, shared & atomic != 0),
+        (Aspect::NATIVE_ASSERT, true),
     ]
 }
 

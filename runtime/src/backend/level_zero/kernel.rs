@@ -49,7 +49,8 @@ impl Kernel {
             properties.requiredGroupSizeZ,
         ];
         let own_limit = properties.maxSubgroupSize as usize * properties.maxNumSubgroups as usize;
-        let device_limit = program.context.device.info().max_work_group_size.unwrap_or(own_limit);
+        let device_limit =
+            program.context.device.info().profile.max_work_group_size.unwrap_or(own_limit);
         Ok(Self {
             state: Mutex::new(State { handle, offset: [0; 3] }),
             program,

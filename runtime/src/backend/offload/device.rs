@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use syclbin::payload::{Payload, PayloadKind};
+use syclbin::target::Profile;
 
 use super::api;
 use super::context::Context;
@@ -68,14 +69,18 @@ fn describe(api: &'static Api, device: Handle, platform: Platform) -> Result<Dev
     // For CUDA the answer is 48 KiB, a limit that the library lifts when a launch needs more.
     let local = local.ok().filter(|_| platform != Platform::Cuda);
     let probe = move |code: &[u8]| machine_code(api, device, code).is_some();
+    let common = platform.describe(kind);
     Ok(DeviceInfo {
         name: words(sys::OL_DEVICE_INFO_PRODUCT_NAME)?,
         driver_version: words(sys::OL_DEVICE_INFO_DRIVER_VERSION).ok(),
         probe: Some(Probe(Arc::new(probe))),
-        max_work_group_size: group.ok().map(|size| size as usize),
-        max_work_item_sizes: items.ok().map(|sizes| sizes.map(|size| size as usize)),
-        local_memory_size: local.and_then(|size| size.try_into().ok()),
-        ..platform.describe(kind)
+        profile: Profile {
+            max_work_group_size: group.ok().map(|size| size as usize),
+            max_work_item_sizes: items.ok().map(|sizes| sizes.map(|size| size as usize)),
+            local_memory_size: local.and_then(|size| size.try_into().ok()),
+            ..common.profile
+        },
+        ..common
     })
 }
 

@@ -1,9 +1,10 @@
 //! What follows from the driver behind a device.
 
-use syclbin::target::Family;
+use syclbin::properties::Aspect;
+use syclbin::target::{Family, Profile};
 
 use super::{BACKEND, llvm22, sys};
-use crate::backend::{Format, common_aspects, nvidia};
+use crate::backend::{Format, with_aspects};
 use crate::{DeviceInfo, DeviceKind};
 
 /// In the order of preference.
@@ -28,23 +29,24 @@ impl Platform {
     /// What holds for all of its devices. Other aspects stay unknown: the library's answers on
     /// floating-point types are constants, which deny `fp16` to every GPU.
     pub(super) fn describe(self, kind: DeviceKind) -> DeviceInfo {
-        let (family, formats, sub_group_sizes, facts): (_, &[_], _, &[_]) = match self {
-            Self::LevelZero => (Family::IntelGpu, &[Format::Spirv], None, &[]),
-            Self::Cuda => {
-                let formats = &[Format::Ptx, Format::Native];
-                (Family::NvidiaGpu, formats, Some(vec![nvidia::WARP_SIZE]), &nvidia::ASPECTS)
+        let known = match self {
+            Self::LevelZero => {
+                let intel = Profile::of_family(Some(Family::IntelGpu), None);
+                Profile { formats: vec![Format::Spirv], ..intel }
             }
-            Self::Amd => (Family::AmdGpu, &[Format::Native], Some(vec![32, 64]), &[("fp64", true)]),
+            Self::Cuda => Profile::of_family(Some(Family::NvidiaGpu), None),
+            Self::Amd => Profile::of_family(Some(Family::AmdGpu), None),
         };
-        let memory = ["usm_device_allocations", "usm_host_allocations", "usm_shared_allocations"];
-        let facts = facts.iter().copied().chain(memory.map(|name| (name, true)));
+        let facts = [
+            (Aspect::USM_DEVICE_ALLOCATIONS, true),
+            (Aspect::USM_HOST_ALLOCATIONS, true),
+            (Aspect::USM_SHARED_ALLOCATIONS, true),
+            (Aspect::ONLINE_LINKER, false),
+        ];
         DeviceInfo {
             backend: Some(BACKEND),
             kind,
-            family: Some(family),
-            aspects: common_aspects(kind, facts.chain([("online_linker", false)])),
-            formats: formats.to_vec(),
-            sub_group_sizes,
+            profile: with_aspects(known, kind, facts),
             cannot_launch: llvm22::cannot_launch(self),
             ..DeviceInfo::default()
         }
@@ -91,7 +93,7 @@ mod tests {
     fn the_platform_decides_which_code_a_device_gets() {
         let takes = |platform: Platform| {
             let info = platform.describe(DeviceKind::Gpu);
-            (info.family.unwrap(), info.formats)
+            (info.profile.family.unwrap(), info.profile.formats)
         };
         assert_eq!(takes(Platform::LevelZero), (Family::IntelGpu, vec![Format::Spirv]));
         assert_eq!(takes(Platform::Cuda), (Family::NvidiaGpu, vec![Format::Ptx, Format::Native]));

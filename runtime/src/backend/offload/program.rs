@@ -129,6 +129,6 @@ impl RawKernel for Kernel {
 
     /// The device's limit, as the library does not tell a kernel's own.
     fn max_work_group_size(&self) -> usize {
-        self.program.context.device.info().max_work_group_size.unwrap_or(usize::MAX)
+        self.program.context.device.info().profile.max_work_group_size.unwrap_or(usize::MAX)
     }
 }

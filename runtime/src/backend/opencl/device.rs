@@ -4,7 +4,8 @@ use std::ffi::CStr;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use syclbin::target::{Arch, Family};
+use syclbin::properties::Aspect;
+use syclbin::target::{Family, InstructionSet, Profile};
 
 use super::context::Context;
 use super::query::{Answer, ask};
@@ -12,7 +13,7 @@ use super::sys::{self, Api, Globals, Status, Usm};
 use super::{BACKEND, driver};
 use crate::backend::ffi::{Handle, Owned, call, list};
 use crate::backend::loader::survivors;
-use crate::backend::{Format, RawContext, RawDevice, common_aspects, intel};
+use crate::backend::{Format, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Error, Result};
 
 pub(super) const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
@@ -114,14 +115,15 @@ impl Device {
         };
         let extensions = self.ask(sys::CL_DEVICE_EXTENSIONS)?.text();
         let has = |name: &str| extensions.split_whitespace().any(|listed| listed == name);
-        let (family, arch) = self.identify(kind);
+        let known = self.identify(kind);
+        let facts = self.aspects(has, known.family);
         let spirv_version =
             self.ask(sys::CL_DEVICE_IL_VERSION).ok().and_then(|list| newest_spirv(&list.text()));
         let formats = [
             spirv_version.map(|_| Format::Spirv),
             (self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0)
                 .then_some(Format::OpenClC),
-            family.map(|_| Format::Native),
+            known.family.map(|_| Format::Native),
         ];
         let item_sizes = self.ask(sys::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.numbers::<usize>();
         let sub_group_sizes = self.ask(sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL).ok();
@@ -131,37 +133,36 @@ impl Device {
             backend: Some(BACKEND),
             driver_version: Some(self.ask(sys::CL_DRIVER_VERSION)?.text()),
             kind,
-            family,
-            aspects: common_aspects(kind, self.aspects(has, family, arch.as_ref())),
-            arch,
-            formats: formats.into_iter().flatten().collect(),
             spirv_version,
-            max_work_group_size: Some(self.ask(sys::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.number()),
-            max_work_item_sizes: item_sizes.first_chunk().copied(),
-            sub_group_sizes: sub_group_sizes.map(|sizes| {
-                sizes.numbers::<usize>().into_iter().map(|size| size as u32).collect()
-            }),
-            local_memory_size: self
-                .ask(sys::CL_DEVICE_LOCAL_MEM_SIZE)?
-                .number::<u64>()
-                .try_into()
-                .ok(),
-            native_bfloat16: has("cl_intel_bfloat16_conversions"),
+            profile: Profile {
+                formats: formats.into_iter().flatten().collect(),
+                max_work_group_size: Some(self.ask(sys::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.number()),
+                max_work_item_sizes: item_sizes.first_chunk().copied(),
+                sub_group_sizes: sub_group_sizes.map(|sizes| {
+                    sizes.numbers::<usize>().into_iter().map(|size| size as u32).collect()
+                }),
+                local_memory_size: self
+                    .ask(sys::CL_DEVICE_LOCAL_MEM_SIZE)?
+                    .number::<u64>()
+                    .try_into()
+                    .ok(),
+                native_bfloat16: has("cl_intel_bfloat16_conversions"),
+                ..with_aspects(known, kind, facts)
+            },
             cannot_launch: (!has_usm).then(|| format!("its driver lacks {USM_EXTENSION}")),
             ..DeviceInfo::default()
         })
     }
 
     /// Only Intel's drivers take the native code that SYCL compilers make.
-    fn identify(&self, kind: DeviceKind) -> (Option<Family>, Option<Arch>) {
+    fn identify(&self, kind: DeviceKind) -> Profile {
         if !self.platform.is_intel {
-            return (None, None);
+            return Profile::default();
         }
         let ip_version = self.optional(sys::CL_DEVICE_IP_VERSION_INTEL);
         match kind {
             DeviceKind::Gpu => {
-                let pci_id = self.optional(sys::CL_DEVICE_ID_INTEL);
-                (Some(Family::IntelGpu), intel::gpu_arch(ip_version, pci_id))
+                Profile::of_intel_gpu(ip_version, self.optional(sys::CL_DEVICE_ID_INTEL))
             }
             DeviceKind::Cpu => {
                 let name = match ip_version {
@@ -170,18 +171,16 @@ impl Device {
                     10 => "diamondrapids",
                     _ => "x86_64",
                 };
-                (Some(Family::Cpu), name.parse().ok())
+                let named = Profile::of_family(Some(Family::Cpu), name.parse().ok());
+                // Only the driver's name for the processor tells of AMX.
+                let amx = named.instruction_set.filter(|&set| set == InstructionSet::Amx);
+                Profile { instruction_set: amx.or(InstructionSet::of_host()), ..named }
             }
-            DeviceKind::Accelerator => (None, None),
+            DeviceKind::Accelerator => Profile::default(),
         }
     }
 
-    fn aspects(
-        &self,
-        has: impl Fn(&str) -> bool,
-        family: Option<Family>,
-        arch: Option<&Arch>,
-    ) -> Vec<(&'static str, bool)> {
+    fn aspects(&self, has: impl Fn(&str) -> bool, family: Option<Family>) -> Vec<(Aspect, bool)> {
         let base_atomics = has("cl_khr_int64_base_atomics");
         let extended_atomics = has("cl_khr_int64_extended_atomics");
         let [host, device, shared, system] = [
@@ -193,27 +192,23 @@ impl Device {
         .map(|key| self.optional::<u64>(key));
         let access = sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL;
         let atomic = sys::CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
-        let mut facts = vec![
-            ("fp16", has("cl_khr_fp16")),
-            ("fp64", has("cl_khr_fp64")),
-            ("int64_base_atomics", base_atomics),
-            ("int64_extended_atomics", extended_atomics),
-            ("atomic64", base_atomics && extended_atomics),
-            ("online_compiler", self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0),
-            ("online_linker", self.optional::<u32>(sys::CL_DEVICE_LINKER_AVAILABLE) != 0),
-            ("usm_host_allocations", host & access != 0),
-            ("usm_device_allocations", device & access != 0),
-            ("usm_shared_allocations", shared & access != 0),
-            ("usm_system_allocations", system & access != 0),
-            ("usm_atomic_host_allocations", host & atomic != 0),
-            ("usm_atomic_shared_allocations", shared & atomic != 0),
-            ("ext_oneapi_native_assert", has("cl_intel_devicelib_assert")),
-            ("ext_intel_esimd", family == Some(Family::IntelGpu)),
-        ];
-        if family.is_some() {
-            facts.extend(intel::aspects(arch));
-        }
-        facts
+        vec![
+            (Aspect::FP16, has("cl_khr_fp16")),
+            (Aspect::FP64, has("cl_khr_fp64")),
+            (Aspect::INT64_BASE_ATOMICS, base_atomics),
+            (Aspect::INT64_EXTENDED_ATOMICS, extended_atomics),
+            (Aspect::ATOMIC64, base_atomics && extended_atomics),
+            (Aspect::ONLINE_COMPILER, self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0),
+            (Aspect::ONLINE_LINKER, self.optional::<u32>(sys::CL_DEVICE_LINKER_AVAILABLE) != 0),
+            (Aspect::USM_HOST_ALLOCATIONS, host & access != 0),
+            (Aspect::USM_DEVICE_ALLOCATIONS, device & access != 0),
+            (Aspect::USM_SHARED_ALLOCATIONS, shared & access != 0),
+            (Aspect::USM_SYSTEM_ALLOCATIONS, system & access != 0),
+            (Aspect::USM_ATOMIC_HOST_ALLOCATIONS, host & atomic != 0),
+            (Aspect::USM_ATOMIC_SHARED_ALLOCATIONS, shared & atomic != 0),
+            (Aspect::NATIVE_ASSERT, has("cl_intel_devicelib_assert")),
+            (Aspect::ESIMD, family == Some(Family::IntelGpu)),
+        ]
     }
 
     /// Nothing if the driver cannot divide the device this way.
