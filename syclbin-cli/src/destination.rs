@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use syclbin::Release;
 use syclbin::edit::{self, Draft, Part};
 use syclbin::names::display_name;
+use syclbin::{Format, Release};
 
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome};
 use crate::shell::{DOUBTFUL, GOOD, Shell};
+use crate::sources::Kind;
 use crate::{output, text};
 
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ impl Destination {
         let release = self.release.unwrap_or_else(|| draft.release_like(first.unwrap_or_default()));
         let images = text::count(draft.parts().len(), "image");
         let summary = format!("{images}, {} state, for oneAPI {release}", draft.state());
-        self.write(shell, &summary, |out| draft.write_for(release, out))?;
+        self.write(shell, Format::Syclbin, &summary, |out| draft.write_for(release, out))?;
         if let Some((kernel, arch)) = draft.overlooked_kernel(release) {
             let message = format!(
                 "oneAPI {release} will not find kernel {:?} on {arch}\n\
@@ -62,26 +63,28 @@ impl Destination {
             return Err(Failure::usage("--for applies to a SYCLBIN, not to an OffloadBinary"));
         }
         let summary = format!("{}, OffloadBinary", text::count(draft.parts().len(), "image"));
-        self.write(shell, &summary, |out| draft.write_offload(out))
+        self.write(shell, Format::OffloadBinary, &summary, |out| draft.write_offload(out))
     }
 
     fn write(
         &self,
         shell: &mut Shell,
+        format: Format,
         summary: &str,
         write: impl FnOnce(&mut dyn Write) -> edit::Result<()>,
     ) -> Outcome<()> {
         let mut refusal = None;
-        let saved = output::save(shell, &self.output, |out| match write(out) {
-            Ok(()) => Ok(()),
-            Err(edit::Error::Io(error)) => Err(error),
-            Err(other) => {
-                refusal = Some(Failure::no(other));
-                Err(io::ErrorKind::InvalidData.into())
-            }
-        });
+        let saved =
+            output::save_as(shell, &self.output, Kind::Format(format), |out| match write(out) {
+                Ok(()) => Ok(()),
+                Err(edit::Error::Io(error)) => Err(error),
+                Err(other) => {
+                    refusal = Some(Failure::no(other));
+                    Err(io::ErrorKind::InvalidData.into())
+                }
+            });
         refusal.map_or(saved, Err)?;
-        if self.output.as_os_str() != "-" {
+        if !output::is_stdout(&self.output) {
             shell.aside("wrote", GOOD, format_args!("{} ({summary})", text::path(&self.output)));
         }
         Ok(())

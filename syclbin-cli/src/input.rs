@@ -7,9 +7,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use syclbin::{Binary, Format, Image, Limits};
+use syclbin::{Binary, Image, Limits};
 
 use crate::outcome::{Failure, Outcome};
+use crate::sources::{self, Kind};
 use crate::{parallel, text};
 
 #[derive(clap::Args)]
@@ -61,15 +62,7 @@ impl Input {
 
     /// Its path, fit for a terminal.
     pub(crate) fn name(&self) -> String {
-        if self.path == Path::new("-") { "<stdin>".to_owned() } else { text::path(&self.path) }
-    }
-
-    /// Whether it is of a format that has no place for host code.
-    pub(crate) fn is_all_device_code(&self) -> bool {
-        matches!(
-            self.binary.format(),
-            Some(Format::Syclbin | Format::OffloadBinary | Format::Payload)
-        )
+        name(&self.path)
     }
 
     /// Learns on all cores what the compressed images are, ahead of a report that asks each.
@@ -103,25 +96,50 @@ impl Input {
     }
 }
 
-fn load(path: &Path, limits: Limits) -> io::Result<Binary<'static>> {
-    if path == "-" {
-        return read(io::stdin().lock(), limits);
-    }
-    let file = File::open(path)?;
-    if !file.metadata()?.is_file() {
-        return read(file, limits);
-    }
-    // SAFETY: a mapping is sound while nobody changes the file in place. Our own commands replace
-    // files by renaming, which leaves the mapped one as it is.
-    #[allow(unsafe_code, reason = "file mapping")]
-    let map = unsafe { Mmap::map(&file) }?;
-    Ok(Binary::salvage(map, limits))
+fn name(path: &Path) -> String {
+    if path == "-" { "<stdin>".to_owned() } else { text::path(path) }
 }
 
-fn read(mut stream: impl Read, limits: Limits) -> io::Result<Binary<'static>> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes)?;
-    Ok(Binary::salvage(bytes, limits))
+fn load(path: &Path, limits: Limits) -> io::Result<Binary<'static>> {
+    let (mut file, real_path) = match path == "-" {
+        true => (sources::as_file(io::stdin())?, Path::new("/dev/stdin")),
+        false => (File::open(path)?, path),
+    };
+    let metadata = file.metadata()?;
+    let source = metadata.is_file().then(|| sources::add(name(path), real_path, &metadata));
+    // Some of stdin may have been read already, so it is not mapped.
+    let binary = if source.is_some() && path != "-" {
+        #[cfg(unix)]
+        crate::signals::watch()?;
+        // SAFETY: a mapping is sound while nobody changes the file in place. Our own commands
+        // replace files by renaming. If another program writes to it, the command fails: at once
+        // for a truncation, and otherwise before it replaces a file or ends.
+        #[allow(unsafe_code, reason = "file mapping")]
+        let map = unsafe { Mmap::map(&file) }?;
+        Binary::salvage(map, limits)
+    } else {
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Binary::salvage(bytes, limits)
+    };
+    if let Some((source, format)) = source.zip(binary.format()) {
+        sources::set_kind(source, Kind::Format(format));
+    }
+    Ok(binary)
+}
+
+/// The bytes of a file that holds no device code, such as a buffer's values.
+pub(crate) fn read_data(path: &Path) -> Outcome<Vec<u8>> {
+    let read = || -> io::Result<Vec<u8>> {
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        let metadata = file.metadata()?;
+        if metadata.is_file() {
+            sources::set_kind(sources::add(text::path(path), path, &metadata), Kind::Data);
+        }
+        file.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().map_err(|error| Failure::io("read", path, error))
 }
 
 #[cfg(test)]

@@ -11,6 +11,9 @@ mod outcome;
 mod output;
 mod parallel;
 mod shell;
+#[cfg(unix)]
+mod signals;
+mod sources;
 mod table;
 mod text;
 

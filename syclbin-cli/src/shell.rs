@@ -10,6 +10,7 @@ use syclbin::Limits;
 
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome, Status};
+use crate::sources;
 use crate::text::Safe;
 
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -20,31 +21,21 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Writing to it writes to stdout.
 pub(crate) struct Shell {
-    out: BufWriter<StdoutLock<'static>>,
+    out: BufWriter<Stdout>,
     colour: bool,
     limits: Limits,
-    /// The real paths of the inputs that hold more than device code, which no output may replace.
-    irreplaceable: Vec<PathBuf>,
 }
 
 impl Shell {
     pub(crate) fn new(limits: Limits) -> Self {
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-        Self { out, colour, limits, irreplaceable: Vec::new() }
+        let out = BufWriter::with_capacity(64 << 10, Stdout(Some(io::stdout().lock())));
+        Self { out, colour, limits }
     }
 
     /// Opens a file, damaged or not.
     pub(crate) fn open(&mut self, path: &Path) -> Outcome<Input> {
-        let input = Input::open(path, self.limits)?;
-        if !input.is_all_device_code() {
-            self.irreplaceable.extend(path.canonicalize());
-        }
-        Ok(input)
-    }
-
-    pub(crate) fn may_replace(&self, path: &Path) -> bool {
-        !path.canonicalize().is_ok_and(|path| self.irreplaceable.contains(&path))
+        Input::open(path, self.limits)
     }
 
     /// Reports on each file. One that fails hides no other, and the worst status wins.
@@ -93,12 +84,11 @@ impl Shell {
         tell(label, style, message);
     }
 
-    /// Ends the output, and tells of any failure.
+    /// Ends the output, and tells of any failure. An input that has changed explains any other.
     pub(crate) fn finish(mut self, outcome: Outcome) -> Status {
-        let status = *outcome.as_ref().unwrap_or(&Status::Yes);
-        match outcome.and_then(|_| Ok(self.out.flush()?)) {
-            Ok(()) => status,
-            Err(Failure::Stdout(error)) if error.kind() == ErrorKind::BrokenPipe => status,
+        let outcome = sources::check_unchanged().and(outcome);
+        match outcome.and_then(|status| Ok(self.out.flush().map(|()| status)?)) {
+            Ok(status) => status,
             Err(Failure::Stdout(error)) => {
                 self.error(format_args!("cannot write to stdout: {error}"));
                 Status::Trouble
@@ -132,5 +122,34 @@ impl Write for Shell {
 
     fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
+    }
+}
+
+/// Stdout, until its reader has gone. What is written after that is dropped, so that every
+/// command runs to its end and exits as it would have.
+struct Stdout(Option<StdoutLock<'static>>);
+
+impl Stdout {
+    fn attempt<T>(
+        &mut self,
+        unread: T,
+        action: impl FnOnce(&mut StdoutLock<'static>) -> io::Result<T>,
+    ) -> io::Result<T> {
+        match self.0.as_mut().map(action) {
+            Some(Err(error)) if error.kind() == ErrorKind::BrokenPipe => self.0 = None,
+            Some(result) => return result,
+            None => {}
+        }
+        Ok(unread)
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(bytes.len(), |out| out.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt((), Write::flush)
     }
 }

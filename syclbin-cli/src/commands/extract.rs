@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -61,7 +62,7 @@ impl Extract {
         let input = shell.open(&self.file)?;
         let damage = Damage::of(&input);
         let images = self.filter.choose(shell, &input, &damage)?;
-        if self.output == Path::new("-") {
+        if output::is_stdout(&self.output) {
             self.to_stdout(shell, &input, &images)?;
         } else {
             self.to_folder(shell, &input, &images, &damage)?;
@@ -126,22 +127,32 @@ impl Extract {
         input: &Input,
         images: &[Image<'_>],
     ) -> Outcome<Vec<syclbin::Result<PathBuf>>> {
+        let folder = self
+            .output
+            .canonicalize()
+            .map_err(|error| Failure::io("write", &self.output, error))?;
         let progress = progress_bar(images.iter().map(Image::size).fold(0, u64::saturating_add));
         let written = parallel::try_map(images, |&image| {
-            self.write(input, image).inspect(|_| progress.inc(image.size()))
+            self.write(input, &folder, image).inspect(|_| progress.inc(image.size()))
         });
         progress.finish_and_clear();
         written
     }
 
-    fn write(&self, input: &Input, image: Image<'_>) -> Outcome<syclbin::Result<PathBuf>> {
+    fn write(
+        &self,
+        input: &Input,
+        folder: &Path,
+        image: Image<'_>,
+    ) -> Outcome<syclbin::Result<PathBuf>> {
         let code = match image.read() {
             Ok(code) => code,
             Err(damage) => return Ok(Err(damage)),
         };
         let damage = Damage::default();
-        let path = self.output.join(file_name(&input.path, &Facts::read(image, &damage)));
-        output::create(&path, &code)?;
+        let name = file_name(&input.path, &Facts::read(image, &damage));
+        let path = self.output.join(&name);
+        output::create(&path, &folder.join(name), &code)?;
         Ok(Ok(path))
     }
 }
@@ -153,10 +164,6 @@ fn progress_bar(bytes: u64) -> ProgressBar {
 }
 
 fn file_name(input: &Path, facts: &Facts<'_>) -> String {
-    let stem = input
-        .file_stem()
-        .filter(|_| input != "-")
-        .map_or("stdin".into(), |stem| stem.to_string_lossy());
     let archs =
         facts.archs.iter().map(|arch| arch.to_string().replace('-', "_off").replace('+', "_on"));
     let audience =
@@ -165,9 +172,31 @@ fn file_name(input: &Path, facts: &Facts<'_>) -> String {
         [only] => family(only).into_owned(),
         _ => String::new(),
     };
-    let parts = [&*stem, &facts.image.id().to_string(), &audience, &kernel].map(plain_name);
+    let parts =
+        [stem(input), facts.image.id().to_string(), plain_name(&audience), plain_name(&kernel)];
     let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     format!("{}.{}", parts.join("-"), facts.kind.extension())
+}
+
+/// The input's name without its extension. Where that will not do as it is, a checksum keeps it
+/// apart from other names.
+fn stem(input: &Path) -> String {
+    let is_version = |end: &OsStr| end.as_encoded_bytes().iter().all(u8::is_ascii_digit);
+    let stem = match input.extension() {
+        _ if input == "-" => Some(OsStr::new("stdin")),
+        Some(extension) if is_version(extension) => input.file_name(),
+        _ => input.file_stem(),
+    };
+    let stem = stem.unwrap_or_default();
+    let is_plain = |stem: &&str| {
+        stem.len() <= 2 * LONGEST_PART
+            && !stem.starts_with(['.', '-'])
+            && stem.chars().all(|c| c.is_alphanumeric() || "_-.+".contains(c))
+    };
+    stem.to_str().filter(is_plain).map(str::to_owned).unwrap_or_else(|| {
+        let checksum = crc32fast::hash(stem.as_encoded_bytes());
+        format!("{}_{checksum:08x}", plain_name(&stem.to_string_lossy()))
+    })
 }
 
 /// Letters and digits, with `_` for each run of anything else.

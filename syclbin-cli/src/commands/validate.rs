@@ -65,11 +65,12 @@ impl Validate {
                 valid: !findings.iter().any(fails),
                 findings: findings.iter().map(Row::of).collect(),
             };
-            match if self.json { json::print(shell, &report) } else { report.print(shell, input) } {
-                // The status is the answer, whether or not anyone reads the reasons.
-                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-                _ => Ok(Status::yes_if(report.valid)),
+            if self.json {
+                json::print(shell, &report)?;
+            } else {
+                report.print(shell, input)?;
             }
+            Ok(Status::yes_if(report.valid))
         })
     }
 }

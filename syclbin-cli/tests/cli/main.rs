@@ -10,6 +10,8 @@ mod merge;
 mod nvidia;
 mod offload_library;
 mod opencl;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod pack;
 mod prune;
 mod reading;

@@ -1,7 +1,6 @@
 //! Puts the command line's arguments on a device.
 
 use std::borrow::Cow;
-use std::fs;
 
 use syclbin_runtime::{Arg, Buffer, MemoryKind, Queue};
 
@@ -75,7 +74,7 @@ fn fill(
     let bytes: Cow<'_, [u8]> = match contents {
         Contents::Bytes(bytes) => bytes.into(),
         Contents::File(path) => {
-            let bytes = fs::read(path).map_err(|error| Failure::io("read", path, error))?;
+            let bytes = crate::input::read_data(path)?;
             let (name, size) = (text::path(path), bytes.len());
             if !size.is_multiple_of(element.size()) {
                 let each = element.size();
