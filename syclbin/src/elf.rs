@@ -1,6 +1,8 @@
 //! ELF files of either class, as flat lists of sections and symbols.
 
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use std::fmt;
+
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{Endianness, elf, pod};
 
 use crate::budget::Budget;
@@ -37,7 +39,6 @@ pub(crate) struct Section<'data> {
     pub(crate) offset: u64,
     pub(crate) size: u64,
     link: u32,
-    #[cfg_attr(not(feature = "host"), expect(dead_code))]
     pub(crate) placement: Placement,
 }
 
@@ -58,7 +59,12 @@ pub(crate) struct Symbol<'data> {
     pub(crate) is_local: bool,
     pub(crate) is_weak: bool,
     pub(crate) is_defined: bool,
+    pub(crate) kind: u8,
     pub(crate) other: u8,
+    /// The index of its section, unless that is one of the reserved ones.
+    section: Option<u16>,
+    value: u64,
+    pub(crate) size: u64,
 }
 
 impl<'data> Section<'data> {
@@ -107,8 +113,55 @@ impl<'data> Elf<'data> {
         if section.kind == elf::SHT_NOBITS.0 {
             return Ok(self.file.tail(self.file.len()));
         }
-        let name = String::from_utf8_lossy(section.name);
-        self.file.slice(section.offset, section.size, format_args!("section {name:?}"))
+        let what =
+            fmt::from_fn(|f| write!(f, "section {:?}", String::from_utf8_lossy(section.name)));
+        self.file.slice(section.offset, section.size, what)
+    }
+
+    /// Checks that every section and segment lies inside the file, and that every link between
+    /// sections leads to one. Sections of the `empty_kinds` have no bytes in the file.
+    pub(crate) fn check(&self, empty_kinds: &[u32]) -> Result<()> {
+        for section in self.sections.iter().skip(1).filter(|s| !empty_kinds.contains(&s.kind)) {
+            let contents = self.contents(section)?;
+            if section.link as usize >= self.sections.len() {
+                let name = String::from_utf8_lossy(section.name);
+                let message = format_args!("section {name:?} links to a section that is not there");
+                return Err(contents.error(ErrorKind::Malformed, 0, message));
+            }
+        }
+        match self.identity.is_64 {
+            true => self.check_segments::<Header64>(),
+            false => self.check_segments::<Header32>(),
+        }
+    }
+
+    fn check_segments<H: FileHeader<Endian = Endianness>>(&self) -> Result<()> {
+        let (file, endian) = (self.file, self.identity.endian);
+        let header = header::<H>(file)?;
+        let segments = header.program_headers(endian, file.bytes).map_err(|error| {
+            file.damaged(header.e_phoff(endian).into(), "the ELF segment table", error)
+        })?;
+        for (index, segment) in segments.iter().enumerate() {
+            if let (offset, size @ 1..) = segment.file_range(endian) {
+                file.slice(offset, size, format_args!("segment {index}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that the kernel `name` has code: a defined `symbol` that lies in its section's bytes.
+    pub(crate) fn check_code(&self, name: &[u8], symbol: Option<&Symbol<'_>>) -> Result<()> {
+        let has_code = |symbol: &Symbol<'_>| {
+            // The index of a section past the 65,280th is in another table.
+            let Some(index) = symbol.section else { return Some(()) };
+            let section = self.sections.get(usize::from(index))?;
+            let start = symbol.value.checked_sub(section.placement.address)?;
+            self.contents(section).ok()?.slice(start, symbol.size.max(1), "").ok().map(drop)
+        };
+        symbol.filter(|symbol| symbol.is_defined).and_then(has_code).ok_or_else(|| {
+            let name = String::from_utf8_lossy(name);
+            self.file.error(ErrorKind::Malformed, 0, format_args!("kernel {name:?} has no code"))
+        })
     }
 
     /// The contents of the first section with this name.
@@ -163,19 +216,29 @@ impl<'data> Elf<'data> {
                     is_weak: entry.st_bind() == elf::STB_WEAK,
                     is_local: entry.st_bind() == elf::STB_LOCAL,
                     is_defined: entry.st_shndx(endian) != elf::SHN_UNDEF,
+                    kind: entry.st_type().0,
                     other: entry.st_other().0,
+                    section: Some(entry.st_shndx(endian).0)
+                        .filter(|&index| index < elf::SHN_LORESERVE),
+                    value: entry.st_value(endian).into(),
+                    size: entry.st_size(endian).into(),
                 })
             })
             .collect()
     }
 }
 
+fn header<H: FileHeader>(file: Region<'_>) -> Result<&H> {
+    let (header, _) = pod::from_bytes(file.bytes)
+        .map_err(|()| file.error(ErrorKind::OutOfBounds, 0, "the ELF header is not whole"))?;
+    Ok(header)
+}
+
 fn sections<H: FileHeader<Endian = Endianness>>(
     file: Region<'_>,
     endian: Endianness,
 ) -> Result<Vec<Section<'_>>> {
-    let (header, _) = pod::from_bytes::<H>(file.bytes)
-        .map_err(|()| file.error(ErrorKind::OutOfBounds, 0, "the ELF header is not whole"))?;
+    let header = header::<H>(file)?;
     let damaged =
         |error| file.damaged(header.e_shoff(endian).into(), "the ELF section table", error);
     let headers = header.section_headers(endian, file.bytes).map_err(damaged)?;

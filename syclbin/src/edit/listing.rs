@@ -22,7 +22,7 @@ pub(crate) fn listing(symbols: &Symbols) -> PropertySets<'_> {
     for export in symbols.exports().iter().filter(|name| !is_library(name)) {
         properties.put(sets::EXPORTS, export, 1);
     }
-    for import in symbols.imports() {
+    for import in symbols.imports().iter().chain(symbols.library_imports()) {
         properties.put(sets::IMPORTS, import, 1);
     }
     properties

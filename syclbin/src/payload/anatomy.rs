@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::intel::zebin;
 use super::spirv::{digest, measure};
-use super::{Payload, PayloadKind};
+use super::{Payload, PayloadKind, amd};
 use crate::budget::Budget;
 use crate::elf::Elf;
 use crate::fingerprint;
@@ -38,6 +38,7 @@ impl<'data> Payload<'data> {
     pub(crate) fn kernel_sizes(&self) -> HashMap<&'data [u8], u64> {
         match self.kind {
             PayloadKind::Spirv => measure::function_sizes(self.code),
+            PayloadKind::Amdgpu => amd::kernel_sizes(self.code),
             _ => kernel_sections(self.code).map(|(name, code)| (name, code.len())).collect(),
         }
     }

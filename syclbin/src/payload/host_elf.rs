@@ -1,6 +1,6 @@
 //! A CPU's ELF file that serves as OpenMP's device code.
 
-use super::{KernelCode, Symbols};
+use super::{KernelCode, PayloadKind, Symbols};
 use crate::Result;
 use crate::elf::{Elf, Identity, Symbol};
 use crate::region::Region;
@@ -37,10 +37,13 @@ pub(super) fn arch(code: Region<'_>) -> Option<Arch> {
 }
 
 pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
-    let mut table = Elf::parse(code)?.symbols()?;
+    let elf = Elf::parse(code)?;
+    elf.check(&[])?;
+    let mut table = elf.symbols()?;
     // The system's linker and loader find what is undefined in the host's libraries.
-    table.retain(|symbol| symbol.is_defined && !symbol.name.starts_with(b".offloading."));
+    // Names with a leading dot are the compiler's records of the kernels.
+    table.retain(|symbol| symbol.is_defined && !symbol.name.starts_with(b"."));
     let kernels = table.iter().filter(|symbol| is_kernel(symbol));
     let kernels = kernels.map(|symbol| KernelCode::new(symbol.name, None)).collect();
-    Ok(Symbols::with_table(kernels, &table))
+    Ok(Symbols::with_table(PayloadKind::HostElf, kernels, &table))
 }

@@ -24,7 +24,7 @@ pub enum PayloadKind {
     IntelLegacy,
     /// An archive of code for several Intel GPUs.
     OclocArchive,
-    /// The ELF file in which OpenMP compilers wrap code for Intel GPUs.
+    /// The ELF file in which OpenMP compilers wrap SPIR-V or code for Intel's devices.
     OpenMpWrapper,
     /// A CPU's ELF file with OpenMP kernels.
     HostElf,
@@ -48,7 +48,8 @@ const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 const LLVM_TEXT_OPENINGS: [&[u8]; 4] =
     [b"; ModuleID", b"source_filename =", b"target datalayout =", b"target triple ="];
 
-/// Text formats must show what they are within this many bytes.
+/// Formats must show what they are within this many bytes. Only the comments above PTX may be
+/// longer.
 const TEXT_WINDOW: usize = 4096;
 
 /// Older OpenMP compilers borrowed this number for Intel GPUs.
@@ -80,7 +81,7 @@ impl PayloadKind {
             Self::OclocArchive
         } else if LLVM_TEXT_OPENINGS.iter().any(|text| start.trim_ascii_start().starts_with(text)) {
             Self::LlvmText
-        } else if ptx::is_ptx(start) {
+        } else if ptx::is_ptx(bytes) {
             Self::Ptx
         } else {
             Self::Unknown
@@ -89,7 +90,7 @@ impl PayloadKind {
 
     fn of_elf(identity: Identity, start: &[u8]) -> Self {
         match (identity.file_type, identity.machine) {
-            (_, EM_INTELGT | EM_IA_64) if openmp::is_wrapper(start) => Self::OpenMpWrapper,
+            (_, 0 | EM_INTELGT | EM_IA_64) if openmp::is_wrapper(start) => Self::OpenMpWrapper,
             (ET_ZEBIN_REL..=ET_ZEBIN_DYN, _) | (_, EM_INTELGT) => Self::Zebin,
             (ET_OPENCL_EXECUTABLE, EM_X86_64) => Self::OpenClCpu,
             (ET_OPENCL_EXECUTABLE, 0) => Self::IntelLegacy,
@@ -150,13 +151,15 @@ impl PayloadKind {
     /// The devices that the format is tied to, if any.
     pub fn family(self) -> Option<Family> {
         match self {
-            Self::Zebin | Self::IntelLegacy | Self::OclocArchive | Self::OpenMpWrapper => {
-                Some(Family::IntelGpu)
-            }
+            Self::Zebin | Self::IntelLegacy | Self::OclocArchive => Some(Family::IntelGpu),
             Self::OpenClCpu | Self::HostElf => Some(Family::Cpu),
             Self::Ptx | Self::Cubin | Self::CudaFatbin | Self::CudaLtoIr => Some(Family::NvidiaGpu),
             Self::Amdgpu => Some(Family::AmdGpu),
-            Self::Spirv | Self::LlvmBitcode | Self::LlvmText | Self::Unknown => None,
+            Self::Spirv
+            | Self::LlvmBitcode
+            | Self::LlvmText
+            | Self::OpenMpWrapper
+            | Self::Unknown => None,
         }
     }
 

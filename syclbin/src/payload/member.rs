@@ -111,6 +111,10 @@ impl<'data> Member<'data> {
     }
 
     /// What its code defines and needs. `None` for code in a form that is not read.
+    ///
+    /// # Errors
+    /// Damage that a driver must not be given: a section or segment that lies outside its ELF
+    /// file, a kernel without code, or a description that cannot be parsed.
     pub fn symbols(&self) -> Result<Option<Symbols>> {
         if self.compression.is_some() && !cfg!(feature = "compression") {
             return Ok(None);
@@ -132,6 +136,13 @@ impl<'data> Member<'data> {
             | PayloadKind::CudaLtoIr
             | PayloadKind::Unknown => Ok(None),
         })
+    }
+
+    /// What is odd about code whose [`symbols`](Self::symbols) can be read, in words.
+    pub(crate) fn oddity(&self) -> Option<&'static str> {
+        let is_blank =
+            self.kind == PayloadKind::Zebin && zebin::has_ze_info(self.stored) == Ok(false);
+        is_blank.then_some("has no .ze_info section, so a driver finds no kernel in it")
     }
 
     /// Calls `read` with its expanded code, and says so in an error from there.

@@ -15,6 +15,7 @@ mod parameter;
 mod provided;
 pub mod spirv;
 mod symbols;
+mod yaml;
 
 use std::{fmt, io};
 
@@ -25,7 +26,7 @@ pub use member::Member;
 #[cfg(feature = "host")]
 pub(crate) use nvidia::fatbin::first_fatbin;
 pub use parameter::{Parameter, ParameterKind};
-pub use symbols::{Constant, KernelCode, Symbols, Tie};
+pub use symbols::{Constant, ConstantKind, KernelCode, Symbols, Tie};
 
 use self::intel::{ocloc, openmp};
 use self::nvidia::fatbin;

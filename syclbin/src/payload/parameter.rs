@@ -33,6 +33,7 @@ pub struct Parameter {
     align: Option<usize>,
     offset: Option<usize>,
     name: Option<Box<str>>,
+    is_kernel_handler: bool,
 }
 
 /// A type, without its members.
@@ -85,6 +86,7 @@ impl Parameter {
             align: size.filter(|_| is_scalar),
             offset: None,
             name: None,
+            is_kernel_handler: false,
         }
     }
 
@@ -104,11 +106,24 @@ impl Parameter {
             align: Some(size),
             offset: None,
             name: None,
+            is_kernel_handler: false,
         }
     }
 
     pub(super) fn aligned(self, align: Option<usize>) -> Self {
         Self { align: align.or(self.align), ..self }
+    }
+
+    /// Takes note of what the name of its C++ type says. The name may end in NULs.
+    pub(super) fn of_type(self, name: &[u8]) -> Self {
+        const LONGEST: usize = 80;
+        let is_handler = name.len() <= LONGEST
+            && memchr::memmem::find(name, b"sycl::").is_some()
+            && memchr::memmem::find(name, b"kernel_handler").is_some();
+        Self {
+            is_kernel_handler: is_handler && self.value == Value::Struct && self.space.is_none(),
+            ..self
+        }
     }
 
     pub(super) fn at(self, offset: Option<usize>) -> Self {
@@ -166,6 +181,11 @@ impl Parameter {
             Value::Struct | Value::Opaque(_) | Value::Untyped => return None,
         };
         Some(Self::by_value(value, Some(bits.div_ceil(8) as usize)))
+    }
+
+    /// Whether it is a free-function kernel's `sycl::kernel_handler`, which no caller supplies.
+    pub fn is_kernel_handler(&self) -> bool {
+        self.is_kernel_handler
     }
 
     /// Its name. Optimised code seldom keeps one.

@@ -1,42 +1,73 @@
 //! The functions and variables that drivers and their compilers provide, so that no image need
 //! export them.
 
-const NAMES: [&str; 9] = [
-    "printf",
-    "vprintf",
-    "malloc",
-    "free",
-    "__assertfail",
-    "__assert_fail",
-    "__profile",
-    "cnpGetLastError",
-    "_GLOBAL_OFFSET_TABLE_",
+use rspirv::grammar::OPENCL_STD_100_INSTRUCTION_TABLE;
+
+use super::PayloadKind;
+
+/// Each list has whole names, and with a final `*` the starts of names.
+#[rustfmt::skip]
+const EVERYWHERE: &[&str] = &[
+    "printf", "llvm.*", "spirv.llvm_*", "__spirv_*", "__builtin_*", "__itt_*", "__kmpc_*",
+    "__omp_rtl_*", "omp_get_*", "omp_is_*", "omp_in_*", "omp_set_*",
 ];
 
-const PREFIXES: [&str; 19] = [
-    "__spirv_",
-    "__builtin_",
-    "llvm.",
-    "__devicelib_",
-    "__itt_",
-    "__INTEL_",
-    "INTEL_PATCH_",
-    "__SubDeviceID",
-    ".nv.",
-    "__cuda_",
-    "__nv_",
-    "__ocml_",
-    "__ockl_",
-    "__oclc_",
-    "__kmpc_",
-    "__omp_rtl_",
-    "omp_",
-    "ompx_",
-    "intel_",
+#[rustfmt::skip]
+const INTEL: &[&str] = &[
+    "__INTEL_*", "INTEL_PATCH_*", "__SubDeviceID", "intel_sub_group_*", "intel_subgroup_*",
+    "intel_work_group_*", "intel_convert_*", "intel_get_*", "__translate_sampler_initializer",
 ];
 
-pub(super) fn is_provided(symbol: &str) -> bool {
-    NAMES.contains(&symbol) || PREFIXES.iter().any(|start| plain_name(symbol).starts_with(start))
+#[rustfmt::skip]
+const NVIDIA: &[&str] = &[
+    "vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile", ".nv.*", "__cuda_*",
+    "__cudaCDP*", "__nv_*", "__nvvm_*", "cnp*", "cudaCG*", "cudaGraph*", "cudaLaunchDevice*",
+    "cudaGetParameterBuffer*", "__UDT*", "__UFT*",
+];
+
+const AMD: &[&str] = &["__ocml_*", "__ockl_*", "__oclc_*", "__hip_*"];
+
+/// SPIR-V has instructions for these, so only LLVM IR calls them.
+#[rustfmt::skip]
+const OPENCL_C: &[&str] = &[
+    "get_global_*", "get_local_*", "get_group_id", "get_num_*", "get_work_dim", "get_sub_group_*",
+    "get_max_sub_group_size", "get_enqueued_*", "get_image_*", "read_image*", "write_image*",
+    "barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "work_group_*", "sub_group_*",
+    "async_work_group_*", "wait_group_events", "atom_*", "atomic_*", "convert_*", "vload*",
+    "vstore*", "abs", "min", "max", "clamp", "dot", "isnan", "isinf", "isfinite", "signbit", "any",
+    "all", "mul24", "mad24", "mul_hi",
+];
+
+/// Whether code of this kind gets `symbol` from the driver or its compiler.
+pub(super) fn is_provided(kind: PayloadKind, symbol: &str) -> bool {
+    let name = plain_name(symbol);
+    let is_in = |list: &[&str]| {
+        let fits = |known: &&str| match known.strip_suffix('*') {
+            Some(start) => name.starts_with(start),
+            None => name == *known,
+        };
+        list.iter().any(fits)
+    };
+    let is_opencl_c = || {
+        let mut math = OPENCL_STD_100_INSTRUCTION_TABLE.iter();
+        name != symbol && (is_in(OPENCL_C) || math.any(|known| known.opname == name))
+    };
+    is_in(EVERYWHERE)
+        || match kind {
+            // AMD's compiler writes SPIR-V too.
+            PayloadKind::Spirv => is_in(INTEL) || is_in(AMD),
+            PayloadKind::Zebin | PayloadKind::IntelLegacy => is_in(INTEL),
+            PayloadKind::Ptx | PayloadKind::Cubin => is_in(NVIDIA),
+            PayloadKind::Amdgpu => is_in(AMD),
+            PayloadKind::LlvmBitcode | PayloadKind::LlvmText => {
+                is_in(INTEL) || is_in(NVIDIA) || is_in(AMD) || is_opencl_c()
+            }
+            _ => false,
+        }
+}
+
+pub(super) fn is_from_device_library(symbol: &str) -> bool {
+    symbol.starts_with("__devicelib_")
 }
 
 /// The name of a function outside any namespace, without its C++ mangling.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::provided::is_provided;
-use super::{Parameter, text};
+use super::provided::{is_from_device_library, is_provided};
+use super::{Parameter, PayloadKind, text};
 use crate::elf::Symbol;
 use crate::properties::{Aspect, DeviceGlobal};
+use crate::target::InstructionSet;
 
 /// What is really in a [member's](super::Member) code, whatever its metadata lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,7 +20,11 @@ pub struct Symbols {
     exports: Vec<String>,
     variables: Vec<String>,
     imports: Vec<String>,
+    library_imports: Vec<String>,
     pub(super) aspects: Vec<Aspect>,
+    pub(super) export_aspects: Vec<Aspect>,
+    pub(super) uses_function_pointers: bool,
+    pub(super) instruction_set: Option<InstructionSet>,
     pub(super) ties: Vec<Tie>,
     pub(super) extensions: Vec<String>,
     pub(super) globals: Vec<DeviceGlobal>,
@@ -56,10 +61,23 @@ pub enum Tie {
 pub struct Constant {
     /// Its `SpecId`.
     pub id: u32,
+    /// Its type.
+    pub kind: ConstantKind,
     /// Its size in bytes.
     pub size: usize,
     /// Its default value: `size` bytes, least significant first.
     pub default: Vec<u8>,
+}
+
+/// The type of a [`Constant`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ConstantKind {
+    /// A `bool`. Compilers may also write one as an 8-bit integer.
+    Bool,
+    /// An integer, signed or not.
+    Integer,
+    /// A floating-point number.
+    Float,
 }
 
 /// The symbols of some code that a linker sees.
@@ -72,7 +90,7 @@ pub(super) struct Linkage {
 
 impl Symbols {
     /// Drops repeats, exports that are kernels, and imports that a driver provides.
-    pub(super) fn new(kernels: Vec<KernelCode>, linkage: Linkage) -> Self {
+    pub(super) fn new(kind: PayloadKind, kernels: Vec<KernelCode>, linkage: Linkage) -> Self {
         let mut by_name: Vec<usize> = (0..kernels.len()).collect();
         by_name.sort_by_key(|&index| &kernels[index].name);
         by_name.dedup_by_key(|index| &kernels[*index].name);
@@ -84,14 +102,19 @@ impl Symbols {
             names
         });
         (symbols.exports, symbols.variables) = (exports, variables);
-        let is_missing = |name: &String| !is_provided(name) && !symbols.defines(name);
+        let is_missing = |name: &String| !is_provided(kind, name) && !symbols.defines(name);
         let imports: IndexSet<String> = linkage.imports.into_iter().filter(is_missing).collect();
-        symbols.imports.extend(imports);
+        (symbols.library_imports, symbols.imports) =
+            imports.into_iter().partition(|name| is_from_device_library(name));
         symbols
     }
 
     /// Takes the exports, variables and imports from an ELF symbol table.
-    pub(super) fn with_table(kernels: Vec<KernelCode>, table: &[Symbol<'_>]) -> Self {
+    pub(super) fn with_table(
+        kind: PayloadKind,
+        kernels: Vec<KernelCode>,
+        table: &[Symbol<'_>],
+    ) -> Self {
         let mut linkage = Linkage::default();
         for symbol in table.iter().filter(|symbol| !symbol.is_local) {
             let names = match symbol {
@@ -102,7 +125,7 @@ impl Symbols {
             };
             names.push(text(symbol.name));
         }
-        Self::new(kernels, linkage)
+        Self::new(kind, kernels, linkage)
     }
 
     /// All that any of `members` defines or needs. Of kernels with one name, the first is kept.
@@ -116,9 +139,9 @@ impl Symbols {
             kernels.extend(member.kernels.into_iter().filter(|k| seen.insert(k.name.clone())));
             linkage.exports.extend(member.exports);
             linkage.variables.extend(member.variables);
-            linkage.imports.extend(member.imports);
+            linkage.imports.extend(member.imports.into_iter().chain(member.library_imports));
         }
-        Self::new(kernels, linkage)
+        Self::new(PayloadKind::Unknown, kernels, linkage)
     }
 
     /// The kernels, in the code's order.
@@ -154,10 +177,33 @@ impl Symbols {
         &self.imports
     }
 
+    /// What it needs of SYCL's device libraries, such as bfloat16 conversions. Current compilers
+    /// put such a library in the file and list these as imports; older ones left that to the
+    /// runtime.
+    pub fn library_imports(&self) -> &[String] {
+        &self.library_imports
+    }
+
     /// The optional features that SPIR-V really uses, in its kernels and what they call. Declared
     /// capabilities and unused functions do not count.
     pub fn aspects(&self) -> &[Aspect] {
         &self.aspects
+    }
+
+    /// The optional features that its exports use. Only a kernel that calls such an export needs
+    /// them.
+    pub fn export_aspects(&self) -> &[Aspect] {
+        &self.export_aspects
+    }
+
+    /// Whether SPIR-V takes the addresses of functions.
+    pub fn uses_function_pointers(&self) -> bool {
+        self.uses_function_pointers
+    }
+
+    /// The instructions that CPU code needs, if the code tells.
+    pub fn instruction_set(&self) -> Option<InstructionSet> {
+        self.instruction_set
     }
 
     /// What ties SPIR-V to some hardware, sorted.
@@ -196,6 +242,12 @@ impl KernelCode {
             sub_group_size: None,
             max_work_group_size: None,
         }
+    }
+
+    /// Limits a group to as many work-items as one of these extents has.
+    pub(super) fn limited_to(self, extents: Option<[u32; 3]>) -> Self {
+        let max_work_group_size = extents.and_then(|[x, y, z]| x.checked_mul(y)?.checked_mul(z));
+        Self { max_work_group_size, ..self }
     }
 
     /// Its symbol.

@@ -40,7 +40,11 @@ fn linked(machine: u16, contents: &Contents<'_>) -> Elf {
 fn zebin(arch: &Arch, contents: &Contents<'_>) -> Elf {
     let version = arch.ip_version().expect("one GPU");
     let kernels = contents.kernels.iter().map(|name| format!("  - name: {name}\n"));
-    linked(205, contents)
+    let with_code = |elf: Elf, name: &&str| elf.section(&format!(".text.{name}"), 1, [0; 8]);
+    contents
+        .kernels
+        .iter()
+        .fold(linked(205, contents), with_code)
         .section(".note.intelgt.compat", 7, note("IntelGT", 6, &words(&[version])))
         .section(".ze_info", 0xff00_0011, format!("kernels:\n{}", String::from_iter(kernels)))
 }
@@ -63,6 +67,7 @@ fn amdgpu(arch: &Arch, contents: &Contents<'_>) -> Elf {
     let map = [b"\x81\xadamdhsa.target\xd9", &[target.len() as u8][..], target.as_bytes()].concat();
     let mut elf = linked(224, contents).section(".note", 7, note("AMDGPU", 32, &map));
     elf.symbols.extend(contents.kernels.iter().map(|name| (format!("{name}.kd"), 0x11, 0, 1)));
+    elf.symbols.extend(contents.kernels.iter().map(|&name| (name.to_owned(), FUNCTION, 0, 1)));
     elf
 }
 

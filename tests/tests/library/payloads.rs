@@ -35,7 +35,11 @@ fn real_code_is_identified_by_content() {
         ("iota_input.syclbin", PayloadKind::Spirv, ""),
         ("twice_sm_80.bc", PayloadKind::LlvmBitcode, ""),
         ("parameters_skl.zebin", PayloadKind::Zebin, "skl"),
-        ("iota_tgllp_patchtokens.syclbin", PayloadKind::IntelLegacy, ""),
+        (
+            "iota_tgllp_patchtokens.syclbin",
+            PayloadKind::IntelLegacy,
+            "tgllp rkl adl_s adl_p adl_n dg1",
+        ),
         ("iota_gen_fat.syclbin", PayloadKind::OclocArchive, "tgllp dg1"),
         ("parameters_cpu.bin", PayloadKind::OpenClCpu, "x86_64"),
         ("twice_sm_80.ptx", PayloadKind::Ptx, "sm_80"),

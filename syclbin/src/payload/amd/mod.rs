@@ -1,88 +1,100 @@
-//! AMD GPU code objects: ELF files whose kernels are described by a MessagePack note.
+//! AMD GPU code objects: ELF files whose kernels are described by a note.
 
 mod msgpack;
+mod processors;
+mod version2;
 
 use foldhash::HashMap;
 
 use self::msgpack::Reader;
 use super::parameter::{Space, Value};
-use super::{KernelCode, Parameter, Symbols, text};
+use super::{KernelCode, Parameter, PayloadKind, Symbols, text};
 use crate::Result;
-use crate::elf::{self, Elf, Identity};
+use crate::elf::{self, Elf, Identity, Symbol};
 use crate::region::Region;
 use crate::target::Arch;
 
+/// The notes of code object version 3 and later, whose owner is `AMDGPU`.
 const NOTE_METADATA: u32 = 32;
-
-/// The ABI version of code object version 4, from which a feature can be on, off or either.
-const ABI_VERSION_4: u8 = 2;
-
-/// The processors from number 0x20 on, by the low byte of `e_flags`. Gaps are empty.
-#[rustfmt::skip]
-const PROCESSORS: [&str; 48] = [
-    "600", "601", "700", "701", "702", "703", "704", "",
-    "801", "802", "803", "810", "900", "902", "904", "906",
-    "908", "909", "90c", "1010", "1011", "1012", "1030", "1031",
-    "1032", "1033", "602", "705", "805", "1035", "1034", "90a",
-    "940", "1100", "1013", "1150", "1103", "1036", "1101", "1102",
-    "1200", "", "1151", "941", "942", "", "1201", "950",
-];
+/// Those of version 2, whose owner is `AMD`.
+const NOTE_OLD_METADATA: u32 = 10;
+const NOTE_OLD_TARGET: u32 = 11;
+/// The type of a kernel's symbol in version 2.
+const SYMBOL_OLD_KERNEL: u8 = 10;
 
 pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
-    if let Some(arch) = Identity::of(code.bytes).and_then(arch_in_flags) {
+    if let Some(arch) = Identity::of(code.bytes).and_then(processors::arch) {
         return Ok(Some(arch));
     }
     let target = text(metadata(&Elf::parse(code)?)?.target);
-    Ok(target.split_once("--").and_then(|(_, target_id)| Arch::from_label(target_id)))
+    let target_id = target.trim_end_matches('\0').split_once("--");
+    Ok(target_id.and_then(|(_, target_id)| Arch::from_label(target_id)))
 }
 
-fn arch_in_flags(Identity { flags, abi_version, .. }: Identity) -> Option<Arch> {
-    let processor = PROCESSORS.get(((flags & 0xff) as usize).checked_sub(0x20)?)?;
-    let feature = |name: &str, shift: u32| match flags >> shift & 3 {
-        2 if abi_version >= ABI_VERSION_4 => format!(":{name}-"),
-        3 if abi_version >= ABI_VERSION_4 => format!(":{name}+"),
-        _ => String::new(),
-    };
-    format!("gfx{processor}{}{}", feature("sramecc", 10), feature("xnack", 8)).parse().ok()
-}
-
-/// Each kernel has a descriptor, named as the kernel with `.kd` added.
 pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
-    let table = elf.symbols()?;
+    elf.check(&[])?;
+    let mut table = elf.symbols()?;
     let mut described = metadata(&elf)?.kernels;
+    let mut kernels = Vec::new();
+    for (name, function) in kernel_functions(&table) {
+        elf.check_code(name, function)?;
+        kernels.push(described.remove(&text(name)).unwrap_or_else(|| KernelCode::new(name, None)));
+    }
+    table.retain(|symbol| !symbol.name.ends_with(b".kd"));
+    Ok(Symbols::with_table(PayloadKind::Amdgpu, kernels, &table))
+}
+
+/// The bytes of each kernel's own function.
+pub(super) fn kernel_sizes(code: Region<'_>) -> HashMap<&[u8], u64> {
+    let table = Elf::parse(code).and_then(|elf| elf.symbols()).unwrap_or_default();
+    let size = |function: &Symbol<'_>| function.size.min(code.len());
+    kernel_functions(&table).filter_map(|(name, function)| Some((name, size(function?)))).collect()
+}
+
+/// The name and the function of each kernel. From version 3 on, a kernel is known by its
+/// descriptor, whose name is the kernel's with `.kd` added.
+fn kernel_functions<'a, 'data>(
+    table: &'a [Symbol<'data>],
+) -> impl Iterator<Item = (&'data [u8], Option<&'a Symbol<'data>>)> {
     let defined = table.iter().filter(|symbol| symbol.is_defined);
-    let kernels = defined.filter_map(|symbol| {
-        let name = symbol.name.strip_suffix(b".kd")?;
-        Some(described.remove(name).unwrap_or_else(|| KernelCode::new(name, None)))
-    });
-    Ok(Symbols::with_table(kernels.collect(), &table))
+    let by_name: HashMap<_, _> = defined.clone().map(|symbol| (symbol.name, symbol)).collect();
+    defined.filter_map(move |symbol| match symbol.kind {
+        SYMBOL_OLD_KERNEL => Some((symbol.name, Some(symbol))),
+        _ => symbol.name.strip_suffix(b".kd").map(|name| (name, by_name.get(name).copied())),
+    })
 }
 
 #[derive(Default)]
 struct Metadata<'data> {
     target: &'data [u8],
-    kernels: HashMap<&'data [u8], KernelCode>,
+    kernels: HashMap<String, KernelCode>,
 }
 
-/// Empty if there is no note in the form of code object version 3 and later.
 fn metadata<'data>(elf: &Elf<'data>) -> Result<Metadata<'data>> {
-    let notes = elf::notes(elf.named(".note")?.unwrap_or_default())?;
-    let mut metadata = Metadata::default();
-    for note in notes.iter().filter(|note| note.owner == b"AMDGPU" && note.kind == NOTE_METADATA) {
-        Reader(note.value.bytes).map(|reader, key| {
-            match key {
-                b"amdhsa.target" => metadata.target = reader.text()?,
-                b"amdhsa.kernels" => metadata.kernels.extend(reader.array(kernel)?),
-                _ => reader.skip()?,
+    let (mut target, mut kernels) = (&[][..], Vec::new());
+    for note in elf::notes(elf.named(".note")?.unwrap_or_default())? {
+        match (note.owner, note.kind) {
+            (b"AMDGPU", NOTE_METADATA) => {
+                Reader(note.value.bytes).map(|reader, key| {
+                    match key {
+                        b"amdhsa.target" => target = reader.text()?,
+                        b"amdhsa.kernels" => kernels.extend(reader.array(kernel)?),
+                        _ => reader.skip()?,
+                    }
+                    Some(())
+                });
             }
-            Some(())
-        });
+            (b"AMD", NOTE_OLD_METADATA) => kernels.extend(version2::kernels(note.value)?),
+            (b"AMD", NOTE_OLD_TARGET) => target = note.value.bytes,
+            _ => {}
+        }
     }
-    Ok(metadata)
+    let kernels = kernels.into_iter().map(|kernel| (kernel.name.clone(), kernel)).collect();
+    Ok(Metadata { target, kernels })
 }
 
-fn kernel<'data>(reader: &mut Reader<'data>) -> Option<(&'data [u8], KernelCode)> {
+fn kernel(reader: &mut Reader<'_>) -> Option<KernelCode> {
     let (mut name, mut arguments, mut extents) = (None, Vec::new(), Vec::new());
     let mut max_work_group_size = None;
     reader.map(|reader, key| {
@@ -96,10 +108,7 @@ fn kernel<'data>(reader: &mut Reader<'data>) -> Option<(&'data [u8], KernelCode)
         Some(())
     })?;
     let kernel = KernelCode::new(name?, Some(arguments.into_iter().flatten().collect()));
-    Some((
-        name?,
-        KernelCode { work_group_size: extents.try_into().ok(), max_work_group_size, ..kernel },
-    ))
+    Some(KernelCode { work_group_size: extents.try_into().ok(), max_work_group_size, ..kernel })
 }
 
 /// The inner `None` is an argument that the driver fills in.

@@ -5,7 +5,7 @@ use binrw::BinRead;
 use super::zebin::{FUNCTION_HOLDER, source_symbols};
 use crate::elf::Elf;
 use crate::payload::symbols::Linkage;
-use crate::payload::{KernelCode, Symbols, text};
+use crate::payload::{KernelCode, PayloadKind, Symbols, text};
 use crate::region::{Record, Region};
 use crate::target::Arch;
 use crate::{ErrorKind, Result};
@@ -67,6 +67,9 @@ pub(in crate::payload) fn archs(code: Region<'_>) -> Vec<Arch> {
 
 pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     let Some(program) = program(code)? else { return Ok(None) };
+    if !code.bytes.starts_with(MAGIC) {
+        Elf::parse(code)?.check(&[])?;
+    }
     let source = source_symbols(code);
     let (holders, names): (Vec<_>, Vec<_>) =
         kernel_names(program)?.into_iter().partition(|name| *name == FUNCTION_HOLDER.as_bytes());
@@ -80,7 +83,7 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
         variables: source.variables().to_vec(),
         imports: source.imports().to_vec(),
     };
-    Ok(Some(Symbols::new(kernels, linkage)))
+    Ok(Some(Symbols::new(PayloadKind::IntelLegacy, kernels, linkage)))
 }
 
 fn kernel_names(program: Region<'_>) -> Result<Vec<&[u8]>> {

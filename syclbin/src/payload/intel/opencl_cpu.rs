@@ -9,8 +9,9 @@ use foldhash::HashSet;
 use crate::Result;
 use crate::elf::{Elf, Identity, Symbol};
 use crate::payload::parameter::{Space, Value};
-use crate::payload::{KernelCode, Parameter, Symbols};
+use crate::payload::{KernelCode, Parameter, PayloadKind, Symbols};
 use crate::region::{Record, Region};
+use crate::target::InstructionSet;
 
 /// The prefix of the vectorised copies of a kernel.
 const VECTOR_VARIANT: &[u8] = b"_ZGV";
@@ -40,16 +41,33 @@ impl Record for Argument {
 
 pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     let elf = Elf::parse(code)?;
+    elf.check(&[])?;
     let (Some(object), Some(meta)) = (elf.named(".ocl.obj")?, elf.named(".ocl.meta")?) else {
         return Ok(None);
     };
     if Identity::of(object.bytes).is_none() {
         return Ok(None);
     }
-    let mut table = Elf::parse(object)?.symbols()?;
+    let object = Elf::parse(object)?;
+    object.check(&[])?;
+    let mut table = object.symbols()?;
     // What is undefined comes from the driver: it builds no program with unresolved imports.
     table.retain(|symbol| symbol.is_defined && !symbol.name.starts_with(VECTOR_VARIANT));
-    Ok(Some(Symbols::with_table(kernels(meta, &table), &table)))
+    let mut symbols = Symbols::with_table(PayloadKind::OpenClCpu, kernels(meta, &table), &table);
+    symbols.instruction_set = instruction_set(elf.identity.flags);
+    Ok(Some(symbols))
+}
+
+/// The file's flags number the processors that the driver compiles for.
+fn instruction_set(flags: u32) -> Option<InstructionSet> {
+    match flags {
+        1 => Some(InstructionSet::Sse42),
+        2 => Some(InstructionSet::Avx),
+        3 => Some(InstructionSet::Avx2),
+        4..=7 => Some(InstructionSet::Avx512),
+        8 | 9 => Some(InstructionSet::Amx),
+        _ => None,
+    }
 }
 
 /// A kernel's record starts with its name: a u32 length, the text and a NUL.

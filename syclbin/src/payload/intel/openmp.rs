@@ -1,4 +1,4 @@
-//! The ELF file in which OpenMP compilers wrap SPIR-V or native code for Intel GPUs.
+//! The ELF file in which OpenMP compilers wrap SPIR-V or native code for Intel's devices.
 
 use memchr::memmem;
 
@@ -22,6 +22,7 @@ pub(in crate::payload) fn is_wrapper(elf: &[u8]) -> bool {
 /// A section that holds an ocloc archive gives the archive's members.
 pub(in crate::payload) fn members(code: Region<'_>) -> Result<Vec<Member<'_>>> {
     let elf = Elf::parse(code)?;
+    elf.check(&[])?;
     let (mut members, mut budget) = (Vec::new(), Budget::of(code));
     for section in elf.sections.iter().filter(|s| s.name_after(IMAGE_SECTION).is_some()) {
         let image = budget.visit(elf.contents(section)?)?;

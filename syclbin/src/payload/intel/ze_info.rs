@@ -1,99 +1,106 @@
-//! A zebin's `.ze_info`: YAML in the one layout that the compiler writes, read line by line.
+//! A zebin's `.ze_info`: the YAML that describes its kernels and device globals.
 
-use indexmap::IndexMap;
+use foldhash::HashMap;
 
+use crate::Result;
 use crate::payload::parameter::{Space, Value};
+use crate::payload::yaml::{self, Node};
 use crate::payload::{KernelCode, Parameter};
+use crate::region::Region;
 
+pub(super) struct ZeInfo {
+    pub(super) kernels: Vec<KernelCode>,
+    /// The names by which the host finds device globals.
+    pub(super) globals: Vec<String>,
+}
+
+/// An item of `kernels` or of `kernels_misc_info`.
 #[derive(Default)]
-struct Kernel<'data> {
-    has_code: bool,
+struct Kernel {
+    name: String,
     has_arguments: bool,
-    arguments: Vec<Argument<'data>>,
-    work_group_size: Option<[u32; 3]>,
+    arguments: Vec<Argument>,
+    extents: Vec<u32>,
+    sub_group_size: Option<u32>,
 }
 
 /// An item of `args_info`.
 #[derive(Default)]
-struct Argument<'data> {
-    name: Option<&'data str>,
-    address_qualifier: &'data str,
+struct Argument {
+    name: String,
+    address_qualifier: String,
     /// The OpenCL C type and its size: `float*;8`.
-    type_name: &'data str,
+    type_name: String,
 }
 
-struct Line<'data> {
-    indent: usize,
-    starts_item: bool,
-    key: &'data str,
-    value: &'data str,
-}
-
-pub(super) fn kernels(info: &[u8]) -> impl Iterator<Item = KernelCode> {
-    let mut kernels: IndexMap<&str, Kernel<'_>> = IndexMap::new();
-    let (mut section, mut current) = ("", None);
-    for line in info.split(|&byte| byte == b'\n').filter_map(Line::parse) {
-        if line.indent == 0 && !line.starts_item {
-            (section, current) = (line.key, None);
-        } else if !matches!(section, "kernels" | "kernels_misc_info") {
-            continue;
-        } else if line.starts_item && line.key == "name" {
-            let entry = kernels.entry(line.value);
-            current = Some(entry.index());
-            entry.or_default().has_code |= section == "kernels";
-        } else if let Some(index) = current {
-            kernels[index].read(&line);
-        }
-    }
-    let with_code = kernels.into_iter().filter(|(_, kernel)| kernel.has_code);
-    with_code.map(|(name, kernel)| kernel.into_code(name))
-}
-
-impl<'data> Line<'data> {
-    fn parse(line: &'data [u8]) -> Option<Self> {
-        let unindented = str::from_utf8(line).ok()?.trim_start();
-        let item = unindented.strip_prefix("- ");
-        let (key, value) = item.unwrap_or(unindented).split_once(':')?;
-        Some(Self {
-            indent: line.len() - unindented.len(),
-            starts_item: item.is_some(),
-            key,
-            value: value.trim().trim_matches(['\'', '"']),
-        })
+impl ZeInfo {
+    pub(super) fn read(section: Region<'_>) -> Result<Self> {
+        let (mut kernels, mut details, mut globals) = (Vec::new(), Vec::new(), Vec::new());
+        yaml::walk(section, ".ze_info", |keys, node| match (keys, node) {
+            (["kernels", keys @ ..], node) => read_item(&mut kernels, keys, node),
+            (["kernels_misc_info", keys @ ..], node) => read_item(&mut details, keys, node),
+            (["global_host_access_table", "host_name"], Node::Scalar(name)) => {
+                globals.push(name.to_owned());
+            }
+            _ => {}
+        })?;
+        let mut arguments: HashMap<_, _> =
+            details.into_iter().map(|kernel| (kernel.name, kernel.arguments)).collect();
+        let kernels = kernels.into_iter().map(|kernel| {
+            let arguments = arguments.remove(&kernel.name).unwrap_or_default();
+            Kernel { arguments, ..kernel }.into_code()
+        });
+        Ok(Self { kernels: kernels.collect(), globals })
     }
 }
 
-impl<'data> Kernel<'data> {
-    fn read(&mut self, line: &Line<'data>) {
-        match (line.key, self.arguments.last_mut()) {
-            ("required_work_group_size", _) => self.work_group_size = extents(line.value),
-            ("arg_index", _) => self.has_arguments = true,
-            ("index", _) => self.arguments.push(Argument::default()),
-            ("name", Some(argument)) => argument.name = Some(line.value),
-            ("address_qualifier", Some(argument)) => argument.address_qualifier = line.value,
-            ("type_name", Some(argument)) => argument.type_name = line.value,
+fn read_item(list: &mut Vec<Kernel>, keys: &[&str], node: Node<'_>) {
+    match (keys, node, list.last_mut()) {
+        ([], Node::Mapping, _) => list.push(Kernel::default()),
+        (["args_info"], Node::Mapping, Some(kernel)) => kernel.arguments.push(Argument::default()),
+        (_, Node::Scalar(value), Some(kernel)) => kernel.read(keys, value),
+        _ => {}
+    }
+}
+
+impl Kernel {
+    fn read(&mut self, keys: &[&str], value: &str) {
+        match (keys, self.arguments.last_mut()) {
+            (["name"], _) => self.name = value.to_owned(),
+            (["execution_env", "required_work_group_size"], _) => {
+                self.extents.extend(value.parse::<u32>());
+            }
+            (["execution_env", "required_sub_group_size"], _)
+            | (["user_attributes", "intel_reqd_sub_group_size"], _) => {
+                // ESIMD kernels say 1.
+                self.sub_group_size = value.parse().ok().filter(|&size| size > 1);
+            }
+            (["payload_arguments", "arg_index"], _) => self.has_arguments = true,
+            (["args_info", "name"], Some(last)) => last.name = value.to_owned(),
+            (["args_info", "address_qualifier"], Some(last)) => {
+                last.address_qualifier = value.to_owned()
+            }
+            (["args_info", "type_name"], Some(last)) => last.type_name = value.to_owned(),
             _ => {}
         }
     }
 
-    fn into_code(self, name: &str) -> KernelCode {
+    fn into_code(self) -> KernelCode {
         let is_described = !self.arguments.is_empty() || !self.has_arguments;
         let parameters = is_described.then(|| self.arguments.iter().map(parameter).collect());
-        let work_group_size = self.work_group_size;
-        KernelCode { work_group_size, ..KernelCode::new(name.as_bytes(), parameters) }
+        KernelCode {
+            work_group_size: self.extents.try_into().ok(),
+            sub_group_size: self.sub_group_size,
+            ..KernelCode::new(self.name.as_bytes(), parameters)
+        }
     }
 }
 
-fn extents(list: &str) -> Option<[u32; 3]> {
-    let mut numbers = list.trim_matches(['[', ']']).split(',').map(|n| n.trim().parse().ok());
-    Some([numbers.next()??, numbers.next()??, numbers.next()??])
-}
-
-fn parameter(argument: &Argument<'_>) -> Parameter {
-    let (name, size) = argument.type_name.rsplit_once(';').unwrap_or((argument.type_name, ""));
+fn parameter(argument: &Argument) -> Parameter {
+    let (name, size) = argument.type_name.rsplit_once(';').unwrap_or((&argument.type_name, ""));
     let size = size.parse().ok();
     let pointer = |space, pointee| Parameter::pointer(space, value(pointee), size.unwrap_or(8));
-    let parameter = match (argument.address_qualifier, name.strip_suffix('*')) {
+    let parameter = match (&*argument.address_qualifier, name.strip_suffix('*')) {
         ("__local", Some(pointee)) => pointer(Space::Local, pointee),
         ("__constant", Some(pointee)) => pointer(Space::Constant, pointee),
         ("__global", Some(pointee)) => pointer(Space::Global, pointee),
@@ -102,7 +109,7 @@ fn parameter(argument: &Argument<'_>) -> Parameter {
             value => Parameter::by_value(value, size),
         },
     };
-    parameter.named(argument.name.map(str::as_bytes))
+    parameter.named(Some(argument.name.as_bytes())).of_type(name.as_bytes())
 }
 
 fn value(name: &str) -> Value {

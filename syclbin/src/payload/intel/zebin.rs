@@ -1,9 +1,11 @@
 //! Intel GPU code in the zebin format: an ELF file described by notes and by `.ze_info`.
 
-use super::ze_info;
+use foldhash::{HashMap, HashSet};
+
+use super::ze_info::ZeInfo;
 use crate::Result;
-use crate::elf::{self, Elf};
-use crate::payload::{KernelCode, Symbols, spirv};
+use crate::elf::{self, Elf, Symbol};
+use crate::payload::{KernelCode, PayloadKind, Symbols, spirv};
 use crate::region::Region;
 use crate::target::Arch;
 
@@ -60,12 +62,39 @@ pub(in crate::payload) fn source_symbols(code: Region<'_>) -> Symbols {
 
 pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
-    let info = elf.of_kind(SECTION_ZE_INFO)?.unwrap_or_default();
+    elf.check(&[])?;
+    let table = elf.symbols()?;
+    let mut info = ZeInfo::read(elf.of_kind(SECTION_ZE_INFO)?.unwrap_or_default())?;
+    info.kernels.retain(|kernel| kernel.name != FUNCTION_HOLDER);
+    check_kernels(&elf, &table, &info.kernels)?;
+
     let source = source_symbols(code);
-    let with_source_types = |kernel: KernelCode| match source.kernel(&kernel.name) {
-        Some(source) => source.clone(),
-        None => kernel,
-    };
-    let kernels = ze_info::kernels(info.bytes).filter(|kernel| kernel.name != FUNCTION_HOLDER);
-    Ok(Symbols::with_table(kernels.map(with_source_types).collect(), &elf.symbols()?))
+    let with_source_types =
+        |kernel: KernelCode| source.kernel(&kernel.name).cloned().unwrap_or(kernel);
+    let kernels = info.kernels.into_iter().map(with_source_types).collect();
+    let mut symbols = Symbols::with_table(PayloadKind::Zebin, kernels, &table);
+    let known: HashSet<&str> = source.globals.iter().map(|global| &*global.name).collect();
+    info.globals.retain(|name| !known.contains(&**name));
+    symbols.unclear_globals =
+        if info.globals.is_empty() { source.unclear_globals } else { info.globals };
+    symbols.globals = source.globals;
+    Ok(symbols)
+}
+
+/// A kernel's code is a section with its name, or else what its symbol points at.
+fn check_kernels(elf: &Elf<'_>, table: &[Symbol<'_>], kernels: &[KernelCode]) -> Result<()> {
+    let filled = elf
+        .sections
+        .iter()
+        .filter(|section| elf.contents(section).is_ok_and(|code| code.len() > 0));
+    let sections: HashSet<&[u8]> =
+        filled.filter_map(|section| section.name_after(".text.")).collect();
+    let symbols: HashMap<_, _> = table.iter().map(|symbol| (symbol.name, symbol)).collect();
+    let names = kernels.iter().map(|kernel| kernel.name.as_bytes());
+    let mut others = names.filter(|name| !sections.contains(name));
+    others.try_for_each(|name| elf.check_code(name, symbols.get(name).copied()))
+}
+
+pub(in crate::payload) fn has_ze_info(code: Region<'_>) -> Result<bool> {
+    Ok(Elf::parse(code)?.of_kind(SECTION_ZE_INFO)?.is_some())
 }

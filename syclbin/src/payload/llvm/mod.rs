@@ -7,7 +7,7 @@ use memchr::memchr;
 
 use self::bitstream::{Block, Item};
 use super::symbols::Linkage;
-use super::{KernelCode, Symbols, text};
+use super::{KernelCode, PayloadKind, Symbols, text};
 use crate::Result;
 use crate::budget::Budget;
 use crate::region::Region;
@@ -109,5 +109,9 @@ fn symbols(functions: &[(Role, &[u8])]) -> Symbols {
     let kernels = names(Role::Kernel).map(|name| KernelCode::new(name, None)).collect();
     let [exports, imports] =
         [Role::Export, Role::Import].map(|role| names(role).map(text).collect());
-    Symbols::new(kernels, Linkage { exports, imports, variables: Vec::new() })
+    Symbols::new(
+        PayloadKind::LlvmBitcode,
+        kernels,
+        Linkage { exports, imports, variables: Vec::new() },
+    )
 }

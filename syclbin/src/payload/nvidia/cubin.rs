@@ -6,15 +6,23 @@ use crate::Result;
 use crate::budget::Budget;
 use crate::elf::{Elf, Identity, Section};
 use crate::payload::parameter::Value;
-use crate::payload::{KernelCode, Parameter, Symbols};
+use crate::payload::{KernelCode, Parameter, PayloadKind, Symbols};
 use crate::region::Region;
 use crate::target::Arch;
 
 /// The bit of `st_other` that marks a kernel.
 const SYMBOL_IS_ENTRY: u8 = 0x10;
+/// The bit that marks work-group memory.
+const SYMBOL_IS_SHARED: u8 = 0x40;
+/// The type of a variable's symbol in relocatable code.
+const SYMBOL_VARIABLE: u8 = 13;
+/// The types of the sections for global, local, shared and reserved shared memory, which have a
+/// size but no bytes.
+const EMPTY_SECTIONS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 
 /// An attribute of this format is followed by as many bytes as its value says.
 const FORMAT_SIZED: u8 = 4;
+const ATTRIBUTE_MAX_THREADS: u8 = 0x05;
 const ATTRIBUTE_REQUIRED_THREADS: u8 = 0x10;
 const ATTRIBUTE_PARAMETER: u8 = 0x17;
 const ATTRIBUTE_LARGE_PARAMETER: u8 = 0x45;
@@ -42,18 +50,28 @@ pub(in crate::payload) fn sm(number: u32, suffix: &str) -> Option<Arch> {
 
 pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
-    let table = elf.symbols()?;
+    // The driver is given no length, so it would read whatever the headers claim.
+    elf.check(&EMPTY_SECTIONS)?;
+    let mut table = elf.symbols()?;
+    // An `extern __shared__` array gets its memory from the launch.
+    table.retain(|symbol| {
+        symbol.is_defined || symbol.other & SYMBOL_IS_SHARED == 0 || symbol.size > 0
+    });
+    table.iter_mut().for_each(|symbol| symbol.is_variable |= symbol.kind == SYMBOL_VARIABLE);
     let by_kernel = |section| Some((Section::name_after(section, ".nv.info.")?, section));
     let infos: HashMap<&[u8], &Section<'_>> = elf.sections.iter().filter_map(by_kernel).collect();
     let mut budget = Budget::of(code);
     let entries = table.iter().filter(|symbol| {
         symbol.is_function && symbol.is_defined && symbol.other & SYMBOL_IS_ENTRY != 0
     });
-    let kernels = entries.map(|symbol| match infos.get(symbol.name) {
-        Some(info) => kernel(symbol.name, budget.visit(elf.contents(info)?)?),
-        None => Ok(KernelCode::new(symbol.name, None)),
+    let kernels = entries.map(|symbol| {
+        elf.check_code(symbol.name, Some(symbol))?;
+        match infos.get(symbol.name) {
+            Some(info) => kernel(symbol.name, budget.visit(elf.contents(info)?)?),
+            None => Ok(KernelCode::new(symbol.name, None)),
+        }
     });
-    Ok(Symbols::with_table(kernels.collect::<Result<_>>()?, &table))
+    Ok(Symbols::with_table(PayloadKind::Cubin, kernels.collect::<Result<_>>()?, &table))
 }
 
 /// The ID and the value of each attribute in a section.
@@ -72,20 +90,29 @@ fn attributes(mut rest: Region<'_>) -> Result<Vec<(u8, Region<'_>)>> {
 }
 
 fn kernel(name: &[u8], info: Region<'_>) -> Result<KernelCode> {
-    let mut sizes: Vec<(u16, u32)> = Vec::new();
-    let mut work_group_size = None;
+    let mut numbered = Vec::new();
+    let (mut work_group_size, mut limit) = (None, None);
     for (attribute, value) in attributes(info)? {
         let word = |offset| value.read::<u32>(offset, WHAT);
+        let mut add_parameter = |size: u32| -> Result<()> {
+            let parameter = Parameter::by_value(Value::Untyped, Some(size as usize));
+            let (position, offset) = (value.read::<u16>(4, WHAT)?, value.read::<u16>(6, WHAT)?);
+            numbered.push((position, parameter.at(Some(offset.into()))));
+            Ok(())
+        };
         match attribute {
-            ATTRIBUTE_PARAMETER => sizes.push((value.read(4, WHAT)?, word(8)? >> 18)),
-            ATTRIBUTE_LARGE_PARAMETER => sizes.push((value.read(4, WHAT)?, word(8)? & 0xffff)),
+            ATTRIBUTE_PARAMETER => add_parameter(word(8)? >> 18)?,
+            ATTRIBUTE_LARGE_PARAMETER => add_parameter(word(8)? & 0xffff)?,
             ATTRIBUTE_REQUIRED_THREADS => work_group_size = Some([word(0)?, word(4)?, word(8)?]),
+            ATTRIBUTE_MAX_THREADS => limit = Some([word(0)?, word(4)?, word(8)?]),
             _ => {}
         }
     }
-    sizes.sort_unstable();
-    let parameters = sizes.iter().enumerate().map(|(index, &(position, size))| {
-        (index == position.into()).then(|| Parameter::by_value(Value::Untyped, Some(size as usize)))
-    });
-    Ok(KernelCode { work_group_size, ..KernelCode::new(name, parameters.collect()) })
+    numbered.sort_by_key(|(position, _)| *position);
+    let parameters = numbered
+        .into_iter()
+        .enumerate()
+        .map(|(index, (position, parameter))| (index == position.into()).then_some(parameter));
+    Ok(KernelCode { work_group_size, ..KernelCode::new(name, parameters.collect()) }
+        .limited_to(limit))
 }

@@ -3,3 +3,4 @@
 pub(super) mod cubin;
 pub(super) mod fatbin;
 pub(super) mod ptx;
+mod tokens;

@@ -1,20 +1,25 @@
-//! PTX: the target, and the declarations of kernels and functions. Bodies are skipped.
+//! PTX: the target, and the declarations of kernels, functions and variables. Bodies are skipped.
 
 use std::iter::Peekable;
 
+use foldhash::HashSet;
+
+use super::tokens::Tokens;
 use crate::payload::parameter::{Space, Value};
 use crate::payload::symbols::Linkage;
-use crate::payload::{KernelCode, Parameter, Symbols, text};
+use crate::payload::{KernelCode, Parameter, PayloadKind, Symbols, text};
 use crate::region::Region;
 use crate::target::Arch;
 use crate::{Error, ErrorKind, Result};
 
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
 pub(in crate::payload) fn is_ptx(bytes: &[u8]) -> bool {
-    Tokens(bytes).next() == Some(b".version")
+    Tokens(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)).next() == Some(b".version")
 }
 
 pub(in crate::payload) fn version(text: &[u8]) -> Option<String> {
-    let mut tokens = Tokens(text).skip(1);
+    let mut tokens = Tokens(text).skip_while(|token| *token != b".version").skip(1);
     Some(crate::payload::text(&[tokens.next()?, tokens.next()?].concat()))
 }
 
@@ -25,71 +30,43 @@ pub(in crate::payload) fn arch(code: Region<'_>) -> Option<Arch> {
 }
 
 pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
+    if code.bytes.starts_with(BYTE_ORDER_MARK) {
+        let message =
+            "PTX starts with a byte-order mark, which NVIDIA's compiler refuses; remove it";
+        return Err(code.error(ErrorKind::Malformed, 0, message));
+    }
     let mut parser = Parser { code, tokens: Tokens(code.bytes).peekable() };
-    let (mut kernels, mut exports, mut imports) = (Vec::new(), Vec::new(), Vec::new());
-    let mut linkage: &[u8] = b"";
+    let (mut kernels, mut linkage) = (Vec::new(), Linkage::default());
+    // Visible functions that have no body, which an alias may give one.
+    let mut declared = HashSet::default();
+    let mut previous: &[u8] = b"";
     while let Some(token) = parser.tokens.next() {
+        let is_visible = matches!(previous, b".visible" | b".weak" | b".common");
+        let is_extern = previous == b".extern";
         match token {
-            b".entry" => kernels.extend(parser.kernel()?),
-            b".func" => match (parser.function()?, linkage) {
-                ((name, true), b".visible" | b".weak") => exports.push(text(name)),
-                ((name, false), b".extern") => imports.push(text(name)),
+            b".entry" => match parser.kernel()? {
+                (kernel, true) => kernels.push(kernel),
+                (kernel, false) => linkage.imports.extend(is_extern.then_some(kernel.name)),
+            },
+            b".func" => match parser.function()? {
+                (name, true) if is_visible => linkage.exports.push(text(name)),
+                (name, false) if is_visible => drop(declared.insert(name)),
+                (name, false) if is_extern => linkage.imports.push(text(name)),
                 _ => {}
             },
+            b".alias" => linkage.exports.extend(declared.take(parser.next()?).map(text)),
+            b".global" | b".const" | b".shared" if is_visible || is_extern => {
+                let name = text(parser.variable()?);
+                // An `extern __shared__` array gets its memory from the launch.
+                let is_dynamic = token == b".shared" && parser.take(b"[") && parser.take(b"]");
+                let names = if is_extern { &mut linkage.imports } else { &mut linkage.variables };
+                names.extend((!is_dynamic).then_some(name));
+            }
             _ => {}
         }
-        linkage = token;
+        previous = token;
     }
-    Ok(Symbols::new(kernels, Linkage { exports, imports, variables: Vec::new() }))
-}
-
-/// Words, strings, single marks, and whole blocks in braces. Comments are dropped.
-struct Tokens<'data>(&'data [u8]);
-
-impl<'data> Iterator for Tokens<'data> {
-    type Item = &'data [u8];
-
-    fn next(&mut self) -> Option<&'data [u8]> {
-        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
-        loop {
-            let rest = self.0.trim_ascii_start();
-            let length = match rest.split_first()? {
-                (b'{', _) => block_length(rest).unwrap_or(rest.len()),
-                (b'/' | b'"', _) => comment_or_string_length(rest),
-                (first, more) if *first == b'.' || is_word(first) => {
-                    1 + more.iter().take_while(|byte| is_word(byte)).count()
-                }
-                _ => 1,
-            };
-            let token;
-            (token, self.0) = rest.split_at(length);
-            if !matches!(token, [b'/', _, ..]) {
-                return Some(token);
-            }
-        }
-    }
-}
-
-fn comment_or_string_length(text: &[u8]) -> usize {
-    let end = match text {
-        [b'/', b'/', ..] => memchr::memchr(b'\n', text),
-        [b'/', b'*', rest @ ..] => memchr::memmem::find(rest, b"*/").map(|end| end + 4),
-        [b'"', rest @ ..] => memchr::memchr2(b'"', b'\n', rest).map(|end| end + 2),
-        _ => Some(1),
-    };
-    end.unwrap_or(text.len())
-}
-
-/// The length of the block that `text` starts with, if it is closed.
-fn block_length(text: &[u8]) -> Option<usize> {
-    let (mut depth, mut length) = (1_usize, 1);
-    while depth > 0 {
-        length +=
-            text[length..].iter().position(|byte| matches!(byte, b'{' | b'}' | b'/' | b'"'))?;
-        depth = depth + usize::from(text[length] == b'{') - usize::from(text[length] == b'}');
-        length += comment_or_string_length(&text[length..]);
-    }
-    Some(length)
+    Ok(Symbols::new(PayloadKind::Ptx, kernels, linkage))
 }
 
 struct Parser<'data> {
@@ -103,7 +80,11 @@ impl<'data> Parser<'data> {
     }
 
     fn ends_early(&self) -> Error {
-        self.code.error(ErrorKind::OutOfBounds, self.code.len(), "PTX ends inside a function")
+        self.code.error(
+            ErrorKind::OutOfBounds,
+            self.code.len(),
+            "PTX ends inside a function or variable",
+        )
     }
 
     fn take(&mut self, expected: &[u8]) -> bool {
@@ -125,20 +106,21 @@ impl<'data> Parser<'data> {
         }
     }
 
-    /// What follows `.entry`; `None` for a declaration without a body.
-    fn kernel(&mut self) -> Result<Option<KernelCode>> {
+    /// What follows `.entry`: the kernel, and whether a body follows.
+    fn kernel(&mut self) -> Result<(KernelCode, bool)> {
         let name = self.next()?;
         let mut parameters = Vec::new();
-        let mut work_group_size = None;
+        let (mut work_group_size, mut limit) = (None, None);
         loop {
             let token = self.next()?;
             match (token, self.ending(token)?) {
                 (_, Some(has_body)) => {
-                    let kernel = KernelCode::new(name, Some(parameters));
-                    return Ok(has_body.then_some(KernelCode { work_group_size, ..kernel }));
+                    let kernel = KernelCode::new(name, Some(parameters)).limited_to(limit);
+                    return Ok((KernelCode { work_group_size, ..kernel }, has_body));
                 }
                 (b".param", _) => parameters.push(self.parameter()?),
                 (b".reqntid", _) => work_group_size = Some([(); 3].map(|()| self.extent())),
+                (b".maxntid", _) => limit = Some([(); 3].map(|()| self.extent())),
                 (b".pragma", _) => while self.next()? != b";" {},
                 _ => {}
             }
@@ -176,6 +158,15 @@ impl<'data> Parser<'data> {
             (Some(space), Some(size)) => Parameter::pointer(space, Value::Untyped, size),
             _ => parameter.aligned(align),
         })
+    }
+
+    /// The name in what follows a variable's address space.
+    fn variable(&mut self) -> Result<&'data [u8]> {
+        loop {
+            if let name @ [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | b'%', ..] = self.next()? {
+                return Ok(name);
+            }
+        }
     }
 
     /// What follows `.func`: the name, and whether a body follows.

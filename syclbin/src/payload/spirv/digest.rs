@@ -1,19 +1,18 @@
 //! A fingerprint for each kernel and export that stays the same when the rest of its module changes.
 //!
 //! It covers all that a function uses: types, constants, variables, decorations and callees. IDs
-//! are numbered afresh. Whatever is not understood, debug information included, has no digest, and
+//! are numbered afresh. Whatever is not understood, debug instructions included, has no digest, and
 //! nor has anything that uses it.
 
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
+use spirv::{Op, StorageClass};
 
 use super::grammar::{self, Operand};
-use super::instruction::{Instruction, op};
+use super::instruction::Instruction;
 use crate::fingerprint;
 use crate::region::Region;
-
-const STORAGE_CONSTANT: u32 = 0;
 
 pub(in crate::payload) fn by_symbol(code: Region<'_>) -> HashMap<&[u8], u64> {
     let mut module = Module::default();
@@ -45,6 +44,7 @@ struct Module<'data> {
     /// 64-bit integer types, and values of them.
     wide: HashSet<u32>,
     opencl: Option<u32>,
+    last_global: u32,
     /// Each function's own digest and its callees.
     functions: HashMap<u32, (u64, Vec<u32>)>,
     open: Option<Function>,
@@ -65,27 +65,32 @@ impl<'data> Module<'data> {
     fn read(&mut self, instruction: Instruction<'data>) -> Option<()> {
         let operand = |index: usize| instruction.operands_from(index).next();
         self.symbols.extend(instruction.symbol());
-        match instruction.opcode {
-            op::NAME => drop(self.names.insert(operand(0)?, instruction.string(1).ok()?)),
-            op::DECORATE | op::DECORATE_STRING | op::MEMBER_DECORATE | op::EXECUTION_MODE => {
+        match instruction.op {
+            Op::Name => drop(self.names.insert(operand(0)?, instruction.string(1).ok()?)),
+            Op::Decorate | Op::DecorateString | Op::MemberDecorate | Op::ExecutionMode => {
                 let words = instruction.operands_from(1).map(u64::from);
                 self.annotate(operand(0)?, words.fold(instruction.opcode.into(), mix));
             }
-            op::DECORATE_ID | op::EXECUTION_MODE_ID => {
+            Op::DecorateId | Op::ExecutionModeId => {
                 self.late_annotations.entry(operand(0)?).or_default().push(instruction);
             }
-            op::GROUP_DECORATE => {
+            Op::GroupDecorate => {
                 let group = self.annotation(operand(0)?)?;
                 instruction.operands_from(1).for_each(|target| self.annotate(target, group));
             }
-            op::TYPE_FORWARD_POINTER => drop(self.globals.insert(operand(0)?, operand(1)?.into())),
-            op::FUNCTION_END => {
+            Op::TypeForwardPointer => drop(self.globals.insert(operand(0)?, operand(1)?.into())),
+            Op::TypeStructContinuedINTEL
+            | Op::ConstantCompositeContinuedINTEL
+            | Op::SpecConstantCompositeContinuedINTEL => {
+                self.globals.remove(&self.last_global);
+            }
+            Op::FunctionEnd => {
                 let open = self.open.take()?;
                 if open.is_understood && open.ids.values().all(|&(_, is_defined)| is_defined) {
                     self.functions.insert(open.id, (open.digest, open.callees));
                 }
             }
-            op::FUNCTION => {
+            Op::Function => {
                 self.open =
                     Some(Function { id: operand(1)?, is_understood: true, ..Function::default() });
                 self.local(instruction)?;
@@ -115,8 +120,8 @@ impl<'data> Module<'data> {
     fn decode(&mut self, instruction: Instruction<'_>) -> Option<(Option<u32>, u64)> {
         let (is_wide, is_opencl) = (|id| self.wide.contains(&id), |id| self.opencl == Some(id));
         grammar::operands(instruction, is_wide, is_opencl, &mut self.operands)?;
-        let result = match (instruction.opcode, &self.operands[..]) {
-            (op::TYPE_INT, &[(_, id), (_, 64), ..]) => self.wide.insert(id).then_some(id),
+        let result = match (instruction.op, &self.operands[..]) {
+            (Op::TypeInt, &[(_, id), (_, 64), ..]) => self.wide.insert(id).then_some(id),
             (_, &[(_, kind), (Operand::Result, id), ..]) => {
                 self.wide.extend(self.wide.contains(&kind).then_some(id));
                 Some(id)
@@ -138,17 +143,20 @@ impl<'data> Module<'data> {
                 Operand::Literal => digest = mix(digest, word.into()),
             }
         }
-        match instruction.opcode {
-            op::EXT_INST_IMPORT if instruction.string(1).ok()? == b"OpenCL.std" => {
+        match instruction.op {
+            Op::ExtInstImport if instruction.string(1).ok()? == b"OpenCL.std" => {
                 self.opencl = Some(id)
             }
             // Two variables of one type are not the same variable.
-            op::VARIABLE if instruction.operand(2).ok()? != STORAGE_CONSTANT => {
+            Op::Variable
+                if instruction.operand(2).ok()? != StorageClass::UniformConstant as u32 =>
+            {
                 digest = fingerprint::of((digest, self.names.get(&id).ok_or(id)));
             }
             _ => {}
         }
         self.globals.insert(id, digest);
+        self.last_global = id;
         Some(())
     }
 
@@ -159,7 +167,7 @@ impl<'data> Module<'data> {
         for (index, &(kind, word)) in self.operands.iter().enumerate() {
             if kind == Operand::Literal {
                 open.digest = mix(open.digest, word.into());
-            } else if (instruction.opcode, index) == (op::FUNCTION_CALL, 2) {
+            } else if (instruction.op, index) == (Op::FunctionCall, 2) {
                 open.callees.push(word);
             } else {
                 let (global, next) = (self.globals.get(&word), open.ids.len());

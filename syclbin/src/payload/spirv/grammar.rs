@@ -1,6 +1,11 @@
-//! Which operands of an instruction are IDs, for the instructions that compute kernels use.
+//! Which operands of an instruction are IDs, by the tables of the SPIR-V grammar.
 
-use super::instruction::{Instruction, op};
+use std::sync::LazyLock;
+
+use rspirv::grammar::{self, LogicalOperand, OperandKind, OperandQuantifier};
+use spirv::{MemoryAccess, Op};
+
+use super::instruction::Instruction;
 
 /// What a word of an instruction is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,41 +16,21 @@ pub(super) enum Operand {
     Literal,
 }
 
-const MEMORY_ALIGNED: u32 = 0x2;
-/// The bits of a memory operand that are followed by an ID.
-const MEMORY_WITH_ID: u32 = 0x3_0018;
-/// Those that are followed by nothing.
-const MEMORY_FLAGS: u32 = 0x25;
+/// The grammar of an opcode. Vendors use some that have none.
+pub(super) fn of(opcode: u16) -> Option<&'static grammar::Instruction<'static>> {
+    // The crate's own look-up searches its table.
+    static BY_OPCODE: LazyLock<Vec<Option<&grammar::Instruction<'_>>>> = LazyLock::new(|| {
+        let all = || grammar::INSTRUCTION_TABLE.iter();
+        let mut table = vec![None; all().map(|known| known.opcode as usize + 1).max().unwrap_or(0)];
+        all().for_each(|known| table[known.opcode as usize] = Some(known));
+        table
+    });
+    *BY_OPCODE.get(usize::from(opcode))?
+}
 
-/// A letter for each operand, of which the last repeats: `r`esult, `i`d, `l`iteral, `m`emory
-/// operand.
-fn pattern(opcode: u16) -> Option<&'static str> {
-    Some(match opcode {
-        56 | 253 | 255 | 5887 => "l",
-        224 | 225 | 228 | 249 | 254 | 260 | 319 | 5576 | 5630 | 6142 | 6143 => "i",
-        247 | 256 | 257 => "il",
-        246 => "iil",
-        250 => "iiil",
-        62 | 63 => "iim",
-        64 => "iiim",
-        11 | 19..=22 | 26 | 31 | 34..=38 | 73 | 248 | 4417 => "rl",
-        27..=30 | 33 | 5911..=5913 => "ri",
-        23..=25 => "ril",
-        32 => "rli",
-        41..=43 | 45 | 46 | 48..=50 => "irl",
-        54 | 59 => "irli",
-        61 => "irim",
-        81 | 123 => "iril",
-        79 | 82 => "iriil",
-        264..=271 | 342 | 349..=364 | 6401..=6408 => "irili",
-        1 | 44 | 51 | 55 | 57 | 65..=67 | 69 | 70 | 77 | 78 | 80 | 83 | 84 | 109..=122 | 124 => {
-            "iri"
-        }
-        126..=152 | 154..=191 | 194..=205 | 227 | 229..=242 | 245 | 259 | 261..=263 | 318 => "iri",
-        333..=341 | 343..=348 | 365 | 366 | 400..=403 | 5571..=5575 | 5614 | 5615 | 5631 => "iri",
-        5934 | 5938 | 6035 | 6116 | 6117 => "iri",
-        _ => return None,
-    })
+pub(super) fn has_result_type(opcode: u16) -> bool {
+    let first = of(opcode).and_then(|known| known.operands.first());
+    first.is_some_and(|operand| operand.kind == OperandKind::IdResultType)
 }
 
 /// Fills `out` with the operands and what each is. `None` for an instruction that is not known.
@@ -57,38 +42,64 @@ pub(super) fn operands(
     is_opencl: impl Fn(u32) -> bool,
     out: &mut Vec<(Operand, u32)>,
 ) -> Option<()> {
-    let operand = |index: usize| instruction.operands_from(index).next();
-    let (start, cycle) = match instruction.opcode {
-        op::SWITCH => ("ii", if is_wide(operand(0)?) { "lli" } else { "li" }),
-        op::EXT_INST => match operand(3).filter(|_| operand(2).is_some_and(&is_opencl))? {
-            // These loads end in a width, and these stores in a rounding mode.
-            171 | 174 | 179 => ("irilii", "l"),
-            176 | 178 | 181 => ("iriliii", "l"),
-            _ => ("iril", "i"),
-        },
-        op::SPEC_CONSTANT_OP if pattern(operand(2)?.try_into().ok()?)? == "iri" => ("irl", "i"),
-        opcode => pattern(opcode).map(|pattern| pattern.split_at(pattern.len() - 1))?,
-    };
-    let mut letters = start.bytes().chain(cycle.bytes().cycle());
-    let mut words = instruction.operands_from(0);
     out.clear();
-    while let Some(word) = words.next() {
-        let letter = letters.next()?;
-        out.push(match letter {
-            b'r' => (Operand::Result, word),
-            b'i' => (Operand::Id, word),
-            _ => (Operand::Literal, word),
-        });
-        if letter == b'm' {
-            if word & !(MEMORY_ALIGNED | MEMORY_WITH_ID | MEMORY_FLAGS) != 0 {
-                return None;
-            }
-            for (bits, kind) in [(MEMORY_ALIGNED, Operand::Literal), (MEMORY_WITH_ID, Operand::Id)]
-            {
-                let following = words.by_ref().take((word & bits).count_ones() as usize);
-                out.extend(following.map(|word| (kind, word)));
+    out.extend(instruction.operands_from(0).map(|word| (Operand::Literal, word)));
+    let word = |index: usize| instruction.operands_from(index).next();
+    let own = of(instruction.opcode)?.operands;
+    // These two end in the operands of the instruction that they name.
+    let lists = match instruction.op {
+        Op::ExtInst => {
+            let number = word(3).filter(|_| word(2).is_some_and(is_opencl))?;
+            [
+                own.get(..4)?,
+                grammar::OPENCL_STD_100_INSTRUCTION_TABLE.lookup_opcode(number)?.operands,
+            ]
+        }
+        Op::SpecConstantOp => [own, of(word(2)?.try_into().ok()?)?.operands.get(2..)?],
+        _ => [own, &[]],
+    };
+    let has_wide_cases = instruction.op == Op::Switch && is_wide(word(0)?);
+    let mut rest = &mut out[..];
+    for LogicalOperand { kind, quantifier } in lists.into_iter().flatten() {
+        while !rest.is_empty() {
+            let count = mark(*kind, rest, has_wide_cases)?;
+            rest = &mut rest[count..];
+            if *quantifier != OperandQuantifier::ZeroOrMore {
+                break;
             }
         }
     }
-    Some(())
+    rest.is_empty().then_some(())
+}
+
+/// Marks the IDs of the operand that `words` start with, and returns how many words it has.
+fn mark(kind: OperandKind, words: &mut [(Operand, u32)], has_wide_cases: bool) -> Option<usize> {
+    use OperandKind as Kind;
+    let (count, ids) = match kind {
+        Kind::IdResult => {
+            words[0].0 = Operand::Result;
+            return Some(1);
+        }
+        Kind::IdResultType | Kind::IdRef | Kind::IdScope | Kind::IdMemorySemantics => (1, 0..1),
+        Kind::PairIdRefIdRef => (2, 0..2),
+        Kind::PairIdRefLiteralInteger => (2, 0..1),
+        Kind::PairLiteralIntegerIdRef if has_wide_cases => (3, 2..3),
+        Kind::PairLiteralIntegerIdRef => (2, 1..2),
+        Kind::LiteralString => (1 + words.iter().position(|(_, word)| word >> 24 == 0)?, 0..0),
+        Kind::LiteralContextDependentNumber | Kind::LoopControl => (words.len(), 0..0),
+        Kind::ImageOperands => (words.len(), 1..words.len()),
+        Kind::MemoryAccess => {
+            const WITH_ID: MemoryAccess = MemoryAccess::MAKE_POINTER_AVAILABLE
+                .union(MemoryAccess::MAKE_POINTER_VISIBLE)
+                .union(MemoryAccess::ALIAS_SCOPE_INTEL_MASK)
+                .union(MemoryAccess::NO_ALIAS_INTEL_MASK);
+            let access = MemoryAccess::from_bits(words[0].1)?;
+            let first = 1 + usize::from(access.contains(MemoryAccess::ALIGNED));
+            let count = first + (access & WITH_ID).bits().count_ones() as usize;
+            (count, first..count)
+        }
+        _ => (1, 0..0),
+    };
+    words.get_mut(..count)?[ids].iter_mut().for_each(|(kind, _)| *kind = Operand::Id);
+    Some(count)
 }

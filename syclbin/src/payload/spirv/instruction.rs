@@ -2,56 +2,21 @@
 
 use std::fmt::Display;
 
+use spirv::{Decoration, Op};
+
+use super::grammar;
 use crate::region::Region;
 use crate::{Error, ErrorKind, Result};
 
-/// The opcodes that are read.
-pub(super) mod op {
-    pub(crate) const SOURCE_CONTINUED: u16 = 2;
-    pub(crate) const NAME: u16 = 5;
-    pub(crate) const STRING: u16 = 7;
-    pub(crate) const LINE: u16 = 8;
-    pub(crate) const EXT_INST_IMPORT: u16 = 11;
-    pub(crate) const EXT_INST: u16 = 12;
-    pub(crate) const MEMORY_MODEL: u16 = 14;
-    pub(crate) const ENTRY_POINT: u16 = 15;
-    pub(crate) const EXECUTION_MODE: u16 = 16;
-    pub(crate) const TYPE_BOOL: u16 = 20;
-    pub(crate) const TYPE_INT: u16 = 21;
-    pub(crate) const TYPE_FLOAT: u16 = 22;
-    pub(crate) const TYPE_VECTOR: u16 = 23;
-    pub(crate) const TYPE_IMAGE: u16 = 25;
-    pub(crate) const TYPE_SAMPLER: u16 = 26;
-    pub(crate) const TYPE_SAMPLED_IMAGE: u16 = 27;
-    pub(crate) const TYPE_ARRAY: u16 = 28;
-    pub(crate) const TYPE_STRUCT: u16 = 30;
-    pub(crate) const TYPE_POINTER: u16 = 32;
-    pub(crate) const TYPE_PIPE: u16 = 38;
-    pub(crate) const TYPE_FORWARD_POINTER: u16 = 39;
-    pub(crate) const CONSTANT: u16 = 43;
-    pub(crate) const CONSTANT_NULL: u16 = 46;
-    pub(crate) const SPEC_CONSTANT_OP: u16 = 52;
-    pub(crate) const FUNCTION: u16 = 54;
-    pub(crate) const FUNCTION_PARAMETER: u16 = 55;
-    pub(crate) const FUNCTION_END: u16 = 56;
-    pub(crate) const FUNCTION_CALL: u16 = 57;
-    pub(crate) const VARIABLE: u16 = 59;
-    pub(crate) const DECORATE: u16 = 71;
-    pub(crate) const MEMBER_DECORATE: u16 = 72;
-    pub(crate) const GROUP_DECORATE: u16 = 74;
-    pub(crate) const LABEL: u16 = 248;
-    pub(crate) const SWITCH: u16 = 251;
-    pub(crate) const NO_LINE: u16 = 317;
-    pub(crate) const EXECUTION_MODE_ID: u16 = 331;
-    pub(crate) const DECORATE_ID: u16 = 332;
-    pub(crate) const TYPE_UNTYPED_POINTER: u16 = 4417;
-    pub(crate) const DECORATE_STRING: u16 = 5632;
-}
+/// The number that `HostAccessINTEL` had before its extension was published. DPC++ still writes it.
+const OLD_HOST_ACCESS: u32 = 6147;
 
 #[derive(Clone, Copy)]
 pub(super) struct Instruction<'data> {
     pub(super) opcode: u16,
-    words: Region<'data>,
+    /// `Nop` for an opcode that the grammar lacks.
+    pub(super) op: Op,
+    pub(super) words: Region<'data>,
 }
 
 impl<'data> Instruction<'data> {
@@ -63,7 +28,8 @@ impl<'data> Instruction<'data> {
             0 => Err(code.error(ErrorKind::Malformed, 0, "a SPIR-V instruction has no words")),
             count => {
                 let words = code.slice(0, u64::from(count) * 4, "a SPIR-V instruction")?;
-                Ok(Self { opcode, words })
+                let op = grammar::of(opcode).map_or(Op::Nop, |known| known.opcode);
+                Ok(Self { opcode, op, words })
             }
         }
     }
@@ -79,11 +45,27 @@ impl<'data> Instruction<'data> {
         })
     }
 
+    /// The instructions before the first function.
+    pub(super) fn preamble(module: Region<'data>) -> impl Iterator<Item = Self> {
+        Self::all(module).take_while(|instruction| instruction.op != Op::Function)
+    }
+
+    /// The decoration that it applies to its first operand, if it is one.
+    pub(super) fn decoration(self) -> Option<Decoration> {
+        match (self.op, self.operands_from(1).next()?) {
+            (Op::Decorate | Op::DecorateString, OLD_HOST_ACCESS) => {
+                Some(Decoration::HostAccessINTEL)
+            }
+            (Op::Decorate | Op::DecorateString, number) => Decoration::from_u32(number),
+            _ => None,
+        }
+    }
+
     /// The ID and the name of the entry point or linked symbol that it declares, if it does.
     pub(super) fn symbol(self) -> Option<(u32, &'data [u8])> {
-        let id = match self.opcode {
-            op::ENTRY_POINT => self.operand(1),
-            op::DECORATE if self.operand(1).ok()? == super::DECORATION_LINKAGE => self.operand(0),
+        let id = match self.op {
+            Op::EntryPoint => self.operand(1),
+            Op::Decorate if self.decoration()? == Decoration::LinkageAttributes => self.operand(0),
             _ => return None,
         };
         id.ok().zip(self.string(2).ok())

@@ -1,8 +1,9 @@
 //! What the bytes of a module are spent on.
 
 use foldhash::{HashMap, HashSet};
+use spirv::Op;
 
-use super::instruction::{Instruction, op};
+use super::instruction::Instruction;
 use crate::region::Region;
 
 const DEBUG_SETS: [&[u8]; 4] =
@@ -14,18 +15,18 @@ pub(in crate::payload) fn debug_size(code: Region<'_>) -> u64 {
     let (mut debug, mut strings) = (0, 0);
     for instruction in Instruction::all(code) {
         let operand = |index: usize| instruction.operands_from(index).next();
-        match instruction.opcode {
-            op::EXT_INST_IMPORT => {
+        match instruction.op {
+            Op::ExtInstImport => {
                 let name = instruction.string(1).unwrap_or_default();
                 sets.extend(
                     operand(0).filter(|_| DEBUG_SETS.iter().any(|set| name.starts_with(set))),
                 );
             }
-            op::EXT_INST if operand(2).is_some_and(|set| sets.contains(&set)) => {
+            Op::ExtInst if operand(2).is_some_and(|set| sets.contains(&set)) => {
                 debug += instruction.size()
             }
-            op::LINE | op::NO_LINE => debug += instruction.size(),
-            op::STRING | op::SOURCE_CONTINUED => strings += instruction.size(),
+            Op::Line | Op::NoLine => debug += instruction.size(),
+            Op::String | Op::SourceContinued => strings += instruction.size(),
             _ => {}
         }
     }
@@ -40,9 +41,9 @@ pub(in crate::payload) fn function_sizes(code: Region<'_>) -> HashMap<&[u8], u64
     for instruction in Instruction::all(code) {
         names.extend(instruction.symbol());
         size += instruction.size();
-        match instruction.opcode {
-            op::FUNCTION => (open, size) = (instruction.operand(1).ok(), instruction.size()),
-            op::FUNCTION_END => {
+        match instruction.op {
+            Op::Function => (open, size) = (instruction.operand(1).ok(), instruction.size()),
+            Op::FunctionEnd => {
                 if let Some(name) = open.take().and_then(|id| names.remove(&id)) {
                     *sizes.entry(name).or_default() += size;
                 }

@@ -6,54 +6,47 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
+use spirv::{Decoration, Op};
 
-const HEADER_SIZE: usize = 20;
-const OP_SPEC_CONSTANT_TRUE: u16 = 48;
-const OP_SPEC_CONSTANT_FALSE: u16 = 49;
-const OP_SPEC_CONSTANT: u16 = 50;
-const OP_FUNCTION: u16 = 54;
-const OP_DECORATE: u16 = 71;
-const SPEC_ID: [u8; 4] = 1_u32.to_le_bytes();
+use super::instruction::Instruction;
+use crate::region::Region;
 
-/// `code` with the constants of these `SpecId`s set. Whatever is malformed is left for the driver to report.
+/// `code` with each of `constants`, a `SpecId` and its value, set. Whatever is malformed is left
+/// for the driver to report.
 pub fn specialize<'a>(code: &'a [u8], constants: &[(u32, &[u8])]) -> Cow<'a, [u8]> {
     if constants.is_empty() {
         return Cow::Borrowed(code);
     }
     let by_spec_id: HashMap<u32, &[u8]> = constants.iter().copied().collect();
     let mut by_result = HashMap::default();
-    let mut code = code.to_vec();
-    let (mut rest, _) = code.get_mut(HEADER_SIZE..).unwrap_or_default().as_chunks_mut::<4>();
-    while let Some(&[op_low, op_high, count_low, count_high]) = rest.first() {
-        let count = u16::from_le_bytes([count_low, count_high]).into();
-        let Some([first, operands @ ..]) = rest.split_off_mut(..count) else { break };
-        match (u16::from_le_bytes([op_low, op_high]), operands) {
-            (OP_DECORATE, [result, SPEC_ID, id]) => {
-                if let Some(&value) = by_spec_id.get(&u32::from_le_bytes(*id)) {
-                    by_result.insert(*result, value);
+    let mut out = code.to_vec();
+    for instruction in Instruction::preamble(Region::new(code)) {
+        let word = |index| instruction.operands_from(index).next();
+        if instruction.decoration() == Some(Decoration::SpecId) {
+            by_result.extend(word(0).zip(word(2).and_then(|id| by_spec_id.get(&id))));
+        }
+        let Some(value) = word(1).and_then(|result| by_result.get(&result)) else { continue };
+        let bytes = &mut out[instruction.words.range()];
+        match instruction.op {
+            Op::SpecConstantTrue | Op::SpecConstantFalse => {
+                let is_set = value.iter().any(|&byte| byte != 0);
+                let op = if is_set { Op::SpecConstantTrue } else { Op::SpecConstantFalse };
+                bytes[..2].copy_from_slice(&(op as u16).to_le_bytes());
+            }
+            // A kernel's integer types have no sign, so narrow values end in zeros.
+            Op::SpecConstant => {
+                for (index, byte) in bytes[LITERAL_OFFSET..].iter_mut().enumerate() {
+                    *byte = value.get(index).copied().unwrap_or(0);
                 }
             }
-            (OP_SPEC_CONSTANT_TRUE | OP_SPEC_CONSTANT_FALSE, [_, result]) => {
-                if let Some(value) = by_result.get(result) {
-                    let is_set = value.iter().any(|&byte| byte != 0);
-                    let op = if is_set { OP_SPEC_CONSTANT_TRUE } else { OP_SPEC_CONSTANT_FALSE };
-                    first[..2].copy_from_slice(&op.to_le_bytes());
-                }
-            }
-            (OP_SPEC_CONSTANT, [_, result, literal @ ..]) => {
-                if let Some(value) = by_result.get(result) {
-                    // A kernel's integer types have no sign, so narrow values end in zeros.
-                    for (index, byte) in literal.as_flattened_mut().iter_mut().enumerate() {
-                        *byte = value.get(index).copied().unwrap_or(0);
-                    }
-                }
-            }
-            (OP_FUNCTION, _) => break,
             _ => {}
         }
     }
-    Cow::Owned(code)
+    Cow::Owned(out)
 }
+
+/// A constant's value follows its opcode, type and result.
+const LITERAL_OFFSET: usize = 12;
 
 #[cfg(test)]
 mod tests {

@@ -4,16 +4,23 @@
 //! cycle only leaves a size unknown.
 
 use foldhash::HashMap;
+use spirv::{AddressingModel, Op, StorageClass};
 
-use super::Decorations;
-use super::instruction::{Instruction, op};
+use super::instruction::Instruction;
 use crate::Result;
 use crate::payload::parameter::{Parameter, Space, Value};
 
-const ADDRESSING_32_BIT: u32 = 1;
+/// The decorations that change a type's layout or how a parameter is passed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Decorations {
+    pub(super) packed: bool,
+    pub(super) by_value: bool,
+    pub(super) alignment: Option<u32>,
+}
 
 #[derive(Default)]
-pub(super) struct Types {
+pub(super) struct Types<'data> {
+    structs: HashMap<u32, Instruction<'data>>,
     declared: HashMap<u32, Type>,
     constants: HashMap<u32, u64>,
     has_32_bit_pointers: bool,
@@ -39,31 +46,31 @@ impl Layout {
     }
 }
 
-impl Types {
+impl<'data> Types<'data> {
     /// Takes note of a type or constant, and ignores any other instruction.
     pub(super) fn declare(&mut self, instruction: Instruction<'_>) -> Result<()> {
         let operand = |index| instruction.operand(index);
         let scalar =
             |value: fn(u32) -> Value, bits| Type::Value(value(bits), Some(Layout::of_bits(bits)));
         let opaque = |name| Type::Value(Value::Opaque(name), None);
-        let declared = match instruction.opcode {
-            op::TYPE_BOOL => scalar(Value::Integer, 8),
-            op::TYPE_INT => scalar(Value::Integer, operand(1)?),
-            op::TYPE_FLOAT => scalar(Value::Float, operand(1)?),
-            op::TYPE_VECTOR => self.vector(operand(1)?, operand(2)?),
-            op::TYPE_ARRAY => Type::Value(Value::Struct, self.array(operand(1)?, operand(2)?)),
-            op::TYPE_IMAGE | op::TYPE_SAMPLED_IMAGE => opaque("image"),
-            op::TYPE_SAMPLER => opaque("sampler"),
-            op::TYPE_PIPE => opaque("pipe"),
-            op::TYPE_POINTER | op::TYPE_FORWARD_POINTER | op::TYPE_UNTYPED_POINTER => {
+        let declared = match instruction.op {
+            Op::TypeBool => scalar(Value::Integer, 8),
+            Op::TypeInt => scalar(Value::Integer, operand(1)?),
+            Op::TypeFloat => scalar(Value::Float, operand(1)?),
+            Op::TypeVector => self.vector(operand(1)?, operand(2)?),
+            Op::TypeArray => Type::Value(Value::Struct, self.array(operand(1)?, operand(2)?)),
+            Op::TypeImage | Op::TypeSampledImage => opaque("image"),
+            Op::TypeSampler => opaque("sampler"),
+            Op::TypePipe => opaque("pipe"),
+            Op::TypePointer | Op::TypeForwardPointer | Op::TypeUntypedPointerKHR => {
                 let pointee = instruction.operands_from(2).next();
                 Type::Pointer { storage_class: operand(1)?, pointee }
             }
-            op::MEMORY_MODEL => {
-                self.has_32_bit_pointers = operand(0)? == ADDRESSING_32_BIT;
+            Op::MemoryModel => {
+                self.has_32_bit_pointers = operand(0)? == AddressingModel::Physical32 as u32;
                 return Ok(());
             }
-            op::CONSTANT | op::CONSTANT_NULL => {
+            Op::Constant | Op::ConstantNull => {
                 let mut words = instruction.operands_from(2).map(u64::from);
                 let value = words.next().unwrap_or(0) | words.next().unwrap_or(0) << 32;
                 self.constants.insert(operand(1)?, value);
@@ -75,7 +82,11 @@ impl Types {
         Ok(())
     }
 
-    pub(super) fn declare_struct(&mut self, members: Instruction<'_>, packed: bool) -> Result<()> {
+    pub(super) fn declare_struct(
+        &mut self,
+        members: Instruction<'data>,
+        packed: bool,
+    ) -> Result<()> {
         let append = |so_far: Layout, member: u32| {
             let member = self.layout(member)?;
             let align = if packed { 1 } else { member.align };
@@ -87,7 +98,30 @@ impl Types {
             Some(Layout { size: size.checked_next_multiple_of(align)?, align })
         });
         self.declared.insert(members.operand(0)?, Type::Value(Value::Struct, layout));
+        self.structs.insert(members.operand(0)?, members);
         Ok(())
+    }
+
+    /// The types of a struct's members. Other types have none.
+    pub(super) fn members(&self, id: u32) -> impl Iterator<Item = u32> {
+        self.structs.get(&id).into_iter().flat_map(|members| members.operands_from(1))
+    }
+
+    pub(super) fn pointee(&self, id: u32) -> Option<u32> {
+        if let Type::Pointer { pointee, .. } = self.declared.get(&id)? { *pointee } else { None }
+    }
+
+    pub(super) fn is_global_pointer(&self, id: u32) -> bool {
+        const GLOBAL: u32 = StorageClass::CrossWorkgroup as u32;
+        matches!(self.declared.get(&id), Some(Type::Pointer { storage_class: GLOBAL, .. }))
+    }
+
+    pub(super) fn size(&self, id: u32) -> Option<usize> {
+        Some(self.layout(id)?.size)
+    }
+
+    pub(super) fn align(&self, id: u32) -> Option<usize> {
+        Some(self.layout(id)?.align)
     }
 
     pub(super) fn constant(&self, id: u32) -> Option<u64> {
@@ -124,7 +158,7 @@ impl Types {
         Some(Layout { size: size.checked_mul(self.constant(length)?.try_into().ok()?)?, align })
     }
 
-    fn value(&self, id: u32) -> Value {
+    pub(super) fn value(&self, id: u32) -> Value {
         match self.declared.get(&id) {
             Some(Type::Value(value, _)) => *value,
             Some(Type::Pointer { .. }) => Value::Opaque("void*"),
@@ -149,13 +183,10 @@ fn by_value(value: Value, layout: Option<Layout>) -> Parameter {
 }
 
 fn space(storage_class: u32) -> Space {
-    const UNIFORM_CONSTANT: u32 = 0;
-    const WORKGROUP: u32 = 4;
-    const GENERIC: u32 = 8;
-    match storage_class {
-        UNIFORM_CONSTANT => Space::Constant,
-        WORKGROUP => Space::Local,
-        GENERIC => Space::Generic,
+    match StorageClass::from_u32(storage_class) {
+        Some(StorageClass::UniformConstant) => Space::Constant,
+        Some(StorageClass::Workgroup) => Space::Local,
+        Some(StorageClass::Generic) => Space::Generic,
         _ => Space::Global,
     }
 }

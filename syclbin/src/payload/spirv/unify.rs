@@ -7,148 +7,124 @@
 use std::borrow::Cow;
 use std::iter;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use spirv::{Decoration, LinkageType, Op};
 
-type Word = [u8; 4];
+use super::HEADER_SIZE;
+use super::instruction::Instruction;
+use crate::region::Region;
 
-const HEADER_SIZE: usize = 20;
-const OP_FUNCTION: u16 = 54;
-const OP_VARIABLE: u16 = 59;
-const OP_DECORATE: u16 = 71;
-const LINKAGE: u32 = 41;
-/// The name by which the host finds a variable, in two versions of Intel's extension.
-const HOST_ACCESS: [u32; 2] = [6147, 6188];
-const EXPORT: u32 = 0;
-const IMPORT: u32 = 1;
-
-/// One module's copy of a global. Names are SPIR-V strings, with their padding.
+/// One module's copy of a global.
 struct Definition<'a> {
     module: usize,
-    id: Word,
-    exported_as: Option<&'a [Word]>,
+    id: u32,
+    exported_as: Option<&'a [u8]>,
 }
 
-/// What becomes of a variable: `kind` is [`EXPORT`] or [`IMPORT`].
-struct Linkage<'a> {
-    name: &'a [Word],
-    kind: u32,
-}
+/// The name and the linkage that a variable is to get.
+type Change<'a> = (&'a [u8], LinkageType);
 
-/// `modules`, where the first to define a global exports it and the others import it. Whatever is
-/// malformed is left for the driver to report.
+/// `modules`, where the first to define a device global exports it and the others import it.
+/// Whatever is malformed is left for the driver to report.
 pub fn unify_globals<'a>(modules: &[&'a [u8]]) -> Vec<Cow<'a, [u8]>> {
-    let mut globals: HashMap<&[Word], Vec<Definition<'_>>> = HashMap::default();
+    let mut globals: HashMap<&[u8], Vec<Definition<'_>>> = HashMap::default();
     for (module, code) in modules.iter().enumerate() {
         for (host_name, definition) in definitions(module, code) {
             globals.entry(host_name).or_default().push(definition);
         }
     }
-    let mut changes: Vec<HashMap<Word, Linkage<'_>>> =
-        modules.iter().map(|_| HashMap::default()).collect();
+    let mut changes: Vec<HashMap<u32, Change<'_>>> = vec![HashMap::default(); modules.len()];
     for (host_name, copies) in globals.into_iter().filter(|(_, copies)| copies.len() > 1) {
         let name = copies[0].exported_as.unwrap_or(host_name);
-        for (copy, kind) in copies.iter().zip(iter::once(EXPORT).chain(iter::repeat(IMPORT))) {
-            changes[copy.module].insert(copy.id, Linkage { name, kind });
+        let kinds = iter::once(LinkageType::Export).chain(iter::repeat(LinkageType::Import));
+        for (copy, kind) in copies.iter().zip(kinds) {
+            changes[copy.module].insert(copy.id, (name, kind));
         }
     }
-    modules.iter().zip(&changes).map(|(code, changes)| relink(code, changes)).collect()
+    let relinked = |(code, changes): (&&'a [u8], &HashMap<_, _>)| match changes.is_empty() {
+        true => Cow::Borrowed(*code),
+        false => Cow::Owned(relink(code, changes)),
+    };
+    modules.iter().zip(&changes).map(relinked).collect()
 }
 
-enum Declaration<'a> {
-    Linkage { name: &'a [Word], kind: u32 },
-    HostAccess { name: &'a [Word] },
-    Variable,
-}
-
-impl<'a> Declaration<'a> {
-    /// What an instruction declares, and about which id.
-    fn read(instruction: &'a [Word]) -> Option<(Word, Self)> {
-        let number = |word: &Word| u32::from_le_bytes(*word);
-        match (opcode(instruction[0]), &instruction[1..]) {
-            (OP_DECORATE, [id, what, name @ .., kind]) if number(what) == LINKAGE => {
-                Some((*id, Self::Linkage { name, kind: number(kind) }))
-            }
-            (OP_DECORATE, [id, what, _, name @ ..]) if HOST_ACCESS.contains(&number(what)) => {
-                Some((*id, Self::HostAccess { name }))
-            }
-            (OP_VARIABLE, [_, id, _, ..]) => Some((*id, Self::Variable)),
-            _ => None,
-        }
-    }
-}
-
-fn definitions(module: usize, code: &[u8]) -> Vec<(&[Word], Definition<'_>)> {
+/// Each global that the module defines, with the name by which the host finds it.
+fn definitions(module: usize, code: &[u8]) -> Vec<(&[u8], Definition<'_>)> {
     let (mut linkages, mut reachable) = (HashMap::default(), Vec::new());
-    for (id, declaration) in preamble(code).filter_map(Declaration::read) {
-        match declaration {
-            Declaration::Linkage { name, kind } => drop(linkages.insert(id, (name, kind))),
-            Declaration::HostAccess { name } => reachable.push((id, name)),
-            Declaration::Variable => {}
+    for instruction in Instruction::preamble(Region::new(code)) {
+        match instruction.decoration() {
+            Some(Decoration::LinkageAttributes) => {
+                let kind = instruction.operands_from(2).last().and_then(LinkageType::from_u32);
+                linkages.extend(instruction.symbol().map(|(id, name)| (id, (name, kind))));
+            }
+            Some(Decoration::HostAccessINTEL) => {
+                reachable.extend(instruction.operand(0).ok().zip(instruction.string(3).ok()));
+            }
+            _ => {}
         }
     }
+    // A variable has one name, so that a repeated decoration cannot multiply it.
+    let mut seen = HashSet::default();
     let definition = |(id, host_name)| match linkages.get(&id).copied().unzip() {
-        (_, Some(IMPORT)) => None,
-        (exported_as, _) => Some((host_name, Definition { module, id, exported_as })),
+        (_, Some(Some(LinkageType::Import))) => None,
+        (exported_as, _) => {
+            seen.insert(id).then_some((host_name, Definition { module, id, exported_as }))
+        }
     };
     reachable.into_iter().filter_map(definition).collect()
 }
 
-fn relink<'a>(code: &'a [u8], changes: &HashMap<Word, Linkage<'_>>) -> Cow<'a, [u8]> {
-    if changes.is_empty() {
-        return Cow::Borrowed(code);
-    }
-    let (mut out, mut done) = (code[..HEADER_SIZE].to_vec(), HEADER_SIZE);
-    let mut emit = |opcode: u16, operands: &[Word]| {
-        out.extend([opcode, operands.len() as u16 + 1].map(u16::to_le_bytes).as_flattened());
-        out.extend(operands.as_flattened());
-    };
-    for instruction in preamble(code) {
-        done += size_of_val(instruction);
-        let (opcode, operands) = (opcode(instruction[0]), &instruction[1..]);
-        let change = Declaration::read(instruction)
-            .and_then(|(id, declaration)| Some((id, declaration, changes.get(&id)?)));
-        match change {
-            Some((_, Declaration::Linkage { .. }, _)) => {}
-            Some((id, Declaration::HostAccess { .. }, &Linkage { name, kind })) => {
-                emit(opcode, &[&[id, LINKAGE.to_le_bytes()], name, &[kind.to_le_bytes()]].concat());
-                if kind == EXPORT {
-                    emit(opcode, operands);
+fn relink(code: &[u8], changes: &HashMap<u32, Change<'_>>) -> Vec<u8> {
+    let mut done = HEADER_SIZE as usize;
+    let (mut out, mut linked) = (code[..done].to_vec(), HashSet::default());
+    for instruction in Instruction::preamble(Region::new(code)) {
+        let bytes = instruction.words.bytes;
+        done += bytes.len();
+        let id = instruction.operands_from(usize::from(instruction.op == Op::Variable)).next();
+        let Some((id, &(name, kind))) = id.and_then(|id| Some((id, changes.get(&id)?))) else {
+            out.extend(bytes);
+            continue;
+        };
+        match (instruction.op, instruction.decoration(), kind) {
+            (_, Some(Decoration::LinkageAttributes), _) => {}
+            (_, Some(Decoration::HostAccessINTEL), _) => {
+                if linked.insert(id) {
+                    let what = [id, Decoration::LinkageAttributes as u32].map(u32::to_le_bytes);
+                    let (end, kind) = (&[0; 4][name.len() % 4..], (kind as u32).to_le_bytes());
+                    emit(Op::Decorate, &[what.as_flattened(), name, end, &kind].concat(), &mut out);
+                }
+                if kind == LinkageType::Export {
+                    out.extend(bytes);
                 }
             }
             // An import has no initial value.
-            Some((_, Declaration::Variable, Linkage { kind: IMPORT, .. })) => {
-                emit(opcode, &operands[..3]);
+            (Op::Variable, _, LinkageType::Import) => {
+                emit(Op::Variable, instruction.words.tail(4).head(12).bytes, &mut out);
             }
-            _ => emit(opcode, operands),
+            _ => out.extend(bytes),
         }
     }
     out.extend(&code[done..]);
-    Cow::Owned(out)
+    out
 }
 
-/// The instructions before the first function. None is empty.
-fn preamble(code: &[u8]) -> impl Iterator<Item = &[Word]> {
-    let (mut rest, _) = code.get(HEADER_SIZE..).unwrap_or_default().as_chunks::<4>();
-    iter::from_fn(move || {
-        let first = *rest.first().filter(|first| opcode(**first) != OP_FUNCTION)?;
-        let count = u16::from_le_bytes([first[2], first[3]]).into();
-        rest.split_off(..count).filter(|instruction| !instruction.is_empty())
-    })
-}
-
-fn opcode(first: Word) -> u16 {
-    u16::from_le_bytes([first[0], first[1]])
+fn emit(op: Op, operands: &[u8], out: &mut Vec<u8>) {
+    let count = 1 + operands.len() / 4;
+    out.extend([op as u16, count as u16].map(u16::to_le_bytes).as_flattened());
+    out.extend(operands);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const EXPORT: u32 = 0;
+    const IMPORT: u32 = 1;
     const HOST: [u32; 5] = [5 << 16 | 71, 9, 6147, 2, b'h' as u32];
     const DEFINED: [u32; 5] = [5 << 16 | 59, 1, 9, 5, 8];
 
     fn linkage(name: u8, kind: u32) -> [u32; 5] {
-        [5 << 16 | 71, 9, LINKAGE, name.into(), kind]
+        [5 << 16 | 71, 9, 41, name.into(), kind]
     }
 
     fn module(instructions: &[&[u32]]) -> Vec<u8> {
@@ -171,7 +147,7 @@ mod tests {
     #[test]
     fn damaged_code_is_passed_on() {
         let code = module(&[&HOST, &DEFINED]);
-        for length in 0..HEADER_SIZE + size_of_val(&HOST) {
+        for length in 0..HEADER_SIZE as usize + size_of_val(&HOST) {
             assert_eq!(unify_globals(&[&code, &code[..length]]), [&code, &code[..length]]);
         }
         assert_eq!(unify_globals(&[&[0; 64], &[0; 64]])[1], &[0; 64][..]);
