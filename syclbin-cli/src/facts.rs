@@ -61,7 +61,9 @@ impl Damage {
                 .note(format_args!("`syclbin validate` lists {}", text::count(more, "more error")));
         }
         if self.is_past_limit() {
-            shell.note("--max-depth, --max-expanded and --max-reused change the limits");
+            shell.note(
+                "--max-depth, --max-expanded, --max-reused and --max-entries change the limits",
+            );
         }
         Status::yes_if(errors.is_empty())
     }
@@ -70,32 +72,6 @@ impl Damage {
 impl Serialize for Damage {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.errors.borrow().iter())
-    }
-}
-
-/// How much may still be printed again for headers that point at the same bytes. It keeps the
-/// output in proportion to the file.
-pub(crate) struct Allowance(Cell<u64>);
-
-impl Allowance {
-    pub(crate) fn new(input: &Input) -> Self {
-        Self(Cell::new(input.binary.bytes().len() as u64 + (16 << 20)))
-    }
-
-    pub(crate) fn covers(&self, size: u64) -> bool {
-        let left = self.0.get().checked_sub(size);
-        self.0.set(left.unwrap_or(0));
-        left.is_some()
-    }
-
-    /// Whether to spell out an image's names and properties. A first occurrence is free.
-    pub(crate) fn covers_image(&self, image: Image<'_>) -> bool {
-        let labels = image.filing().map_or(0, |(_, labels)| labels.text().len());
-        let size = match image.property_text().text().len() {
-            0 => image.size(),
-            listed => listed as u64,
-        };
-        image.repeats().is_none() || self.covers(size + labels as u64)
     }
 }
 

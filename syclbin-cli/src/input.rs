@@ -20,20 +20,24 @@ pub(crate) struct LimitArgs {
     #[arg(long, global = true, value_name = "N", hide_short_help = true)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(Limits::DEEPEST)))]
     max_depth: Option<u32>,
-    /// How much a file's compressed data may expand to [default: 16G]
+    /// How much a file's compressed data may expand to [default: 32M + 256 times its size, up to 16G]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_expanded: Option<u64>,
     /// How much may be read again through headers that overlap [default: 64M]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_reused: Option<u64>,
+    /// How many entries a file may have, beyond one for each 16 bytes [default: 10000]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true)]
+    max_entries: Option<u64>,
 }
 
 impl From<LimitArgs> for Limits {
     fn from(args: LimitArgs) -> Self {
         let default = Self::default();
-        default
+        args.max_expanded
+            .map_or(default, |size| default.with_expanded_size(size))
             .with_depth(args.max_depth.unwrap_or(default.depth()))
-            .with_expanded_size(args.max_expanded.unwrap_or(default.expanded_size()))
+            .with_entries(args.max_entries.unwrap_or(default.entries()))
             .with_reused_size(args.max_reused.unwrap_or(default.reused_size()))
     }
 }

@@ -38,6 +38,11 @@ impl Shell {
         Input::open(path, self.limits)
     }
 
+    /// Opens a file for a report, which also tells of the code that no table registers.
+    pub(crate) fn search(&mut self, path: &Path) -> Outcome<Input> {
+        self.open(path).map(|input| Input { binary: input.binary.search(), ..input })
+    }
+
     /// Reports on each file. One that fails hides no other, and the worst status wins.
     pub(crate) fn each(
         &mut self,
@@ -46,7 +51,7 @@ impl Shell {
     ) -> Outcome {
         let mut worst = Status::Yes;
         for path in paths {
-            worst = worst.max(match self.open(path).and_then(|input| report(self, &input)) {
+            worst = worst.max(match self.search(path).and_then(|input| report(self, &input)) {
                 Ok(status) => status,
                 Err(Failure::Message(status, message)) => {
                     self.error(message);

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Limits;
+
 /// The result of reading device code.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,8 +28,10 @@ pub enum ErrorKind {
     BadProperty,
     /// A compressed stream does not expand as its header says.
     BadCompression,
-    /// Reading on would pass one of the [`Limits`](crate::Limits).
+    /// Reading on would pass one of the [`Limits`].
     LimitExceeded,
+    /// The file lists kernels whose code a link without the offload compiler dropped.
+    DroppedCode,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,5 +89,26 @@ impl fmt::Display for Details {
             write!(f, ", in {}", self.path.join(" > "))?;
         }
         f.write_str(")")
+    }
+}
+
+/// The errors of one file, of which only so many are kept.
+#[derive(Default)]
+pub(crate) struct Damage(Vec<Error>);
+
+impl Damage {
+    /// Adds the error that `make` gives, unless the list is full.
+    pub(crate) fn add(&mut self, make: impl FnOnce() -> Error) {
+        if self.0.len() < Limits::LISTED {
+            self.0.push(make());
+        } else if self.0.len() == Limits::LISTED {
+            let message =
+                format_args!("errors past the limit of {} are not listed", Limits::LISTED);
+            self.0.push(Error::new(ErrorKind::LimitExceeded, make().offset() as usize, message));
+        }
+    }
+
+    pub(crate) fn errors(&self) -> &[Error] {
+        &self.0
     }
 }

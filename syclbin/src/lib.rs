@@ -90,6 +90,7 @@ pub mod target;
 pub mod validate;
 
 pub use binary::{Binary, Container, Format, Image, ImageId, Labels};
+pub use budget::Budget;
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
 pub use release::{Release, UnknownRelease};

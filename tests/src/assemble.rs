@@ -132,3 +132,11 @@ pub fn elf_object(sections: &[(&str, &[u8])]) -> Vec<u8> {
     bytes.extend(table);
     patched(bytes, 0, &header)
 }
+
+/// An x86-64 ELF object whose one section is `data` that a program loads.
+pub fn elf_with_data(data: &[u8]) -> Vec<u8> {
+    const ALLOCATED: usize = 2;
+    let object = elf_object(&[(".rodata", data)]);
+    let flags = object.len() - 2 * 64 + 8;
+    patched(object, flags, &words(&[ALLOCATED]))
+}

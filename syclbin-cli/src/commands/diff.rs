@@ -115,7 +115,7 @@ impl Diff {
 }
 
 fn catalog(shell: &mut Shell, path: &Path) -> Outcome<Catalog> {
-    let input = shell.open(path)?.whole()?;
+    let input = shell.search(path)?.whole()?;
     Catalog::of(&input.binary).map_err(|error| input.no(error))
 }
 

@@ -59,7 +59,7 @@ const LONGEST_PART: usize = 48;
 
 impl Extract {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let input = shell.open(&self.file)?;
+        let input = shell.search(&self.file)?;
         let damage = Damage::of(&input);
         let images = self.filter.choose(shell, &input, &damage)?;
         if output::is_stdout(&self.output) {

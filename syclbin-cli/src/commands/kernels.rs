@@ -88,7 +88,7 @@ impl<'a> Described<'a> {
 
 impl Kernels {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let input = shell.open(&self.file)?;
+        let input = shell.search(&self.file)?;
         let damage = Damage::of(&input);
         input.identify_images();
         let images =

@@ -74,7 +74,7 @@ impl Select {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let (mut paths, mut files, mut worst) = (Vec::new(), Vec::new(), Status::Yes);
         for path in &self.files {
-            match shell.open(path).and_then(|input| input.require_images().map(|()| input)) {
+            match shell.search(path).and_then(|input| input.require_images().map(|()| input)) {
                 Ok(input) => {
                     for damage in input.binary.damage() {
                         shell.error(format_args!("{}: {damage}", input.name()));

@@ -25,6 +25,8 @@ pub enum Format {
     TextBundle,
     /// A bundle in a zlib or zstd stream.
     CompressedBundle,
+    /// A registered image that is a zstd stream with a container inside.
+    CompressedImage,
     /// A static library.
     Archive,
     /// An ELF object file.
@@ -33,6 +35,8 @@ pub enum Format {
     ElfLinked,
     /// A COFF object file.
     CoffObject,
+    /// An object file in LLVM bitcode, as `-flto` makes it.
+    BitcodeObject,
     /// A Windows executable or DLL.
     Pe,
     /// A section of an object, executable or library.
@@ -54,10 +58,12 @@ impl Format {
             Self::Bundle => ("bundle", "offload bundle"),
             Self::TextBundle => ("text-bundle", "text bundle"),
             Self::CompressedBundle => ("compressed-bundle", "compressed bundle"),
+            Self::CompressedImage => ("compressed-image", "zstd-compressed image"),
             Self::Archive => ("archive", "archive"),
             Self::ElfObject => ("elf-object", "ELF object"),
             Self::ElfLinked => ("elf-linked", "linked ELF file"),
             Self::CoffObject => ("coff-object", "COFF object"),
+            Self::BitcodeObject => ("bitcode-object", "bitcode object"),
             Self::Pe => ("pe", "PE file"),
             Self::Section => ("section", "section"),
             Self::Payload => ("payload", "bare device code"),

@@ -1,8 +1,8 @@
-//! Walks containers that must be expanded first, and counts what a file expands to.
+//! Walks containers that must be expanded first.
 
 use std::mem;
 
-use super::index::Span;
+use super::index::{Origin, Span};
 use super::walk::{Reader, Scope, Walker};
 use crate::Result;
 use crate::region::Region;
@@ -23,29 +23,37 @@ impl Walker {
         let (stream, used) = match self.expansions.get(&span) {
             Some(&known) => known,
             None => {
-                self.count_expansion(size, stored)?;
+                self.budget.count_expansion(size, stored)?;
                 let expanded = expand();
                 self.spend(expanded.as_ref().map_or(stored.len(), |(_, used)| *used), stored)?;
                 let (bytes, used) = expanded?;
-                self.earn(size);
-                self.index.streams.push(bytes);
-                self.index.origins.push(Span { size: used as usize, ..span });
-                *self.expansions.entry(span).or_insert((self.index.streams.len(), used))
+                self.budget.add_expanded(size);
+                let origin =
+                    Origin { stored: Span { size: used as usize, ..span }, is_compressed: true };
+                let stream = self.add_stream(bytes, origin);
+                *self.expansions.entry(span).or_insert((stream, used))
             }
         };
-        let bytes = mem::take(&mut self.index.streams[stream - 1]);
-        let mut scope = outer.clone();
-        (scope.stream, scope.cut) = (stream, false);
-        self.run(read, Region::new(&bytes), &scope);
-        self.index.streams[stream - 1] = bytes;
+        self.in_stream(stream, outer, |walker, bytes, scope| walker.run(read, bytes, scope));
         Ok(used)
     }
 
-    /// Counts a stream of `size` expanded bytes against the limit, on its header's word.
-    pub(super) fn count_expansion(&mut self, size: u64, stored: Region<'_>) -> Result<()> {
-        let total = self.expanded_size.saturating_add(size);
-        self.index.limits.admit_expansion(total, stored)?;
-        self.expanded_size = total;
-        Ok(())
+    /// Keeps `bytes`, and returns their number as a stream.
+    pub(super) fn add_stream(&mut self, bytes: Vec<u8>, origin: Origin) -> usize {
+        self.index.streams.push(bytes);
+        self.index.origins.push(origin);
+        self.index.streams.len()
+    }
+
+    /// Calls `walk` with the bytes of a stream, and the scope inside it.
+    pub(super) fn in_stream(
+        &mut self,
+        stream: usize,
+        outer: &Scope,
+        walk: impl FnOnce(&mut Self, Region<'_>, &Scope),
+    ) {
+        let bytes = mem::take(&mut self.index.streams[stream - 1]);
+        walk(self, Region::new(&bytes), &Scope { stream, cut: false, ..outer.clone() });
+        self.index.streams[stream - 1] = bytes;
     }
 }

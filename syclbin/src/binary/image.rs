@@ -6,7 +6,7 @@ use std::num::ParseIntError;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord, WRITTEN_TEXT};
+use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
 use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
 use crate::payload::{KernelCode, Payload, PayloadKind, Symbols};
@@ -65,6 +65,12 @@ impl<'a> Image<'a> {
     /// Whether it comes from an object file and has yet to go through the device link.
     pub fn is_unlinked(&self) -> bool {
         self.record.description.unlinked
+    }
+
+    /// Whether a table of the file lists it. Otherwise [`Binary::search`] found it among a
+    /// program's data, and only that program knows when it is loaded.
+    pub fn is_registered(&self) -> bool {
+        self.binary.index.first_unregistered.is_none_or(|first| self.id() < first)
     }
 
     /// The state of the SYCLBIN that it lies in.
@@ -234,16 +240,14 @@ impl<'a> Image<'a> {
 
     /// The bytes of the file that hold it: its own, or those of a compressed container around it.
     pub(crate) fn footprint(&self) -> Range<usize> {
-        let mut span = self.slot().stored;
-        while let Some(expanded) = span.stream.checked_sub(WRITTEN_TEXT + 1) {
-            span = self.binary.index.origins[expanded];
-        }
+        let own = self.slot().stored;
+        let span = self.binary.index.origins_of(own).last().map_or(own, |origin| origin.stored);
         span.start..span.start + span.size
     }
 
     /// Whether it is compressed on its own or lies in a compressed container.
     pub fn is_compressed(&self) -> bool {
-        self.slot().codec.is_some() || self.slot().stored.stream != 0
+        self.slot().codec.is_some() || self.binary.index.is_compressed(self.slot().stored)
     }
 
     /// Its code. Compressed code is expanded once and kept for as long as the [`Binary`].

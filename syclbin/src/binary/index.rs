@@ -1,14 +1,15 @@
 //! What opening a file records. It holds ranges, not references, so it can live beside the bytes.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Format, ImageId, Labels};
 use crate::compression::Codec;
+use crate::error::Damage;
 use crate::payload::{PayloadKind, Symbols};
 use crate::region::Region;
 use crate::sycl::{List, State};
 use crate::target::Arch;
-use crate::{Error, Limits, Release, Result};
+use crate::{Budget, Error, Limits, Release, Result};
 
 #[derive(Default)]
 pub(super) struct Index {
@@ -19,9 +20,21 @@ pub(super) struct Index {
     pub(super) payloads: Vec<PayloadRecord>,
     /// Bytes that are not in the file as such. Stream `n` of a [`Span`] is `streams[n - 1]`.
     pub(super) streams: Vec<Vec<u8>>,
-    /// What each stream after [`WRITTEN_TEXT`] was expanded from.
-    pub(super) origins: Vec<Span>,
-    pub(super) damage: Vec<Error>,
+    /// What each stream after [`WRITTEN_TEXT`] was made from.
+    pub(super) origins: Vec<Origin>,
+    pub(super) damage: Damage,
+    /// What the walk has left, for the code that is read later.
+    pub(super) budget: Mutex<Budget>,
+    /// How many IDs are taken, those of damaged images included.
+    pub(super) ids: usize,
+    /// The first ID that the search for unregistered code could give, once it has run.
+    pub(super) first_unregistered: Option<ImageId>,
+}
+
+pub(super) struct Origin {
+    pub(super) stored: Span,
+    /// Otherwise the bytes only lay between byte boundaries, in bitcode.
+    pub(super) is_compressed: bool,
 }
 
 /// The stream of property text that was written for metadata in other forms.
@@ -108,6 +121,17 @@ pub(super) struct Identity {
 }
 
 impl Index {
+    /// What the stream of `span` was made from, and so on out to the file.
+    pub(super) fn origins_of(&self, span: Span) -> impl Iterator<Item = &Origin> {
+        let origin = |span: Span| self.origins.get(span.stream.checked_sub(WRITTEN_TEXT + 1)?);
+        std::iter::successors(origin(span), move |inner| origin(inner.stored))
+    }
+
+    /// Whether `span` lies in a stream that was stored compressed.
+    pub(super) fn is_compressed(&self, span: Span) -> bool {
+        self.origins_of(span).any(|origin| origin.is_compressed)
+    }
+
     /// Adds to `error` the path down to `container`.
     pub(super) fn locate(&self, mut error: Error, container: Option<usize>) -> Error {
         for record in self.ancestry(container) {

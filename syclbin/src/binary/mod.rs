@@ -6,7 +6,11 @@ mod foreign;
 mod image;
 mod index;
 mod labels;
+#[cfg(feature = "host")]
+mod search;
 mod walk;
+#[cfg(feature = "host")]
+mod walk_bitcode;
 mod walk_bundle;
 #[cfg(feature = "host")]
 mod walk_host;
@@ -44,6 +48,17 @@ impl<'data> Binary<'data> {
         Self { bytes: Box::new(bytes), index }
     }
 
+    /// Adds the device code that lies among a program's data with no table to
+    /// [register](Image::is_registered) it. Those images come last, so the others keep their IDs.
+    ///
+    /// This reads all of the program's data, which opening does not.
+    #[cfg(feature = "host")]
+    #[must_use]
+    pub fn search(self) -> Self {
+        let index = search::extend(self.index, (*self.bytes).as_ref());
+        Self { index, ..self }
+    }
+
     /// The file itself, or its first damage.
     pub fn intact(self) -> Result<Self> {
         match self.damage().first() {
@@ -52,9 +67,15 @@ impl<'data> Binary<'data> {
         }
     }
 
-    /// What was wrong in the headers, in file order.
+    /// What was wrong in the headers, in file order: the first 1,000 errors, and then one that
+    /// says so.
     pub fn damage(&self) -> &[Error] {
-        &self.index.damage
+        self.index.damage.errors()
+    }
+
+    /// The limits that it was opened within.
+    pub fn limits(&self) -> Limits {
+        self.index.limits
     }
 
     /// The whole file.
@@ -87,7 +108,7 @@ impl<'data> Binary<'data> {
         stated.or_else(|| self.distinct_images().find_map(|image| image.known_release()))
     }
 
-    /// Every image, in file order.
+    /// Every image in file order, and then any that a search has added.
     pub fn images(&self) -> impl ExactSizeIterator<Item = Image<'_>> + Clone {
         self.index.images.iter().map(|record| Image::new(self, record))
     }

@@ -1,7 +1,8 @@
 //! Builds the index: recognises each container, descends into it, and keeps within the limits.
 
 use std::collections::hash_map::Entry;
-use std::sync::OnceLock;
+use std::mem;
+use std::sync::{OnceLock, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
@@ -16,24 +17,21 @@ use crate::compression::Codec;
 use crate::payload::{PayloadKind, is_host_bitcode};
 use crate::properties::TextWriter;
 use crate::region::Region;
-use crate::{Error, ErrorKind, Limits, Result, offload, sycl};
+use crate::{Budget, Error, ErrorKind, Limits, Result, offload, sycl};
 
-/// Work that each byte of input pays for, before [`Limits::reused_size`] is drawn on.
-const WORK_PER_BYTE: u64 = 16;
-/// The work of visiting one header, in bytes: about what its records take in memory.
-pub(super) const VISIT: u64 = 256;
+/// Compressed metadata costs an entry for each this many bytes, as decoding it takes far more memory.
+const METADATA_PER_ENTRY: u64 = 64;
 
 pub(super) fn index(bytes: &[u8], limits: Limits) -> Index {
-    let mut walker = Walker { allowance: Some(limits.reused_size()), ..Walker::default() };
-    walker.index.limits = limits;
-    walker.index.streams.resize(WRITTEN_TEXT, Vec::new());
     let (file, scope) = (Region::new(bytes), Scope::default());
-    walker.earn(file.len());
-    match reader_for(file) {
-        Some(read) => walker.run(read, file, &scope),
-        None => walker.run(bare_payload, file, &scope),
-    }
-    walker.index
+    let mut walker = Walker::continuing(Index {
+        limits,
+        streams: vec![Vec::new(); WRITTEN_TEXT],
+        budget: Budget::new(file, limits).into(),
+        ..Index::default()
+    });
+    walker.run(reader_for(file).unwrap_or(bare_payload), file, &scope);
+    walker.finish()
 }
 
 /// Walks one container.
@@ -61,9 +59,9 @@ fn bare_payload(walker: &mut Walker, file: Region<'_>, scope: &Scope) -> Result<
     if PayloadKind::of(file.bytes) == PayloadKind::Unknown {
         return Err(foreign::refuse(file.bytes));
     }
-    if is_host_bitcode(file)? {
-        let message = "not device code: this is LLVM bitcode for the host";
-        return Err(file.error(ErrorKind::UnknownFormat, 0, message));
+    if is_host_bitcode(file.bytes) {
+        let message = "LLVM bitcode for the host needs the `host` feature";
+        return Err(file.error(ErrorKind::Unsupported, 0, message));
     }
     walker.bare_image(file, scope)
 }
@@ -73,7 +71,7 @@ fn bare_payload(walker: &mut Walker, file: Region<'_>, scope: &Scope) -> Result<
 pub(super) struct Scope {
     pub(super) stream: usize,
     pub(super) container: Option<usize>,
-    depth: u32,
+    pub(super) depth: u32,
     /// The name of the next container: an archive member or a section.
     pub(super) name: Option<String>,
     /// A container around here is known to be cut short, so missing bytes are no news.
@@ -84,20 +82,31 @@ pub(super) struct Scope {
 #[derive(Default)]
 pub(super) struct Walker {
     pub(super) index: Index,
-    /// Bytes of work left; `None` once it has run out.
-    allowance: Option<u64>,
-    next_id: usize,
+    pub(super) budget: Budget,
     payloads: HashMap<Span, usize>,
     /// The images of payloads that more than one image points at.
     sharers: HashMap<(usize, Description), ImageId>,
     blobs: HashSet<Span>,
-    /// What the compressed streams so far expand to.
-    pub(super) expanded_size: u64,
     /// For each stream that has been expanded: its number, and how many bytes it was stored in.
     pub(super) expansions: HashMap<Span, (usize, u64)>,
 }
 
 impl Walker {
+    /// Takes over `index` and its budget.
+    pub(super) fn continuing(mut index: Index) -> Self {
+        let budget = mem::take(&mut index.budget).into_inner();
+        Self { index, budget: budget.unwrap_or_else(PoisonError::into_inner), ..Self::default() }
+    }
+
+    pub(super) fn finish(self) -> Index {
+        Index { budget: self.budget.into(), ..self.index }
+    }
+
+    /// How many images and errors there are so far.
+    pub(super) fn found(&self) -> (usize, usize) {
+        (self.index.ids, self.index.damage.errors().len())
+    }
+
     pub(super) fn run(&mut self, read: Reader, region: Region<'_>, scope: &Scope) {
         let result = read(self, region, scope);
         self.note(result, scope);
@@ -113,12 +122,15 @@ impl Walker {
             self.run(read, region, scope);
             return true;
         }
+        // Telling what it is may take reading it, which a repeat does not pay for.
+        if self.payloads.contains_key(&Span::of(region, scope.stream)) {
+            return false;
+        }
         let Some(read) = host_reader_for(region.bytes) else { return false };
-        let found = |walker: &Self| (walker.next_id, walker.index.damage.len());
-        let (before, containers) = (found(self), self.index.containers.len());
+        let (before, containers) = (self.found(), self.index.containers.len());
         self.run(read, region, scope);
         // With nothing inside, it is itself the code: OpenMP can offload to the host's processor.
-        let is_container = found(self) != before;
+        let is_container = self.found() != before;
         if !is_container {
             self.index.containers.truncate(containers);
         }
@@ -168,11 +180,9 @@ impl Walker {
         region: Region<'_>,
         outer: &Scope,
     ) -> Result<Scope> {
-        self.spend(VISIT, region)?;
-        let limit = self.index.limits.depth();
-        if outer.depth >= limit {
-            let message = format!("containers are nested deeper than the limit of {limit}");
-            return Err(region.error(ErrorKind::LimitExceeded, 0, message));
+        self.count(region)?;
+        if outer.depth >= self.index.limits.depth() {
+            return Err(self.index.limits.refuse_depth(region));
         }
         let mut scope = Scope {
             container: Some(self.index.containers.len()),
@@ -209,18 +219,19 @@ impl Walker {
         size: u64,
         scope: &Scope,
     ) -> Result<()> {
-        self.spend(VISIT, stored)?;
+        self.count(stored)?;
         let span = Span::of(stored, scope.stream);
         let known = self.payloads.get(&span).copied();
         if codec.is_some() && known.is_none() {
-            self.count_expansion(size, stored)?;
+            self.budget.count_expansion(size, stored)?;
         }
         let (id, description) = (self.next_id(), scope.description.clone());
         let repeats = known.and_then(|payload| self.find_twin(payload, &description, id));
         if repeats.is_none() {
             let metadata = description.properties.size
                 + description.filing.map_or(0, |filing| filing.metadata.size);
-            self.spend(metadata as u64 + if known.is_some() { 0 } else { stored.len() }, stored)?;
+            self.spend_metadata(metadata as u64, stored, scope)?;
+            self.spend(if known.is_some() { 0 } else { stored.len() }, stored)?;
         }
         let payload = known.unwrap_or_else(|| {
             self.payloads.insert(span, self.index.payloads.len());
@@ -262,8 +273,8 @@ impl Walker {
 
     /// Hands out an image's number. Call it for a damaged image too, so that later ones keep theirs.
     pub(super) fn next_id(&mut self) -> ImageId {
-        self.next_id += 1;
-        ImageId(self.next_id - 1)
+        self.index.ids += 1;
+        ImageId(self.index.ids - 1)
     }
 
     /// Makes room for `images` more, a number that the size of a checked table bounds.
@@ -276,25 +287,33 @@ impl Walker {
     /// Pays for a blob that belongs to no image, unless it is paid for.
     pub(super) fn spend_once(&mut self, blob: Region<'_>, scope: &Scope) -> Result<()> {
         if self.blobs.insert(Span::of(blob, scope.stream)) {
-            self.spend(blob.len(), blob)
+            self.spend_metadata(blob.len(), blob, scope)
         } else {
             Ok(())
         }
     }
 
-    /// Allows the work that `size` new bytes of input justify.
-    pub(super) fn earn(&mut self, size: u64) {
-        self.allowance =
-            self.allowance.map(|left| left.saturating_add(size.saturating_mul(WORK_PER_BYTE)));
+    /// Counts bytes that readers of the index will read. This keeps them linear when headers overlap.
+    pub(super) fn spend(&mut self, size: u64, at: Region<'_>) -> Result<()> {
+        self.budget.read(size, at)
     }
 
-    /// Counts work that readers of the index will do. This keeps them linear when headers overlap.
-    pub(super) fn spend(&mut self, work: u64, at: Region<'_>) -> Result<()> {
-        self.allowance = self.allowance.and_then(|left| left.checked_sub(work));
-        if self.allowance.is_some() {
-            return Ok(());
+    /// Counts metadata in `scope` that readers of the index will decode.
+    pub(super) fn spend_metadata(
+        &mut self,
+        size: u64,
+        at: Region<'_>,
+        scope: &Scope,
+    ) -> Result<()> {
+        if scope.stream != 0 {
+            self.budget.count_entries(size / METADATA_PER_ENTRY, at)?;
         }
-        Err(self.index.limits.refuse_reuse(at))
+        self.spend(size, at)
+    }
+
+    /// Counts one container, image or entry of a table.
+    pub(super) fn count(&mut self, at: Region<'_>) -> Result<()> {
+        self.budget.count_entries(1, at)
     }
 
     /// Records a failure as damage, so that the walk can go on.
@@ -304,11 +323,18 @@ impl Walker {
 
     fn record(&mut self, error: Error, scope: &Scope) {
         let follows_cut = scope.cut && error.kind() == ErrorKind::OutOfBounds;
-        // Each container on the way out reports that the allowance has run out.
-        let said = self.allowance.is_none()
-            && self.index.damage.last().is_some_and(|last| last.message() == error.message());
+        // Each container on the way out reports that the budget has run out.
+        let said = error.kind() == ErrorKind::LimitExceeded
+            && self
+                .index
+                .damage
+                .errors()
+                .last()
+                .is_some_and(|last| last.message() == error.message());
         if !follows_cut && !said {
-            self.index.damage.push(self.index.locate(error, scope.container));
+            let mut damage = mem::take(&mut self.index.damage);
+            damage.add(|| self.index.locate(error, scope.container));
+            self.index.damage = damage;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::walk::{Scope, VISIT, Walker};
+use super::walk::{Scope, Walker};
 use super::{Format, Labels};
 use crate::bundle::{self, Bundle, BundleId, CompressedBundle, Form};
 use crate::region::Region;
@@ -13,7 +13,10 @@ impl Walker {
     pub(super) fn bundle_run(&mut self, region: Region<'_>, outer: &Scope) -> Result<()> {
         self.padded_run(region, |walker, rest| match Form::of(rest.bytes) {
             Some(Form::Compressed) => walker.compressed_bundle(rest, outer),
-            Some(Form::Binary) => walker.bundle(Format::Bundle, rest, outer),
+            Some(Form::Binary) => {
+                walker.budget.admit_entries(bundle::entry_count(rest)?, rest)?;
+                walker.bundle(Format::Bundle, rest, outer)
+            }
             Some(Form::Text) => {
                 walker.spend(rest.len(), rest)?;
                 walker.bundle(Format::TextBundle, rest, outer)
@@ -25,6 +28,7 @@ impl Walker {
     fn bundle(&mut self, format: Format, rest: Region<'_>, outer: &Scope) -> Result<u64> {
         let bundle = Bundle::at(rest).inspect_err(|_| drop(self.spend(rest.len(), rest)))?;
         let entries = bundle.entries();
+        self.budget.admit_entries(entries.len() as u64, rest)?;
         // Past an entry that is cut off, there is no telling where the next bundle starts.
         let is_whole = entries.iter().all(|entry| entry.contents().is_ok());
         let size = if is_whole { bundle.size() } else { rest.len() };
@@ -42,7 +46,8 @@ impl Walker {
         code: Result<Region<'_>>,
         outer: &Scope,
     ) -> Result<()> {
-        self.spend(VISIT + id.len(), id)?;
+        self.count(id)?;
+        self.spend_metadata(id.len(), id, outer)?;
         let id = bundle::parse_id(id);
         if id.as_ref().is_ok_and(BundleId::is_host) {
             self.note(code, outer);

@@ -9,7 +9,7 @@ use super::Format;
 use super::index::Description;
 use super::walk::{Reader, Scope, Walker, reader_for};
 use crate::compression::{self, Codec, ZSTD_MAGIC};
-use crate::host::{self, HostFile, Memory, Registration, Role, Section};
+use crate::host::{self, HostFile, Memory, Registration, Section, SectionKind};
 use crate::payload::{self, PayloadKind, is_host_bitcode};
 use crate::region::Region;
 use crate::target::Family;
@@ -27,6 +27,8 @@ pub(super) fn host_reader_for(bytes: &[u8]) -> Option<Reader> {
         || bytes.starts_with(archive::MAGIC) && PayloadKind::of(bytes) == PayloadKind::Unknown;
     if is_library {
         Some(Walker::archive)
+    } else if is_host_bitcode(bytes) {
+        Some(Walker::bitcode_object)
     } else {
         host::format_of(bytes).and(Some(Walker::host_file))
     }
@@ -38,6 +40,7 @@ impl Walker {
             for member in archive::members(file)? {
                 let archive::Member { name, contents } = member?;
                 walker.spend(archive::HEADER_SIZE + name.len() as u64, contents)?;
+                walker.count(contents)?;
                 let scope = scope.naming(name);
                 walker.run(reader_for(contents).unwrap_or(Self::bare_member), contents, &scope);
             }
@@ -46,10 +49,7 @@ impl Walker {
     }
 
     fn bare_member(&mut self, member: Region<'_>, scope: &Scope) -> Result<()> {
-        let name = scope.name.as_deref().unwrap_or_default();
-        let is_for_host =
-            is_host_bitcode(member).map_err(|error| error.within(format!("member {name:?}")))?;
-        if is_for_host || PayloadKind::of(member.bytes) == PayloadKind::Unknown {
+        if PayloadKind::of(member.bytes) == PayloadKind::Unknown {
             return Ok(());
         }
         self.bare_image(member, scope)
@@ -60,14 +60,14 @@ impl Walker {
         self.inside(format, file, outer, |walker, scope| {
             walker.spend(file.len(), file)?;
             let mut host = HostFile::parse(file, format);
-            let images = host.registrations();
+            let images = host.registrations(&walker.budget);
             let mut scope = scope.clone();
-            for error in host.damage.drain(..) {
-                let is_cut = error.kind() == ErrorKind::OutOfBounds;
-                walker.note::<()>(Err(error), &scope);
-                scope.cut |= is_cut;
+            for error in host.damage.errors() {
+                walker.note::<()>(Err(error.clone()), &scope);
+                scope.cut |= error.kind() == ErrorKind::OutOfBounds;
             }
             let is_object = matches!(format, Format::ElfObject | Format::CoffObject);
+            walker.note(host.refuse_missing_code(is_object, &images), &scope);
             walker.sections(file, host, images, is_object, &scope)
         })
     }
@@ -81,8 +81,10 @@ impl Walker {
         outer: &Scope,
     ) -> Result<()> {
         let mut kernels = Kernels::default();
-        if let Some(list) = host.section(Role::SymbolList).filter(|_| is_object) {
-            for (id, kernel) in host::listed_kernels(list.remains(file).bytes) {
+        if let Some(list) = host.section(SectionKind::SymbolList).filter(|_| is_object) {
+            let list = list.remains(file);
+            self.spend_metadata(list.len(), list, outer)?;
+            for (id, kernel) in host::listed_kernels(list.bytes) {
                 kernels.entry(id).or_default().push(kernel);
             }
         }
@@ -117,35 +119,39 @@ impl Walker {
         is_object: bool,
         outer: &Scope,
     ) -> Result<()> {
-        let unlinked = match section.role {
-            Role::Entry(id) if id.starts_with(b"host-") => return Ok(()),
-            Role::Entry(_) | Role::Offloading => is_object,
-            Role::Fatbins { is_relocatable } => is_relocatable,
-            Role::Bundles => false,
-            _ => return Ok(()),
-        };
+        let Some(unlinked) = section.kind.holds_unlinked_code(is_object) else { return Ok(()) };
         let place = section.remains(file);
         self.inside(Format::Section, place, &outer.naming(section.name), |walker, scope| {
             let mut scope = scope.clone();
             scope.description.unlinked = unlinked;
             let contents = section.contents(file);
-            if let Role::Entry(id) = section.role {
+            if let SectionKind::Entry(id) = section.kind {
                 let names = kernels.remove(id).unwrap_or_default();
                 walker.describe(&mut scope, |text| text.kernel_names(names, place))?;
                 return walker.bundle_entry(file.locate(id), contents, &scope);
             }
             scope.cut |= walker.note(contents, &scope).is_none();
-            let run = walker.skip_padding(place)?;
-            match section.role {
-                _ if run.bytes.is_empty() => Ok(()),
-                Role::Offloading => walker.offload_run(run, &scope),
-                Role::Bundles => walker.bundle_run(run, &scope),
-                _ => walker.padded_run(run, |walker, rest| {
-                    let fatbin = payload::first_fatbin(rest)?;
-                    walker.image(fatbin, &scope).map(|()| fatbin.len())
-                }),
-            }
+            walker.section_run(section.kind, place, &scope)
         })
+    }
+
+    /// Walks the OffloadBinaries, bundles or fatbins that fill a section.
+    pub(super) fn section_run(
+        &mut self,
+        kind: SectionKind<'_>,
+        contents: Region<'_>,
+        scope: &Scope,
+    ) -> Result<()> {
+        let run = self.skip_padding(contents)?;
+        match kind {
+            _ if run.bytes.is_empty() => Ok(()),
+            SectionKind::Offloading => self.offload_run(run, scope),
+            SectionKind::Bundles => self.bundle_run(run, scope),
+            _ => self.padded_run(run, |walker, rest| {
+                let fatbin = payload::first_fatbin(rest)?;
+                walker.image(fatbin, scope).map(|()| fatbin.len())
+            }),
+        }
     }
 
     fn registered<'data>(
@@ -192,11 +198,12 @@ impl Walker {
         }
         // AMD code comes in a bundle, whose entries cannot be listed without expanding it.
         let expand = || compression::expand_counting(Codec::Zstd, code, size);
+        let scope = self.enter(Format::CompressedImage, code, &scope)?;
         self.expand(code, size, &scope, Self::descend, expand).map(drop)
     }
 
     /// Records a container and walks it, with any failure as damage inside it.
-    fn inside(
+    pub(super) fn inside(
         &mut self,
         format: Format,
         region: Region<'_>,
@@ -212,7 +219,7 @@ impl Walker {
 
 impl Scope {
     /// This scope, with a name for the next container.
-    fn naming(&self, name: &[u8]) -> Self {
+    pub(super) fn naming(&self, name: &[u8]) -> Self {
         let mut scope = self.clone();
         let kept = String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]);
         scope.name = Some(kept.into_owned() + if name.len() > LONGEST_NAME { "…" } else { "" });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::index::{Description, Filing, Span};
-use super::walk::{Scope, VISIT, Walker};
+use super::walk::{Scope, Walker};
 use super::{Format, Labels};
 use crate::budget::Budget;
 use crate::offload::{Entry, OffloadBinary, Version};
@@ -11,14 +11,18 @@ use crate::region::Region;
 use crate::sycl::{self, List, Module, ModuleImage, Syclbin};
 use crate::{ErrorKind, Result};
 
+/// What a string costs beside its text: about what a reader keeps of it.
+const STRING_COST: usize = 64;
+
 impl Walker {
     pub(super) fn offload_run(&mut self, region: Region<'_>, outer: &Scope) -> Result<()> {
         for binary in OffloadBinary::salvage_run(region) {
             let binary = binary?;
+            self.budget.admit_entries(binary.entries().len() as u64, binary.region())?;
             let mut scope = self.enter(Format::OffloadBinary, binary.region(), outer)?;
             scope.cut |= self.note(binary.check_size(), &scope).is_none();
             for entry in binary.entries() {
-                self.spend(VISIT, binary.region())?;
+                self.count(binary.region())?;
                 match entry.and_then(|entry| self.entry(&entry, binary.version(), &scope)) {
                     Ok(()) => {}
                     // Every entry of a draft format would say the same.
@@ -37,7 +41,7 @@ impl Walker {
         let image = entry.image_region();
         for string in entry.strings() {
             let (key, value) = string.inspect_err(|_| drop(self.spend(entry.reach(), image)))?;
-            self.spend((16 + key.len() + value.len()) as u64, image)?;
+            self.spend_metadata((STRING_COST + key.len() + value.len()) as u64, image, outer)?;
         }
         sycl::refuse_proposals(entry)?;
         let mut scope = outer.clone();
@@ -68,16 +72,18 @@ impl Walker {
     }
 
     fn syclbin(&mut self, file: &Syclbin<'_>, region: Region<'_>, outer: &Scope) -> Result<()> {
+        let images: usize = List::ALL.iter().map(|&list| file.image_count(list) as usize).sum();
+        self.budget.admit_entries((file.modules().len() + images) as u64, region)?;
         let mut scope = self.enter(Format::Syclbin, region, outer)?;
         scope.description =
             Description { release: scope.description.release, ..Description::default() };
         scope.cut |= self.note(file.check_size(), &scope).is_none();
         if let Some(global) = self.note(file.properties(), &scope) {
-            self.spend(global.region().len(), region)?;
+            self.spend_metadata(global.region().len(), region, outer)?;
         }
-        self.reserve(List::ALL.iter().map(|&list| file.image_count(list) as usize).sum());
+        self.reserve(images);
         for module in file.modules() {
-            self.spend(VISIT, region)?;
+            self.count(region)?;
             if let Some(module) = self.note(module, &scope) {
                 self.module(&module, &mut scope)?;
             }
@@ -97,7 +103,7 @@ impl Walker {
             for image in module.images(list) {
                 let parts = self.note(image.and_then(|image| parts(&image)), scope);
                 let (Some(_), Some((metadata, payload))) = (properties, parts) else {
-                    self.spend(VISIT, module.header())?;
+                    self.count(module.header())?;
                     self.next_id();
                     continue;
                 };

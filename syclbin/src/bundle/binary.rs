@@ -17,10 +17,16 @@ impl Record for EntryHeader {
     const SIZE: u64 = 24;
 }
 
+const TABLE_OFFSET: u64 = MAGIC.len() as u64 + u64::SIZE;
+
+/// The number of entries, if the bundle has room for them.
+pub(crate) fn entry_count(input: Region<'_>) -> Result<u64> {
+    let count = input.read(MAGIC.len() as u64, "the bundle's number of entries")?;
+    input.table::<EntryHeader>(TABLE_OFFSET, count, "bundle entries").map(|_| count)
+}
+
 pub(super) fn parse(input: Region<'_>) -> Result<Bundle<'_>> {
-    let count: u64 = input.read(MAGIC.len() as u64, "the bundle's number of entries")?;
-    let mut cursor = MAGIC.len() as u64 + u64::SIZE;
-    input.table::<EntryHeader>(cursor, count, "bundle entries")?;
+    let (count, mut cursor) = (entry_count(input)?, TABLE_OFFSET);
     let (mut entries, mut size) = (Vec::new(), 0);
     for _ in 0..count {
         let header: EntryHeader = input.read(cursor, "a bundle entry")?;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::compression::{self, Codec};
 use crate::region::Region;
-use crate::{ErrorKind, Limits, Result};
+use crate::{Budget, ErrorKind, Limits, Result};
 
 pub(super) const MAGIC: &[u8] = b"CCOB";
 
@@ -74,9 +74,16 @@ impl<'data> CompressedBundle<'data> {
         (self.version > 1).then_some(self.header.len() + self.stream.len())
     }
 
+    /// Whether its stream has the first bytes of its method.
+    #[cfg(feature = "host")]
+    pub(crate) fn starts_like_its_method(&self) -> bool {
+        let start = if self.codec == Codec::Zstd { compression::ZSTD_MAGIC } else { b"\x78" };
+        self.stream.bytes.starts_with(start)
+    }
+
     /// The bundle inside. This needs the `compression` feature.
     pub fn expand(&self, limits: Limits) -> Result<Vec<u8>> {
-        limits.admit_expansion(self.expanded_size, self.header)?;
+        Budget::new(self.stream, limits).count_expansion(self.expanded_size, self.header)?;
         self.expand_counting().map(|(bundle, _)| bundle)
     }
 

@@ -22,6 +22,7 @@ mod text;
 
 use std::fmt;
 
+pub(crate) use binary::entry_count;
 pub use compressed::CompressedBundle;
 pub use id::BundleId;
 

@@ -5,7 +5,7 @@ use object::read::pe::{ImageNtHeaders, ImageOptionalHeader};
 use object::{FileKind, LittleEndian as LE, SymbolIndex, pe};
 
 use super::memory::{Pointer, Segment};
-use super::{HostFile, Role, Section};
+use super::{HostFile, Section, SectionKind};
 use crate::region::Region;
 use crate::{Format, Result};
 
@@ -47,7 +47,7 @@ fn object<'data, H: CoffHeader>(host: &mut HostFile<'data>, file: Region<'data>)
         let name = name(host, entry, strings)?;
         host.sections.push(section(entry, name, offset.into(), (offset, size)));
     }
-    if host.section(Role::ImageTable).is_none() {
+    if host.section(SectionKind::ImageTable).is_none() {
         return Ok(());
     }
     let symbols = header.symbols(file.bytes).map_err(damaged)?;
@@ -121,6 +121,6 @@ fn section<'data>(
     let flags = entry.characteristics.get(LE);
     let is_loaded_data = flags.contains(pe::IMAGE_SCN_CNT_INITIALIZED_DATA)
         && !flags.contains(pe::IMAGE_SCN_MEM_DISCARDABLE);
-    let role = Role::of(name, is_loaded_data);
-    Section { name, role, address, offset: offset.into(), size: size.into() }
+    let kind = SectionKind::of(name, is_loaded_data);
+    Section { name, kind, address, offset: offset.into(), size: size.into() }
 }

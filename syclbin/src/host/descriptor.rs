@@ -7,10 +7,10 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::memory::{self, Memory, Segment, WORD};
-use super::{HostFile, Role};
+use super::{HostFile, SectionKind};
 use crate::compression::{self, ZSTD_MAGIC};
 use crate::region::Region;
-use crate::{ErrorKind, Release, Result};
+use crate::{Budget, ErrorKind, Release, Result};
 
 /// SYCL's number among the offload kinds, in Intel's compilers and in upstream clang.
 const KIND_INTEL: u8 = 4;
@@ -62,16 +62,17 @@ impl Layout {
 
 impl<'data> HostFile<'data> {
     /// The images in file order; those that the file does not hold come last.
-    pub(crate) fn registrations(&mut self) -> Vec<Registration<'data>> {
+    pub(crate) fn registrations(&mut self, budget: &Budget) -> Vec<Registration<'data>> {
         let mut found = Vec::new();
-        let result = self.described(&mut found).and_then(|()| self.only_listed(&mut found));
-        self.damage.extend(result.err());
+        let result =
+            self.described(&mut found, budget).and_then(|()| self.only_listed(&mut found, budget));
+        self.note(result);
         found.sort_by_key(|image| image.offset);
         found
     }
 
-    fn described(&mut self, found: &mut Vec<Registration<'data>>) -> Result<()> {
-        for Segment { address, bytes } in self.data() {
+    fn described(&mut self, found: &mut Vec<Registration<'data>>, budget: &Budget) -> Result<()> {
+        for Segment { address, bytes } in self.data_segments() {
             let candidates = memory::words(self.memory.budget.visit(bytes)?.bytes).enumerate();
             // Version 1, then the number of images, then padding.
             for (index, word) in candidates.filter(|(_, word)| word & !0xffff_0000 == 1) {
@@ -81,13 +82,13 @@ impl<'data> HostFile<'data> {
                     continue;
                 };
                 match self.memory.table(&records, bytes.tail(offset), "a descriptor's images") {
-                    Ok(table) => found.extend(
-                        table
-                            .records(length)?
-                            .map(|(at, words)| described(&self.memory, at, words)),
-                    ),
+                    Ok(table) => {
+                        budget.admit_entries(found.len() as u64 + count, table.stored)?;
+                        let records = table.records(length)?;
+                        found.extend(records.map(|(at, words)| described(&self.memory, at, words)));
+                    }
                     Err(error) if error.kind() == ErrorKind::LimitExceeded => return Err(error),
-                    Err(error) => self.damage.push(error),
+                    Err(error) => self.damage.add(|| error),
                 }
             }
         }
@@ -95,7 +96,7 @@ impl<'data> HostFile<'data> {
     }
 
     /// Where descriptors may lie.
-    fn data(&self) -> Vec<Segment<'data>> {
+    fn data_segments(&self) -> Vec<Segment<'data>> {
         let segments = self.memory.segments();
         if self.sections.is_empty() || segments.is_empty() {
             let aligned = |segment: &Segment<'data>| {
@@ -105,7 +106,7 @@ impl<'data> HostFile<'data> {
             };
             return segments.iter().map(aligned).collect();
         }
-        let data = self.sections.iter().filter(|section| section.role == Role::Data);
+        let data = self.sections.iter().filter(|section| section.kind == SectionKind::Data);
         data.map(|section| Segment {
             address: section.address,
             bytes: section.remains(self.memory.file),
@@ -114,8 +115,8 @@ impl<'data> HostFile<'data> {
     }
 
     /// Adds what the table of images has and no descriptor does, such as OpenMP's images.
-    fn only_listed(&mut self, found: &mut Vec<Registration<'data>>) -> Result<()> {
-        let Some(section) = self.section(Role::ImageTable) else { return Ok(()) };
+    fn only_listed(&mut self, found: &mut Vec<Registration<'data>>, budget: &Budget) -> Result<()> {
+        let Some(section) = self.section(SectionKind::ImageTable) else { return Ok(()) };
         if self.memory.segments().is_empty() {
             return Ok(());
         }
@@ -129,6 +130,7 @@ impl<'data> HostFile<'data> {
             if address == 0 || !known.insert(address) {
                 continue;
             }
+            budget.admit_entries(found.len() as u64 + 1, at)?;
             let code = match self.memory.from(address) {
                 // The table has the expanded size.
                 Some(rest) if rest.bytes.starts_with(ZSTD_MAGIC) => {

@@ -4,7 +4,7 @@ use object::read::elf::FileHeader;
 use object::{Endianness, LittleEndian as LE, elf, pod};
 
 use super::memory::{self, Pointer, Segment};
-use super::{HostFile, Role, Section};
+use super::{HostFile, Section, SectionKind};
 use crate::elf::{Elf, Identity};
 use crate::region::Region;
 use crate::{ErrorKind, Format, Result};
@@ -23,7 +23,7 @@ pub(super) fn format_of(bytes: &[u8]) -> Option<Format> {
 pub(super) fn read_object<'data>(host: &mut HostFile<'data>, file: Region<'data>) -> Result<()> {
     let elf = Elf::parse(file)?;
     host.sections.extend(sections(&elf).map(|found| Section { address: found.offset, ..found }));
-    if has_descriptor_layout(file) && host.section(Role::ImageTable).is_some() {
+    if has_descriptor_layout(file) && host.section(SectionKind::ImageTable).is_some() {
         let pointers = object_pointers(host, &elf)?;
         host.memory.map_object(pointers);
     }
@@ -34,7 +34,7 @@ pub(super) fn read_object<'data>(host: &mut HostFile<'data>, file: Region<'data>
 pub(super) fn read_linked<'data>(host: &mut HostFile<'data>, file: Region<'data>) -> Result<()> {
     match Elf::parse(file) {
         Ok(elf) => host.sections.extend(sections(&elf)),
-        Err(error) => host.damage.push(error),
+        Err(error) => host.damage.add(|| error),
     }
     if !has_descriptor_layout(file) {
         return Ok(());
@@ -55,7 +55,7 @@ pub(super) fn read_linked<'data>(host: &mut HostFile<'data>, file: Region<'data>
     if let Some(dynamic) = of_type(elf::PT_DYNAMIC).next() {
         relocate(host, remains(range(dynamic)))?;
     }
-    if !host.damage.is_empty() {
+    if !host.damage.errors().is_empty() {
         return Ok(());
     }
     let mut stored = of_type(elf::PT_LOAD).map(range).filter(|&(_, size)| size > 0);
@@ -70,12 +70,12 @@ fn sections<'data>(elf: &Elf<'data>) -> impl Iterator<Item = Section<'data>> {
     elf.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS.0).map(|section| {
         let is_loaded_data = section.kind == elf::SHT_PROGBITS.0
             && section.placement.flags & (SHF_ALLOC | SHF_EXECINSTR) == SHF_ALLOC;
-        let role = match section.kind {
-            SHT_LLVM_OFFLOADING => Role::Offloading,
-            _ => Role::of(section.name, is_loaded_data),
+        let kind = match section.kind {
+            SHT_LLVM_OFFLOADING => SectionKind::Offloading,
+            _ => SectionKind::of(section.name, is_loaded_data),
         };
         let crate::elf::Section { name, offset, size, placement, .. } = *section;
-        Section { name, role, address: placement.address, offset, size }
+        Section { name, kind, address: placement.address, offset, size }
     })
 }
 

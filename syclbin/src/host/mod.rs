@@ -4,28 +4,32 @@
 mod coff;
 mod descriptor;
 mod elf;
+pub(crate) mod embedded;
 mod memory;
 mod metadata;
+mod missing;
 
 pub(crate) use descriptor::Registration;
 pub(crate) use memory::Memory;
+pub(crate) use missing::refuse_unread_registration;
 
+use crate::error::Damage;
 use crate::payload::PayloadKind;
 use crate::region::Region;
-use crate::{Error, Format, Result, bundle};
+use crate::{Format, Result, bundle};
 
 /// An ELF, COFF or PE file. What is damaged is left out and listed.
 pub(crate) struct HostFile<'data> {
     /// Those with bytes in the file, in file order.
     pub(crate) sections: Vec<Section<'data>>,
     pub(crate) memory: Memory<'data>,
-    pub(crate) damage: Vec<Error>,
+    pub(crate) damage: Damage,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Section<'data> {
     pub(crate) name: &'data [u8],
-    pub(crate) role: Role<'data>,
+    pub(crate) kind: SectionKind<'data>,
     /// In an object, which has no addresses yet, the offset stands in.
     address: u64,
     offset: u64,
@@ -34,7 +38,7 @@ pub(crate) struct Section<'data> {
 
 /// What a section holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role<'data> {
+pub(crate) enum SectionKind<'data> {
     /// A run of OffloadBinaries.
     Offloading,
     /// A run of bundles.
@@ -49,6 +53,10 @@ pub(crate) enum Role<'data> {
     ImageTable,
     /// The symbols that each bundle entry defines.
     SymbolList,
+    /// GCC's own IR of the code to offload.
+    GccOffloadIr,
+    /// The symbols of an object that is in GCC's own IR.
+    GccSymbols,
     /// Any other data that the program loads.
     Data,
     Other,
@@ -62,22 +70,38 @@ pub(crate) fn format_of(bytes: &[u8]) -> Option<Format> {
 
 impl<'data> HostFile<'data> {
     pub(crate) fn parse(file: Region<'data>, format: Format) -> Self {
-        let mut host = Self { sections: Vec::new(), memory: Memory::new(file), damage: Vec::new() };
+        let mut host =
+            Self { sections: Vec::new(), memory: Memory::new(file), damage: Damage::default() };
         let result = match format {
             Format::ElfObject => elf::read_object(&mut host, file),
             Format::ElfLinked => elf::read_linked(&mut host, file),
             Format::CoffObject => coff::read_object(&mut host, file),
             _ => coff::read_linked(&mut host, file),
         };
-        host.damage.extend(result.err());
+        host.note(result);
         host.sections.retain(|section| section.size > 0);
         host.sections.sort_by_key(|section| section.offset);
         host
     }
 
-    /// The first section with this role.
-    pub(crate) fn section(&self, role: Role<'_>) -> Option<Section<'data>> {
-        self.sections.iter().copied().find(|section| section.role == role)
+    fn note(&mut self, result: Result<()>) {
+        if let Err(error) = result {
+            self.damage.add(|| error);
+        }
+    }
+
+    /// The sections of data that the program loads, by name; its segments if it has no sections.
+    pub(crate) fn data(&self) -> Vec<(Option<&'data [u8]>, Region<'data>)> {
+        if self.sections.is_empty() {
+            return self.memory.segments().iter().map(|segment| (None, segment.bytes)).collect();
+        }
+        let data = self.sections.iter().filter(|section| section.kind == SectionKind::Data);
+        data.map(|section| (Some(section.name), section.remains(self.memory.file))).collect()
+    }
+
+    /// The first section of this kind.
+    pub(crate) fn section(&self, kind: SectionKind<'_>) -> Option<Section<'data>> {
+        self.sections.iter().copied().find(|section| section.kind == kind)
     }
 }
 
@@ -93,9 +117,9 @@ impl<'data> Section<'data> {
     }
 }
 
-impl<'data> Role<'data> {
+impl<'data> SectionKind<'data> {
     /// PE files keep only the first eight bytes of a name.
-    fn of(name: &'data [u8], is_loaded_data: bool) -> Self {
+    pub(crate) fn of(name: &'data [u8], is_loaded_data: bool) -> Self {
         if let Some(id) = name.strip_prefix(bundle::MAGIC.as_bytes()) {
             return Self::Entry(id);
         }
@@ -105,6 +129,8 @@ impl<'data> Role<'data> {
             b".hip_fatbin" | b".hip_fat" => Self::Bundles,
             b".nv_fatbin" | b".nv_fatb" => Self::Fatbins { is_relocatable: false },
             b"__nv_relfatbin" | b"__nv_rel" => Self::Fatbins { is_relocatable: true },
+            _ if name.starts_with(b".gnu.offload_lto_") => Self::GccOffloadIr,
+            _ if name.starts_with(b".gnu.lto_.symtab") => Self::GccSymbols,
             b".tgtimg" => Self::ImageTable,
             b".tgtsym" => Self::SymbolList,
             b"__CLANG_" | b".eh_frame" | b".gcc_except_table" | b".pdata" => Self::Other,
@@ -112,9 +138,20 @@ impl<'data> Role<'data> {
             _ => Self::Other,
         }
     }
+
+    /// Whether its device code awaits the device link; `None` if it frames no device code.
+    pub(crate) fn holds_unlinked_code(self, is_in_object: bool) -> Option<bool> {
+        match self {
+            Self::Entry(id) if id.starts_with(b"host-") => None,
+            Self::Entry(_) | Self::Offloading => Some(is_in_object),
+            Self::Fatbins { is_relocatable } => Some(is_relocatable),
+            Self::Bundles => Some(false),
+            _ => None,
+        }
+    }
 }
 
-/// The kernels in a [symbol list](Role::SymbolList), each after the ID of its bundle entry.
+/// The kernels in a [symbol list](SectionKind::SymbolList), each after the ID of its bundle entry.
 ///
 /// The list has other functions too, which only their names tell from kernels.
 pub(crate) fn listed_kernels(list: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {

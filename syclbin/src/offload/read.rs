@@ -148,8 +148,7 @@ impl<'data> OffloadBinary<'data> {
 }
 
 fn unsupported_version(input: Region<'_>, version: u32) -> Error {
-    let name = if version == 3 { " (the compressed form)" } else { "" };
-    let message = format!("OffloadBinary version {version}{name} is not supported; 1 and 2 are");
+    let message = format!("OffloadBinary version {version} is not supported; 1 and 2 are");
     input.error(ErrorKind::Unsupported, 4, message)
 }
 

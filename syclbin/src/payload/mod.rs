@@ -21,6 +21,8 @@ use std::{fmt, io};
 
 use indexmap::IndexSet;
 pub use kind::PayloadKind;
+#[cfg(feature = "host")]
+pub(crate) use llvm::host::HostBitcode;
 pub(crate) use llvm::host::is_host_bitcode;
 pub use member::Member;
 #[cfg(feature = "host")]

@@ -65,6 +65,8 @@ codes! {
     BadCompression = "bad-compression", Error;
     /// Reading on would pass a limit.
     LimitExceeded = "limit-exceeded", Error;
+    /// A link without the offload compiler dropped the code of some kernels.
+    DroppedCode = "dropped-code", Error;
     /// A SYCLBIN's image has no bytes.
     EmptyImage = "empty-image", Error;
     /// The chosen oneAPI release would not load the file.
@@ -173,6 +175,7 @@ impl From<Error> for Finding {
             ErrorKind::BadProperty => Code::BadProperty,
             ErrorKind::BadCompression => Code::BadCompression,
             ErrorKind::LimitExceeded => Code::LimitExceeded,
+            ErrorKind::DroppedCode => Code::DroppedCode,
         };
         Self { code, details }
     }

@@ -71,6 +71,9 @@ fn example(code: Code) -> (Vec<u8>, &'static [u8]) {
             (changed(fixtures::read("mixed_compress_v3.bundle"), 35, 0), b"\x28\xb5\x2f\0")
         }
         Code::LimitExceeded => (entry(ImageKind::NONE, entry(ImageKind::NONE, sound)), b"IBYS"),
+        Code::DroppedCode => {
+            (fixtures::case("hostlink-1.so"), b"sycl-spir64-unknown-unknown._ZTS5Scale")
+        }
         Code::EmptyImage => (with_code(List::Ir, b""), b""),
         Code::NativeFiledAsIr => (with_code(List::Ir, native("pvc", &Contents::default())), ELF),
         Code::IrFiledAsNative => (with_code(List::Native, spirv::header()), SPIRV),

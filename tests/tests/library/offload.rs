@@ -150,7 +150,7 @@ fn version_3_is_refused_by_name() {
     bytes[4] = 3;
     let error = Binary::open(&bytes).unwrap_err();
     assert_eq!((error.kind(), error.offset()), (ErrorKind::Unsupported, 4));
-    assert!(error.message().starts_with("OffloadBinary version 3 (the compressed form)"));
+    assert!(error.message().starts_with("OffloadBinary version 3 is not supported"));
 }
 
 #[test]

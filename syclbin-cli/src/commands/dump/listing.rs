@@ -8,16 +8,16 @@ use syclbin::bundle::Bundle;
 use syclbin::offload::OffloadBinary;
 use syclbin::properties::{Line, Properties};
 use syclbin::sycl::{List, Module, Syclbin};
-use syclbin::{Container, Format, Image, Release};
+use syclbin::{Budget, Container, Format, Image, Release};
 
-use crate::facts::{Allowance, Damage, Facts};
+use crate::facts::{Damage, Facts};
 use crate::input::Input;
 use crate::shell::Shell;
 use crate::text::{self, Safe};
 
 const SPACES: &[u8; 16] = &[b' '; 16];
 
-/// What one header costs of the [`Allowance`]: its size.
+/// What one header costs of the [`Budget`]: its size.
 const HEADER: u64 = 32;
 
 pub(super) fn print(shell: &mut Shell, input: &Input, damage: &Damage) -> io::Result<()> {
@@ -25,7 +25,7 @@ pub(super) fn print(shell: &mut Shell, input: &Input, damage: &Damage) -> io::Re
     let mut listing = Listing {
         out: shell,
         damage,
-        allowance: Allowance::new(input),
+        budget: Budget::for_report(binary),
         shown: HashSet::default(),
         release: binary.release().unwrap_or_default(),
         value: String::new(),
@@ -48,8 +48,8 @@ pub(super) fn print(shell: &mut Shell, input: &Input, damage: &Damage) -> io::Re
 struct Listing<'a> {
     out: &'a mut Shell,
     damage: &'a Damage,
-    allowance: Allowance,
-    /// The bytes that were printed since the allowance ran out.
+    budget: Budget,
+    /// The bytes that were printed since the budget ran out.
     shown: HashSet<*const [u8]>,
     release: Release,
     /// Reused for each property's value.
@@ -175,6 +175,7 @@ impl Listing<'_> {
         let facts = Facts::read(image, self.damage);
         for (key, value) in [
             ("location", Some(facts.location().join(" > "))),
+            ("registered", (!image.is_registered()).then(|| "no".to_owned())),
             ("payload", Some(facts.kind.to_string())),
             ("target", facts.labels.target),
             ("arch", Some(text::list(&facts.archs))),
@@ -240,7 +241,7 @@ impl Listing<'_> {
     }
 
     fn affords(&mut self, size: u64) -> bool {
-        let covered = self.allowance.covers(size);
+        let covered = self.budget.covers(size);
         self.is_cut_off |= !covered && self.damage.is_past_limit();
         covered
     }

@@ -26,7 +26,7 @@ pub(crate) struct Dump {
 
 impl Dump {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let input = shell.open(&self.file)?;
+        let input = shell.search(&self.file)?;
         let damage = Damage::of(&input);
         let print = if self.json { report::print } else { listing::print };
         print(shell, &input, &damage)?;

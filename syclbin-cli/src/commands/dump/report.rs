@@ -6,9 +6,9 @@ use std::io;
 use serde::{Serialize, Serializer};
 use syclbin::properties::{Properties, PropertySets, Value};
 use syclbin::sycl::List;
-use syclbin::{Container, Format, Image, ImageId, Release};
+use syclbin::{Budget, Container, Format, Image, ImageId, Release};
 
-use crate::facts::{Allowance, Damage};
+use crate::facts::Damage;
 use crate::input::Input;
 use crate::json;
 use crate::shell::Shell;
@@ -43,18 +43,17 @@ struct ImageRow<'a> {
     labels: Option<Sets<'a>>,
     properties: Option<Sets<'a>>,
     repeats: Option<ImageId>,
+    registered: bool,
 }
 
 /// Serialises as `{set: {key: value}}`, with values as in the listing.
 struct Sets<'a>(PropertySets<'a>, Release);
 
 pub(super) fn print(shell: &mut Shell, input: &Input, damage: &Damage) -> io::Result<()> {
-    let allowance = Allowance::new(input);
+    let mut budget = Budget::for_report(&input.binary);
     let containers = input.binary.containers().map(|container| ContainerRow::of(container, damage));
-    let images = input
-        .binary
-        .images()
-        .map(|image| ImageRow::of(image, allowance.covers_image(image), damage));
+    let images =
+        input.binary.images().map(|image| ImageRow::of(image, budget.covers_image(image), damage));
     let report = Report {
         path: input.path.to_string_lossy(),
         format: input.binary.format().map(Format::name),
@@ -96,6 +95,7 @@ impl<'a> ImageRow<'a> {
             labels: image.filing().and_then(|(_, text)| decode(text)),
             properties: decode(image.property_text()),
             repeats: image.repeats(),
+            registered: image.is_registered(),
         }
     }
 }

@@ -11,10 +11,10 @@ use serde::Serialize;
 use syclbin::properties::Aspect;
 use syclbin::sycl::State;
 use syclbin::target::Arch;
-use syclbin::{Format, Image, ImageId, Release, validate};
+use syclbin::{Budget, Format, Image, ImageId, Release, validate};
 
 use self::summary::Summary;
-use crate::facts::{Allowance, Damage, Facts};
+use crate::facts::{Damage, Facts};
 use crate::input::Input;
 use crate::json;
 use crate::outcome::Outcome;
@@ -109,9 +109,9 @@ fn print_json(
     heading: Heading<'_>,
     damage: &Damage,
 ) -> io::Result<()> {
-    let allowance = Allowance::new(input);
+    let mut budget = Budget::for_report(&input.binary);
     let rows =
-        input.binary.images().map(|image| Row::of(image, allowance.covers_image(image), damage));
+        input.binary.images().map(|image| Row::of(image, budget.covers_image(image), damage));
     json::print(shell, &Report { heading, images: json::Stream::of(rows), errors: damage })
 }
 

@@ -129,10 +129,9 @@ fn limits_refuse_and_can_be_raised() {
 
 #[test]
 fn host_bitcode_is_named_and_hides_no_device_code() {
-    let [plain, fat] =
-        ["host_lto.o", "embedded_lto.o"].map(|name| fixtures::read(&format!("../refused/{name}")));
+    let (plain, fat) = (fixtures::read("../refused/host_lto.o"), fixtures::case("embedded_lto.o"));
     piped("inspect -", &plain).exits(1).says("this is LLVM bitcode for the host");
     piped("inspect -", &archive(&[("plain.o", &plain)])).exits(1).says("holds no device code");
-    piped("inspect -", &fat).exits(1).says("device code inside host bitcode is not read");
-    piped("inspect -", &archive(&[("fat.o", &fat)])).exits(1).says("not read").says("fat.o");
+    piped("inspect -", &fat).exits(0).prints("iota");
+    piped("inspect -", &archive(&[("fat.o", &fat)])).exits(0).prints("iota");
 }

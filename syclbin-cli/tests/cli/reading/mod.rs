@@ -4,6 +4,7 @@ mod bad_input;
 mod corpus;
 mod dump;
 mod extract;
+mod host_files;
 mod inspect;
 mod kernels;
 mod streams;

@@ -11,6 +11,8 @@ const PLAIN_RECORD: u64 = 3;
 const MOST_OPERANDS: u64 = 64;
 /// How many fields of a record are kept. The first is its code.
 const KEPT_FIELDS: usize = 8;
+/// In the block of shared abbreviations, the record that names the block that the next are for.
+const SET_BLOCK_RECORD: u64 = 1;
 
 /// A reader at some bit of a block.
 pub(super) struct Block<'data> {
@@ -29,9 +31,24 @@ pub(super) enum Item<'data> {
 #[derive(Default)]
 pub(super) struct Record<'data> {
     pub(super) fields: [u64; KEPT_FIELDS],
+    /// The field after those, which is where a variable names its section.
+    pub(super) next_field: u64,
     length: usize,
     pub(super) blob: Option<Region<'data>>,
+    array: Option<Array>,
 }
+
+/// Where the last array of a record lies in its block.
+#[derive(Clone, Copy)]
+struct Array {
+    bit: u64,
+    length: u64,
+    element: Operand,
+}
+
+/// The abbreviations that every block with some ID starts with.
+#[derive(Default)]
+pub(super) struct Abbreviations(Vec<Vec<Operand>>);
 
 #[derive(Clone, Copy)]
 enum Operand {
@@ -65,6 +82,47 @@ impl<'data> Block<'data> {
             }
         }
         Ok(None)
+    }
+
+    /// Reads this, the block of shared abbreviations, and returns those for blocks with `id`.
+    pub(super) fn abbreviations_for(mut self, id: u64) -> Result<Abbreviations> {
+        let (mut found, mut current) = (Vec::new(), None);
+        loop {
+            let item = self.next()?;
+            found.extend(self.abbreviations.drain(..).filter(|_| current == Some(id)));
+            match item {
+                Some(Item::Record(Record { fields: [SET_BLOCK_RECORD, id, ..], .. })) => {
+                    current = Some(id);
+                }
+                Some(_) => {}
+                None => return Ok(Abbreviations(found)),
+            }
+        }
+    }
+
+    /// This block, not yet read, with the abbreviations that it shares with others.
+    pub(super) fn with(self, shared: Abbreviations) -> Self {
+        Self { abbreviations: shared.0, ..self }
+    }
+
+    /// The array in one of this block's records as bytes, and where it is stored.
+    pub(super) fn string(&self, record: &Record<'_>) -> Result<(Vec<u8>, Region<'data>)> {
+        let Some(Array { bit, length, element }) = record.array else {
+            return Ok((Vec::new(), self.rest().head(0)));
+        };
+        let (stored, skipped) = (self.bytes.tail(bit / 8), bit % 8);
+        if let Operand::Fixed(8) = element {
+            let stored = stored.head(length + u64::from(skipped > 0));
+            let shifted = |pair: &[u8]| (u16::from_le_bytes([pair[0], pair[1]]) >> skipped) as u8;
+            let bytes = match skipped {
+                0 => stored.bytes.to_vec(),
+                _ => stored.bytes.windows(2).map(shifted).collect(),
+            };
+            return Ok((bytes, stored));
+        }
+        let mut reader = Self { bit: skipped, ..Self::new(stored, 0) };
+        let bytes = (0..length).map(|_| reader.scalar(element).map(|byte| byte as u8));
+        Ok((bytes.collect::<Result<_>>()?, stored.head(reader.bit.div_ceil(8))))
     }
 
     /// The bytes after the block that was read last.
@@ -132,8 +190,22 @@ impl<'data> Block<'data> {
         if !matches!(element, Operand::Fixed(1..) | Operand::Variable(1..)) {
             return Err(self.broken("an array's elements take no bits"));
         }
-        (0..self.variable(6)?)
-            .try_for_each(|_| self.scalar(element).map(|field| record.push(field)))
+        let length = self.variable(6)?;
+        record.array = Some(Array { bit: self.bit, length, element });
+        for index in 0..length {
+            if let (Operand::Fixed(width), true) = (element, record.length > KEPT_FIELDS) {
+                return self.skip((length - index).saturating_mul(width));
+            }
+            record.push(self.scalar(element)?);
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self, bits: u64) -> Result<()> {
+        let end = self.bit.saturating_add(bits);
+        self.bytes.slice(0, end.div_ceil(8), "an array of bitcode")?;
+        self.bit = end;
+        Ok(())
     }
 
     fn scalar(&mut self, operand: Operand) -> Result<u64> {
@@ -188,9 +260,11 @@ impl<'data> Block<'data> {
 
 impl Record<'_> {
     fn push(&mut self, field: u64) {
-        if let Some(place) = self.fields.get_mut(self.length) {
-            *place = field;
-            self.length += 1;
+        match self.length {
+            ..KEPT_FIELDS => self.fields[self.length] = field,
+            KEPT_FIELDS => self.next_field = field,
+            _ => return,
         }
+        self.length += 1;
     }
 }

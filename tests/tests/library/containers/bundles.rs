@@ -63,7 +63,7 @@ fn a_padded_run_is_stepped_by_sizes_though_the_magic_is_inside() {
 fn a_stream_must_expand_to_the_size_in_its_header() {
     let plain = bundle(&[(PVC, b"code")]);
     for method in [Method::Zlib, Method::Zstd] {
-        for size in [0, plain.len() - 1, plain.len() + 1, 8 << 30] {
+        for size in [0, plain.len() - 1, plain.len() + 1, 16 << 20] {
             let file = patched(compressed(3, method, &plain), 16, &words(&[size]));
             let error = Binary::open(file).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::BadCompression, "{method:?}, {size}: {error}");

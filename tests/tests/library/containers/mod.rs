@@ -6,8 +6,11 @@ mod ids;
 mod limits;
 mod linked;
 mod llvm;
+mod lto;
 mod nesting;
+mod newer_tools;
 mod objects;
+mod unregistered;
 
 use syclbin::{Binary, Image, Limits};
 
