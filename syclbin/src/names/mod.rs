@@ -1,8 +1,17 @@
 //! Symbols as their authors wrote them.
 //!
-//! Without the `demangle` feature, mangled names stay as they are.
+//! Without the `demangle` feature, mangled names stay as they are. So does a name that would take
+//! far more work than its length accounts for.
+
+#[cfg(feature = "demangle")]
+mod cost;
+#[cfg(feature = "demangle")]
+mod demangle;
 
 use std::borrow::Cow;
+
+#[cfg(feature = "demangle")]
+use demangle::demangle;
 
 /// The compiler puts this before a free-function kernel's name, or its outermost namespace.
 pub const KERNEL_PREFIX: &str = "__sycl_kernel_";
@@ -153,35 +162,4 @@ pub(crate) fn without_file_ids(mut bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
 #[cfg(not(feature = "demangle"))]
 fn demangle(_: &str) -> Option<String> {
     None
-}
-
-#[cfg(feature = "demangle")]
-fn demangle(mangled: &str) -> Option<String> {
-    use std::fmt;
-
-    use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
-
-    /// Substitutions let a short mangling stand for exponentially much text.
-    struct Bounded {
-        text: String,
-        limit: usize,
-    }
-
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.text.push_str(text);
-            if self.text.len() > self.limit { Err(fmt::Error) } else { Ok(()) }
-        }
-    }
-
-    const GROWTH: usize = 64;
-    let symbol = Symbol::new_with_options(mangled.as_bytes(), &ParseOptions::default()).ok()?;
-    let mut name = Bounded { text: String::new(), limit: mangled.len().saturating_mul(GROWTH) };
-    symbol.structured_demangle(&mut name, &DemangleOptions::new().no_return_type()).ok()?;
-    // An empty parameter pack leaves its comma behind.
-    let mut items = name.text.split(", ").filter(|item| !item.is_empty());
-    let first = items.next()?.to_owned();
-    Some(items.fold(first, |text, item| {
-        text + if item.starts_with(['>', ')']) { "" } else { ", " } + item
-    }))
 }
