@@ -5,5 +5,6 @@ pub mod checks;
 pub mod fixtures;
 pub mod large;
 pub mod rewrite;
+pub mod shapes;
 pub mod synthetic;
 pub mod variants;

@@ -17,6 +17,7 @@ mod prune;
 mod reading;
 mod schema;
 mod select;
+mod shapes;
 mod size;
 mod support;
 mod usage;

@@ -11,6 +11,7 @@ use std::{env, fs};
 
 use measure::{Time, Usage, best_by, fastest, mean, megabytes};
 use syclbin_tests::large::real_kernel;
+use syclbin_tests::shapes::SHAPES;
 
 /// Whether every target so far was reached.
 struct Report(bool);
@@ -27,6 +28,17 @@ impl Report {
     fn faster(&mut self, work: &str, ours: f64, peer: f64, least: f64) {
         let ratio = format!("{:.0}× faster", peer / ours);
         self.row(work, Time(ours).to_string(), Time(peer).to_string(), ratio, peer / ours >= least);
+    }
+
+    /// `large` has ten times the input of `small`.
+    fn scales(&mut self, work: &str, small: Command, large: Command) {
+        // A short run can fit into a quiet moment where a long one cannot, so the fastest of each
+        // would not compare. Both sides do equal work in a round instead.
+        let [small, large] = mean(5, [(10, small), (1, large)], clear_output);
+        let (time, memory) = (large.seconds / small.seconds, large.peak / small.peak);
+        let shown = |usage: &Usage| format!("{}, {}", Time(usage.seconds), megabytes(usage.peak));
+        let ratio = format!("{time:.1}× time, {memory:.1}× memory");
+        self.row(work, shown(&large), shown(&small), ratio, time.max(memory) <= 12.0);
     }
 
     fn within(&mut self, work: &str, ours: f64, floor: f64, most: f64) {
@@ -201,13 +213,19 @@ fn scale(report: &mut Report) {
         // The driver builds every module, and needs code for every kernel.
         let (modules, kernels) = if name == "build" { (20, 1) } else { (5000, 10) };
         let on = |count| syclbin(&line.replace("FILE", &make("input", count, kernels, 0)));
-        // A short run can fit into a quiet moment where a long one cannot, so the fastest of each
-        // would not compare. Both sides do equal work in a round instead.
-        let [small, large] = mean(5, [(10, on(modules)), (1, on(10 * modules))], clear_output);
-        let (time, memory) = (large.seconds / small.seconds, large.peak / small.peak);
-        let shown = |usage: &Usage| format!("{}, {}", Time(usage.seconds), megabytes(usage.peak));
         let work = format!("`{name}`, {} modules beside {modules}", 10 * modules);
-        let ratio = format!("{time:.1}× time, {memory:.1}× memory");
-        report.row(&work, shown(&large), shown(&small), ratio, time.max(memory) <= 12.0);
+        report.scales(&work, on(modules), on(10 * modules));
+    }
+    for (number, shape) in SHAPES.iter().enumerate() {
+        let on = |count: usize| {
+            let folder = format!("shape-{number}-{count}");
+            fastest(1, [probe(&format!("make-shape {folder} {number} {count}"))]);
+            let mut command = syclbin(shape.command);
+            command.args(fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()));
+            command
+        };
+        let (name, count) = (shape.command.split(' ').next().unwrap(), shape.count);
+        let work = format!("`{name}`, {} {} beside {count}", 10 * count, shape.items);
+        report.scales(&work, on(count), on(10 * count));
     }
 }

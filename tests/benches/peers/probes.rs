@@ -9,6 +9,7 @@ use syclbin::Binary;
 use syclbin_runtime::{
     CodeFile, Context, Executable, Input, KernelBundle, Launch, MemoryKind, Queue, Selector,
 };
+use syclbin_tests::shapes::SHAPES;
 use syclbin_tests::{fixtures, large};
 
 use crate::raw;
@@ -26,6 +27,12 @@ pub(crate) fn run(arguments: &[&str]) -> bool {
                 number(kernels),
                 number(padding),
             );
+        }
+        ["make-shape", folder, shape, count] => {
+            fs::create_dir_all(folder).unwrap();
+            for (name, file) in (SHAPES[number(shape)].files)(number(count)).iter().enumerate() {
+                fs::write(format!("{folder}/{name}"), file).unwrap();
+            }
         }
         ["load", path, kernel] => load(path, kernel),
         ["first", path, kernel] => first_result(path, kernel),

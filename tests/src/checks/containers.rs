@@ -4,20 +4,20 @@ use syclbin::bundle::{Bundle, CompressedBundle};
 use syclbin::offload::OffloadBinary;
 use syclbin::sycl::Syclbin;
 use syclbin::validate::{self, Severity};
-use syclbin::{Binary, ErrorKind, Format, Image, Limits, Release};
+use syclbin::{Binary, Container, ErrorKind, Format, Image, Limits, Release};
 
 use super::{Errors, lies_in, properties};
 use crate::rewrite::{self, written};
 
 /// Small enough that a file which uses them up is still checked quickly.
 pub(super) fn limits() -> Limits {
-    Limits::default().with_expanded_size(4 << 20).with_reused_size(256 << 10)
+    Limits::default().with_expanded_size(4 << 20).with_reused_size(256 << 10).with_entries(1000)
 }
 
 /// A file that validates can be read in full, every view is where it says it is, and what the
 /// format readers accept survives being written again.
 pub fn containers(bytes: &[u8]) {
-    let binary = Binary::salvage(bytes, limits());
+    let binary = Binary::salvage(bytes, limits()).search();
     walk(&binary);
     if binary.damage().iter().all(|error| error.kind() != ErrorKind::LimitExceeded) {
         rewrite_offload(bytes);
@@ -36,11 +36,12 @@ pub(super) fn walk(binary: &Binary<'_>) {
         assert_ne!(container.parent(), Some(container));
         assert!(container.as_bundle().is_none_or(|bundle| bundle.size() <= container.size()));
     }
-    if binary.containers().all(|container| container.format() != Format::CompressedBundle) {
+    if !binary.containers().any(has_own_offsets) {
         let size = binary.bytes().len() as u64;
         assert!(binary.damage().iter().all(|error| error.offset() <= size), "{errors:?}");
     }
     assert!(binary.images().is_sorted_by(|earlier, later| earlier.id() < later.id()));
+    assert!(binary.images().is_sorted_by_key(|image| !image.is_registered()));
     for image in binary.images() {
         check_place(binary, image);
     }
@@ -60,9 +61,16 @@ pub(super) fn walk(binary: &Binary<'_>) {
     }
 }
 
+/// Whether what it holds is decoded first, so that offsets inside it are not the file's.
+fn has_own_offsets(container: Container<'_>) -> bool {
+    use Format::{BitcodeObject, CompressedBundle, CompressedImage};
+    matches!(container.format(), BitcodeObject | CompressedBundle | CompressedImage)
+}
+
 fn check_place(binary: &Binary<'_>, image: Image<'_>) {
     assert_eq!(binary.image(image.id()).map(|found| found.offset()), Some(image.offset()));
-    if !image.is_compressed() {
+    let mut containers = std::iter::successors(Some(image.container()), Container::parent);
+    if !image.is_compressed() && !containers.any(has_own_offsets) {
         let place = &binary.bytes()[image.offset() as usize..][..image.size() as usize];
         assert!(std::ptr::eq(place, image.stored()), "image {} is not at its offset", image.id());
     }

@@ -57,7 +57,27 @@ pub(super) fn host_files() -> Vec<Vec<u8>> {
     let object = assemble::elf_object(&[(".nv_fatbin", &fatbin), (".hip_fatbin", &bundle)]);
     let archive = assemble::archive(&[("a.o", &object), ("b.bc", &bitcode)]);
     let real = files().filter(is_host_file).map(|file| file.bytes().to_vec());
-    distinct(real.chain([object, archive]))
+    let cases = [
+        "lto-cuda.o",
+        "lto-embedded-1.o",
+        "lto-thin-hip.o",
+        "lto-asm.o",
+        "gcc-lto-asm.o",
+        "gcc-offload.o",
+        "gcc-nvptx.so",
+        "hostlink-1.so",
+        "layers-1.so",
+    ];
+    let mut data =
+        Vec::from(["saxpy_bmg_g21.zebin", "saxpy_ocloc26.ar", "fp64-1.spv"].map(fixtures::case));
+    data.extend([
+        fatbin,
+        bundle,
+        fixtures::read("one.offload"),
+        fixtures::read("mixed_plain.bundle"),
+    ]);
+    let unregistered = data.iter().map(|data| assemble::elf_with_data(data));
+    distinct(real.chain([object, archive]).chain(cases.map(fixtures::case)).chain(unregistered))
 }
 
 pub(super) fn payloads() -> Vec<Vec<u8>> {

@@ -1,0 +1,114 @@
+//! Inputs that grow in one way each, for the benchmark's scaling rows.
+
+use syclbin::Release;
+use syclbin::sycl::{List, State, SyclbinWriter};
+
+use crate::assemble::{self, Method};
+use crate::rewrite::written;
+use crate::synthetic::code::{Contents, native};
+use crate::synthetic::spirv;
+
+/// A way to grow, and the command that must stay linear in it.
+pub struct Shape {
+    /// What there are more of.
+    pub items: &'static str,
+    /// How many the smaller input has. The larger has ten times as many.
+    pub count: usize,
+    /// The command line, which the files follow.
+    pub command: &'static str,
+    /// Makes the files for a number of items.
+    pub files: fn(usize) -> Vec<Vec<u8>>,
+}
+
+/// Every shape. Each item has one kernel.
+pub const SHAPES: &[Shape] = &[
+    Shape { items: "files", count: 800, command: "select --arch pvc", files: separate_files },
+    Shape {
+        items: "modules in an import chain",
+        count: 500,
+        command: "select --arch pvc",
+        files: import_chain,
+    },
+    Shape { items: "bundle entries", count: 5000, command: "validate", files: bundle_entries },
+    Shape {
+        items: "compressed bundles",
+        count: 2000,
+        command: "inspect --json",
+        files: compressed_bundles,
+    },
+    Shape {
+        items: "unregistered zebins",
+        count: 2000,
+        command: "inspect --json",
+        files: unregistered,
+    },
+    Shape { items: "names that backtrack", count: 2000, command: "kernels", files: slow_names },
+];
+
+const PVC: &str = "sycl-spir64_gen-unknown-unknown-pvc";
+
+fn syclbin<'a>(modules: impl IntoIterator<Item = Contents<'a>>) -> Vec<u8> {
+    let mut writer = SyclbinWriter::new(State::Object);
+    for module in modules {
+        let mut text = String::new();
+        for (set, names) in [
+            ("kernel names", &module.kernels),
+            ("exported symbols", &module.exports),
+            ("imported symbols", &module.imports),
+        ] {
+            text += &format!("[SYCL/{set}]\n");
+            text.extend(names.iter().map(|name| format!("{name}=1|1\n")));
+        }
+        let labels = b"[SYCLBIN/ir module metadata]\ntype=1|0\n";
+        writer.module(text.into_bytes()).image(List::Ir, labels, spirv::module(&module));
+    }
+    written(|out| writer.write_for(Release::V2026_0, out))
+}
+
+fn names(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("{prefix}{number}")).collect()
+}
+
+fn kernel(name: &str) -> Contents<'_> {
+    Contents { kernels: vec![name], ..Contents::default() }
+}
+
+fn zebins(count: usize) -> Vec<Vec<u8>> {
+    let pvc = "pvc".parse().expect("a known GPU");
+    names("kernel", count).iter().map(|name| native(&pvc, &kernel(name))).collect()
+}
+
+fn separate_files(count: usize) -> Vec<Vec<u8>> {
+    names("kernel", count).iter().map(|name| syclbin([kernel(name)])).collect()
+}
+
+/// Each module but the last imports the function of the next.
+fn import_chain(count: usize) -> Vec<Vec<u8>> {
+    let (kernels, functions) = (names("kernel", count), names("function", count));
+    vec![syclbin((0..count).map(|number| Contents {
+        exports: vec![&functions[number]],
+        imports: Vec::from_iter(functions.get(number + 1).map(String::as_str)),
+        ..kernel(&kernels[number])
+    }))]
+}
+
+fn bundle_entries(count: usize) -> Vec<Vec<u8>> {
+    let zebins = zebins(count);
+    vec![assemble::bundle(&Vec::from_iter(zebins.iter().map(|code| (PVC, &code[..]))))]
+}
+
+fn compressed_bundles(count: usize) -> Vec<Vec<u8>> {
+    let bundle =
+        |code: Vec<u8>| assemble::compressed(3, Method::Zstd, &assemble::bundle(&[(PVC, &code)]));
+    vec![zebins(count).into_iter().flat_map(bundle).collect()]
+}
+
+fn unregistered(count: usize) -> Vec<Vec<u8>> {
+    vec![assemble::elf_with_data(&zebins(count).concat())]
+}
+
+fn slow_names(count: usize) -> Vec<Vec<u8>> {
+    let nested = format!("{}i{}", "cvT_I".repeat(26), "E".repeat(26));
+    let names = Vec::from_iter((0..count).map(|number| format!("_ZN7A{number:06}{nested}Ev")));
+    vec![syclbin(names.iter().map(|name| kernel(name)))]
+}
