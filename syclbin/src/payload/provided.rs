@@ -27,13 +27,18 @@ const NVIDIA: &[&str] = &[
 
 const AMD: &[&str] = &["__ocml_*", "__ockl_*", "__oclc_*", "__hip_*"];
 
-/// SPIR-V has instructions for these, so only LLVM IR calls them.
+/// OpenCL C's functions, apart from the mathematical ones. Their symbols are mangled.
 #[rustfmt::skip]
 const OPENCL_C: &[&str] = &[
     "get_global_*", "get_local_*", "get_group_id", "get_num_*", "get_work_dim", "get_sub_group_*",
     "get_max_sub_group_size", "get_enqueued_*", "get_image_*", "read_image*", "write_image*",
     "barrier", "mem_fence", "read_mem_fence", "write_mem_fence", "work_group_*", "sub_group_*",
-    "async_work_group_*", "wait_group_events", "atom_*", "atomic_*", "convert_*", "vload*",
+    "async_work_group_*", "wait_group_events", "atom_*", "atomic_add", "atomic_sub",
+    "atomic_inc", "atomic_dec", "atomic_min", "atomic_max", "atomic_and", "atomic_or", "atomic_xor",
+    "atomic_xchg", "atomic_cmpxchg", "atomic_load*", "atomic_store*", "atomic_exchange*",
+    "atomic_fetch_*", "atomic_compare_exchange_*", "atomic_work_item_fence", "convert_char*",
+    "convert_uchar*", "convert_short*", "convert_ushort*", "convert_int*", "convert_uint*",
+    "convert_long*", "convert_ulong*", "convert_half*", "convert_float*", "convert_double*", "vload*",
     "vstore*", "abs", "min", "max", "clamp", "dot", "isnan", "isinf", "isfinite", "signbit", "any",
     "all", "mul24", "mad24", "mul_hi",
 ];
@@ -55,7 +60,7 @@ pub(super) fn is_provided(kind: PayloadKind, symbol: &str) -> bool {
     is_in(EVERYWHERE)
         || match kind {
             // AMD's compiler writes SPIR-V too.
-            PayloadKind::Spirv => is_in(INTEL) || is_in(AMD),
+            PayloadKind::Spirv => is_in(INTEL) || is_in(AMD) || is_opencl_c(),
             PayloadKind::Zebin | PayloadKind::IntelLegacy => is_in(INTEL),
             PayloadKind::Ptx | PayloadKind::Cubin => is_in(NVIDIA),
             PayloadKind::Amdgpu => is_in(AMD),

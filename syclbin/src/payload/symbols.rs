@@ -9,7 +9,7 @@ use super::provided::{is_from_device_library, is_provided};
 use super::{Parameter, PayloadKind, text};
 use crate::elf::Symbol;
 use crate::properties::{Aspect, DeviceGlobal};
-use crate::target::InstructionSet;
+use crate::target::{Arch, InstructionSet};
 
 /// What is really in a [member's](super::Member) code, whatever its metadata lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -128,6 +128,12 @@ impl Symbols {
         Self::new(kind, kernels, linkage)
     }
 
+    /// Adds what only the SPIR-V that native code was built from can tell.
+    pub(super) fn with_source(self, source: Self) -> Self {
+        let Self { aspects, export_aspects, ties, globals, unclear_globals, .. } = source;
+        Self { aspects, export_aspects, ties, globals, unclear_globals, ..self }
+    }
+
     /// All that any of `members` defines or needs. Of kernels with one name, the first is kept.
     pub(super) fn union(mut members: Vec<Self>) -> Self {
         if members.len() == 1 {
@@ -185,7 +191,8 @@ impl Symbols {
     }
 
     /// The optional features that SPIR-V really uses, in its kernels and what they call. Declared
-    /// capabilities and unused functions do not count.
+    /// capabilities and unused functions do not count. For Intel GPU code these are those of its
+    /// [SPIR-V](super::Member::embedded_spirv), as are its ties and globals.
     pub fn aspects(&self) -> &[Aspect] {
         &self.aspects
     }
@@ -274,6 +281,17 @@ impl KernelCode {
     /// The most work-items that a group of it may have, if the code sets a limit.
     pub fn max_work_group_size(&self) -> Option<u32> {
         self.max_work_group_size
+    }
+}
+
+impl Tie {
+    /// Whether it leaves in doubt that code builds for `arch`. Only ESIMD's plain `lsc_` memory
+    /// accesses are known to build for some: every Intel GPU from DG2 on.
+    pub fn applies_to(&self, arch: &Arch) -> bool {
+        const DG2: u32 = 12 << 22 | 55 << 14;
+        let Self::Builtin(name) = self else { return true };
+        let is_plain_lsc = name.starts_with("llvm.genx.lsc.") && !name.contains("2d");
+        !(is_plain_lsc && arch.ip_version().is_some_and(|version| version >= DG2))
     }
 }
 

@@ -1,10 +1,11 @@
 //! Device code with nothing around it.
 
-use syclbin::payload::{ParameterKind, Payload, PayloadKind, Symbols};
+use syclbin::payload::{Member, ParameterKind, Payload, PayloadKind, Symbols, spirv};
 
 use super::lies_in;
 
-/// Parts lie inside their payload, and symbols are consistent with one another.
+/// Members lie inside their payload, symbols are consistent with one another, and SPIR-V that is
+/// rewritten keeps its meaning.
 pub fn payloads(bytes: &[u8]) {
     let payload = Payload::new(bytes);
     let kind = payload.kind();
@@ -12,29 +13,61 @@ pub fn payloads(bytes: &[u8]) {
     if let Some(spirv) = payload.embedded_spirv() {
         assert!(lies_in(spirv, bytes) && PayloadKind::of(spirv) == PayloadKind::Spirv);
     }
-    match payload.archs() {
-        Ok(archs) => {
-            assert!(archs.iter().all(|arch| arch.family().is_none_or(|f| Some(f) == kind.family())))
+    match payload.members() {
+        Ok(members) => {
+            assert!(kind.has_members() || members.len() == 1);
+            members.iter().take(4).for_each(|member| check_member(member, bytes));
         }
         Err(error) => assert!(error.offset() <= bytes.len() as u64, "{error}"),
     }
-    for member in payload.members().unwrap_or_default().iter().take(4) {
-        assert!(lies_in(member.stored(), bytes));
-        assert!(member.arch().is_none_or(|arch| arch.family() == kind.family()));
-        if let Err(error) = member.bytes() {
-            assert!(error.offset() <= bytes.len() as u64, "{error}");
-        }
+    if !kind.has_members() {
+        let archs = payload.archs().unwrap_or_default();
+        assert!(archs.iter().all(|arch| arch.family().is_none_or(|f| Some(f) == kind.family())));
     }
-    match payload.symbols() {
+    if kind == PayloadKind::Spirv {
+        check_rewriters(bytes);
+    }
+}
+
+fn check_member(member: &Member<'_>, payload: &[u8]) {
+    assert!(lies_in(member.stored(), payload));
+    assert!(member.arch().is_none() || !member.archs().is_empty());
+    assert!(member.ir_version().is_none() || member.kind().is_ir());
+    assert!(member.ip_version().is_none() || member.kind() == PayloadKind::Zebin);
+    match member.bytes() {
+        Ok(code) => assert_eq!(code.len() as u64, member.size()),
+        Err(error) => assert!(error.offset() <= payload.len() as u64, "{error}"),
+    }
+    match member.symbols() {
         Ok(symbols) => symbols.iter().for_each(check_symbols),
-        Err(error) => assert!(error.offset() <= bytes.len() as u64 || !error.path().is_empty()),
+        Err(error) => assert!(error.offset() <= payload.len() as u64 || !error.path().is_empty()),
+    }
+}
+
+fn check_rewriters(code: &[u8]) {
+    let read = |code: &[u8]| Payload::new(code).symbols().ok().flatten();
+    let values = Vec::from_iter((0..8).map(|id| (id, &[1_u8; 8][..])));
+    let specialized = spirv::specialize(code, &values);
+    assert_eq!(specialized.len(), code.len());
+    assert_eq!(spirv::specialize(&specialized, &values), specialized);
+    let unified = spirv::unify_globals(&[code, code]);
+    let Some(before) = read(code) else { return };
+    for rewritten in unified.iter().chain([&specialized]) {
+        let after = read(rewritten).expect("what was rewritten can be read");
+        let names =
+            |code: &Symbols| Vec::from_iter(code.kernels().iter().map(|k| k.name().to_owned()));
+        assert_eq!(names(&after), names(&before));
     }
 }
 
 fn check_symbols(symbols: &Symbols) {
     assert!(symbols.exports().is_sorted_by(|earlier, later| earlier < later));
     assert!(symbols.exports().iter().all(|name| symbols.kernel(name).is_none()));
-    assert!(symbols.imports().iter().all(|name| symbols.exports().binary_search(name).is_err()));
+    assert!(symbols.imports().iter().all(|name| !symbols.defines(name)));
+    assert!(symbols.variables().iter().all(|name| symbols.defines(name)));
+    assert!(symbols.ties().is_sorted());
+    assert!(symbols.constants().is_sorted_by(|earlier, later| earlier.id < later.id));
+    assert!(symbols.constants().iter().all(|constant| constant.default.len() == constant.size));
     for kernel in symbols.kernels() {
         assert!(symbols.kernel(kernel.name()).is_some_and(|found| found.name() == kernel.name()));
         for parameter in kernel.parameters().unwrap_or_default().iter().take(32) {

@@ -80,13 +80,36 @@ pub(super) fn host_files() -> Vec<Vec<u8>> {
     distinct(real.chain([object, archive]).chain(cases.map(fixtures::case)).chain(unregistered))
 }
 
+/// The cases whose code is in a form that no other fixture has.
+const PAYLOAD_CASES: [&str; 15] = [
+    "al.hsaco",
+    "cov2-1.hsaco",
+    "es1.syclbin",
+    "features_stored.spv",
+    "features_tied.spv",
+    "fp_host.syclbin",
+    "gimp_aot.syclbin",
+    "globals.syclbin",
+    "ltoir-1.fatbin",
+    "matrix.syclbin",
+    "omp-host-1",
+    "omp-llvm-spirv-1",
+    "omp_icx_aot.elf",
+    "rdc2.fatbin",
+    "v1_no_ir.zebin",
+];
+
 pub(super) fn payloads() -> Vec<Vec<u8>> {
-    of_images(|image| {
-        let payload = image.payload().ok()?;
-        let members = payload.members().ok()?;
-        let inner = members.iter().filter_map(|member| Some(member.bytes().ok()?.into_owned()));
-        Some(inner.chain([payload.bytes().to_vec()]).collect())
-    })
+    let cases = PAYLOAD_CASES.map(|name| Binary::open(fixtures::case(name)).expect("a sound case"));
+    let mut inputs = Vec::new();
+    for file in files().chain(cases) {
+        for payload in file.images().filter_map(|image| image.payload().ok()) {
+            let members = payload.members().unwrap_or_default();
+            inputs.extend(members.iter().filter_map(|member| Some(member.bytes().ok()?.to_vec())));
+            inputs.push(payload.bytes().to_vec());
+        }
+    }
+    distinct(inputs)
 }
 
 pub(super) fn properties() -> Vec<Vec<u8>> {

@@ -8,6 +8,7 @@ mod corpus_findings;
 mod edit;
 mod findings;
 mod fuzz_checks;
+mod members;
 mod names;
 mod offload;
 mod options;

@@ -83,7 +83,7 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
         variables: source.variables().to_vec(),
         imports: source.imports().to_vec(),
     };
-    Ok(Some(Symbols::new(PayloadKind::IntelLegacy, kernels, linkage)))
+    Ok(Some(Symbols::new(PayloadKind::IntelLegacy, kernels, linkage).with_source(source)))
 }
 
 fn kernel_names(program: Region<'_>) -> Result<Vec<&[u8]>> {

@@ -72,12 +72,12 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let with_source_types =
         |kernel: KernelCode| source.kernel(&kernel.name).cloned().unwrap_or(kernel);
     let kernels = info.kernels.into_iter().map(with_source_types).collect();
-    let mut symbols = Symbols::with_table(PayloadKind::Zebin, kernels, &table);
-    let known: HashSet<&str> = source.globals.iter().map(|global| &*global.name).collect();
+    let mut symbols = Symbols::with_table(PayloadKind::Zebin, kernels, &table).with_source(source);
+    let known: HashSet<&str> = symbols.globals.iter().map(|global| &*global.name).collect();
     info.globals.retain(|name| !known.contains(&**name));
-    symbols.unclear_globals =
-        if info.globals.is_empty() { source.unclear_globals } else { info.globals };
-    symbols.globals = source.globals;
+    if !info.globals.is_empty() {
+        symbols.unclear_globals = info.globals;
+    }
     Ok(symbols)
 }
 

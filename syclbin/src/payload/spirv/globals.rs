@@ -17,12 +17,15 @@ pub(super) struct Variable<'data> {
 pub(super) fn describe(variable: Variable<'_>, types: &Types<'_>) -> Option<DeviceGlobal> {
     let whole = types.pointee(variable.pointer_type)?;
     let members = Vec::from_iter(types.members(whole).take(4));
+    // SPIR-V has no `alignas`, so bytes put such a value in its place.
+    let is_aligned = |pointer, padding, value| {
+        let offset = types.size(pointer)?.checked_add(types.size(padding)?)?;
+        Some(offset.is_power_of_two() && types.size(value)?.is_multiple_of(offset))
+    };
     let (value, image_scope) = match (starts_with_pointer(whole, types), &members[..]) {
         (false, &[value]) if !starts_with_pointer(value, types) => (value, true),
         (true, &[_, value]) => (value, false),
-        (true, &[pointer, padding, value])
-            if types.size(pointer)?.checked_add(types.size(padding)?) == types.align(value) =>
-        {
+        (true, &[pointer, padding, value]) if is_aligned(pointer, padding, value)? => {
             (value, false)
         }
         _ => return None,

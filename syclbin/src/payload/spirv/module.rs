@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use spirv::{Capability, Decoration, ExecutionMode, FunctionParameterAttribute, LinkageType, Op};
 
 use super::globals::{self, Variable};
+use super::grammar::{self, Operand};
 use super::instruction::Instruction;
 use super::types::{Decorations, Types};
 use super::usage::Usage;
@@ -40,8 +41,8 @@ pub(super) struct Module<'data> {
     /// The functions and variables that have linkage.
     exports: Vec<(&'data [u8], u32)>,
     imports: Vec<(&'data [u8], u32)>,
-    /// Variables that the driver sets, such as a work-item's id.
-    builtins: HashSet<u32>,
+    /// Imported variables that no instruction has used so far. They need no definition.
+    unused_imports: HashSet<u32>,
     /// The names by which the host finds variables.
     host_names: Vec<(u32, &'data [u8])>,
     /// The pointer type of each variable.
@@ -60,6 +61,9 @@ pub(super) struct Module<'data> {
 impl<'data> Module<'data> {
     pub(super) fn read(&mut self, instruction: Instruction<'data>) -> Result<()> {
         let operand = |index| instruction.operand(index);
+        if !self.unused_imports.is_empty() {
+            self.note_uses(instruction);
+        }
         let Some((id, function)) = &mut self.open_function else {
             return self.declare(instruction);
         };
@@ -77,6 +81,18 @@ impl<'data> Module<'data> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn note_uses(&mut self, instruction: Instruction<'_>) {
+        if !instruction.operands_from(0).any(|word| self.unused_imports.contains(&word)) {
+            return;
+        }
+        let mut operands = Vec::new();
+        let is_known =
+            grammar::operands(instruction, |_| false, |_| false, &mut operands).is_some();
+        for (_, id) in operands.iter().filter(|(kind, _)| !is_known || *kind == Operand::Id) {
+            self.unused_imports.remove(id);
+        }
     }
 
     fn declare(&mut self, instruction: Instruction<'data>) -> Result<()> {
@@ -113,7 +129,12 @@ impl<'data> Module<'data> {
                 self.types.declare_struct(instruction, packed)?;
             }
             Op::Variable | Op::UntypedVariableKHR => {
-                self.variables.insert(operand(1)?, operand(0)?);
+                let (id, decorations) = (operand(1)?, self.decorations_of(operand(1)?));
+                // The driver sets the built-in ones, such as a work-item's id.
+                if !decorations.builtin {
+                    self.variables.insert(id, operand(0)?);
+                    self.unused_imports.extend(decorations.imported.then_some(id));
+                }
             }
             _ => {
                 self.declare_constant(instruction);
@@ -159,11 +180,14 @@ impl<'data> Module<'data> {
             Some(Decoration::LinkageAttributes) => {
                 let name = instruction.string(2)?;
                 match LinkageType::from_u32(operand(2 + name.len() / 4 + 1)?) {
-                    Some(LinkageType::Import) => self.imports.push((name, target)),
+                    Some(LinkageType::Import) => {
+                        self.decorations.entry(target).or_default().imported = true;
+                        self.imports.push((name, target));
+                    }
                     _ => self.exports.push((name, target)),
                 }
             }
-            Some(Decoration::BuiltIn) => drop(self.builtins.insert(target)),
+            Some(Decoration::BuiltIn) => self.decorations.entry(target).or_default().builtin = true,
             Some(Decoration::SpecId) => drop(self.spec_ids.insert(target, operand(2)?)),
             Some(Decoration::HostAccessINTEL) => {
                 self.host_names.push((target, instruction.string(3)?))
@@ -192,7 +216,7 @@ impl<'data> Module<'data> {
         symbols.export_aspects = self.usage.aspects(exports());
         symbols.ties = self.usage.ties(kernels().chain(exports()), &imports);
         symbols.uses_function_pointers = self.uses_function_pointers;
-        self.add_globals(&mut symbols, &imports);
+        self.add_globals(&mut symbols);
         self.constants.sort_by_key(|constant| constant.id);
         self.constants.dedup_by_key(|constant| constant.id);
         (symbols.constants, symbols.extensions) = (self.constants, self.extensions);
@@ -204,7 +228,8 @@ impl<'data> Module<'data> {
             linked.iter().filter(|(_, id)| is_wanted(id)).map(|(name, _)| text(name)).collect()
         };
         let has_body = |id: &u32| self.functions.get(id).map(|function| function.has_body);
-        let is_variable = |id: &u32| self.variables.contains_key(id) && !self.builtins.contains(id);
+        let is_variable =
+            |id: &u32| self.variables.contains_key(id) && !self.unused_imports.contains(id);
         Linkage {
             exports: names(&self.exports, &|id| has_body(id) == Some(true)),
             variables: names(&self.exports, &is_variable),
@@ -212,12 +237,12 @@ impl<'data> Module<'data> {
         }
     }
 
-    fn add_globals(&self, symbols: &mut Symbols, imports: &HashMap<u32, &[u8]>) {
+    fn add_globals(&self, symbols: &mut Symbols) {
         let mut linked: HashMap<u32, &[u8]> = self.exports.iter().map(|&(n, id)| (id, n)).collect();
         let mut seen = HashSet::default();
         for &(id, name) in &self.host_names {
             let Some(&pointer_type) = self.variables.get(&id) else { continue };
-            if imports.contains_key(&id) || !seen.insert(id) {
+            if self.decorations_of(id).imported || !seen.insert(id) {
                 continue;
             }
             let symbol = linked.remove(&id).or_else(|| self.names.get(&id)?.string(1).ok());

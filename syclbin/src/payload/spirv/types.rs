@@ -10,11 +10,14 @@ use super::instruction::Instruction;
 use crate::Result;
 use crate::payload::parameter::{Parameter, Space, Value};
 
-/// The decorations that change a type's layout or how a parameter is passed.
+/// The decorations that change a type's layout, how a parameter is passed, or who defines a
+/// variable.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Decorations {
     pub(super) packed: bool,
     pub(super) by_value: bool,
+    pub(super) builtin: bool,
+    pub(super) imported: bool,
     pub(super) alignment: Option<u32>,
 }
 
@@ -118,10 +121,6 @@ impl<'data> Types<'data> {
 
     pub(super) fn size(&self, id: u32) -> Option<usize> {
         Some(self.layout(id)?.size)
-    }
-
-    pub(super) fn align(&self, id: u32) -> Option<usize> {
-        Some(self.layout(id)?.align)
     }
 
     pub(super) fn constant(&self, id: u32) -> Option<u64> {
