@@ -21,25 +21,18 @@
 //! ```
 
 mod choice;
-mod code;
-mod draft;
 mod error;
-mod labels;
 mod links;
 mod listing;
-mod merge;
-mod metadata;
-mod offload;
-mod part;
+mod model;
+mod operations;
 mod piece;
 mod prune;
-mod repair;
 mod shadow;
-mod write;
+mod writers;
 
-pub use draft::Draft;
 pub use error::{Error, Result};
 pub(crate) use listing::listing;
-pub use part::Part;
+pub use model::{Draft, Part};
+pub use operations::{Repair, repairs};
 pub use prune::{Keep, Pruned};
-pub use repair::{Repair, repairs};

@@ -6,7 +6,7 @@ use std::iter::successors;
 use foldhash::{HashMap, HashSet};
 
 use super::metadata::Metadata;
-use super::{Part, Result};
+use crate::edit::{Part, Result};
 use crate::properties::PropertySets;
 use crate::sycl::{List, State, Syclbin};
 use crate::{Binary, Container, Format};
@@ -15,11 +15,11 @@ use crate::{Binary, Container, Format};
 #[derive(Clone, Default)]
 pub struct Draft<'a> {
     /// Code from outside a SYCLBIN has none, and joins code of any.
-    pub(super) state: Option<State>,
-    pub(super) properties: PropertySets<'a>,
-    pub(super) parts: Vec<Part<'a>>,
+    pub(crate) state: Option<State>,
+    pub(crate) properties: PropertySets<'a>,
+    pub(crate) parts: Vec<Part<'a>>,
     /// Abstract modules that have properties and no image.
-    pub(super) imageless: Vec<Metadata<'a>>,
+    pub(crate) imageless: Vec<Metadata<'a>>,
 }
 
 impl<'a> Draft<'a> {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Draft, Part, Result};
+use crate::edit::{Draft, Part, Result};
 use crate::offload::{Entry, EntryWriter, ImageKind, OffloadKind, OffloadWriter, Version};
 use crate::payload::PayloadKind;
 

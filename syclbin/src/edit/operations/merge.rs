@@ -6,8 +6,8 @@ use std::fmt::{Display, Write};
 
 use foldhash::{HashMap, HashSet};
 
-use super::code::Code;
-use super::{Draft, Error, Part, Result};
+use crate::edit::model::Code;
+use crate::edit::{Draft, Error, Part, Result};
 use crate::fingerprint::{self, ByArch, Fact};
 use crate::identical::{Numbering, Rereadable};
 use crate::names::display_name;
@@ -41,10 +41,10 @@ impl<'a> Draft<'a> {
             owners.resize(merged.parts.len(), names.len());
             names.push(name.to_string());
         }
-        let mut sieve = Sieve::new(&names);
+        let mut seen = Seen::new(&names);
         let parts = merged.parts.iter().zip(owners);
         let is_new: Vec<bool> =
-            parts.map(|(part, owner)| sieve.admit(part, owner)).collect::<Result<_>>()?;
+            parts.map(|(part, owner)| seen.admit(part, owner)).collect::<Result<_>>()?;
         let mut is_new = is_new.into_iter();
         merged.parts.retain(|_| is_new.next() == Some(true));
         Ok(merged)
@@ -52,25 +52,25 @@ impl<'a> Draft<'a> {
 }
 
 /// Remembers the parts so far, in a few words for each part and symbol.
-struct Sieve<'p, 'a> {
+struct Seen<'p, 'a> {
     sources: &'p [String],
     code: Numbering<&'p Code<'a>>,
     descriptions: Numbering<Description<'p, 'a>>,
-    seen: HashSet<(usize, usize)>,
+    parts: HashSet<(usize, usize)>,
     /// By the number of the code, as many parts may share it.
     prints: HashMap<(usize, &'p [Arch]), ByArch>,
     /// For the fingerprint of a symbol and device: the first source to define it, and its code.
     definitions: HashMap<u64, (usize, u64)>,
 }
 
-impl<'p, 'a> Sieve<'p, 'a> {
+impl<'p, 'a> Seen<'p, 'a> {
     fn new(sources: &'p [String]) -> Self {
-        let (seen, prints, definitions) = Default::default();
+        let (parts, prints, definitions) = Default::default();
         Self {
             sources,
             code: Numbering::new(),
             descriptions: Numbering::new(),
-            seen,
+            parts,
             prints,
             definitions,
         }
@@ -79,7 +79,7 @@ impl<'p, 'a> Sieve<'p, 'a> {
     /// Whether no earlier part is identical. Sources come in order.
     fn admit(&mut self, part: &'p Part<'a>, source: usize) -> Result<bool> {
         let code = self.code.number(&part.code)?;
-        let is_new = self.seen.insert((code, self.descriptions.number(Description(part))?));
+        let is_new = self.parts.insert((code, self.descriptions.number(Description(part))?));
         if is_new && self.sources.len() > 1 {
             self.define(part, code, source)?;
         }

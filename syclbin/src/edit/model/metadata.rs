@@ -2,39 +2,39 @@
 
 use std::borrow::Cow;
 
-use super::listing::listing;
-use super::{Error, Result};
 use crate::Release;
+use crate::edit::listing;
+use crate::edit::{Error, Result};
 use crate::emit::Contents;
 use crate::names::display_name;
 use crate::payload::Symbols;
 use crate::properties::{ArgumentMask, Aspect, ByteArray, Properties, PropertySets, Value, sets};
 use crate::target::Arch;
 
-pub(super) const COMPILE_TARGET: &str = "compile_target";
+pub(crate) const COMPILE_TARGET: &str = "compile_target";
 const ASPECT_LISTS: [&str; 2] = ["aspects", "fixed_target"];
 
 #[derive(Clone)]
-pub(super) struct Metadata<'a> {
+pub(crate) struct Metadata<'a> {
     /// Known to decode, with sound masks and requirements.
     text: Cow<'a, [u8]>,
     /// The release that numbers its aspects.
-    pub(super) release: Release,
+    pub(crate) release: Release,
     /// It has aspects, a compile target or doubled masks, so writing may change it.
     is_volatile: bool,
 }
 
 /// What to do about the `compile_target` property.
 #[derive(Clone, Copy)]
-pub(super) struct Aim<'a> {
+pub(crate) struct CompileTarget<'a> {
     /// The architectures of the code. A compile target that leaves one out is removed.
-    pub(super) archs: &'a [Arch],
+    pub(crate) archs: &'a [Arch],
     /// Whether to add one, if there is a single architecture.
-    pub(super) add: bool,
+    pub(crate) add: bool,
 }
 
-impl Aim<'_> {
-    pub(super) const NONE: Self = Self { archs: &[], add: false };
+impl CompileTarget<'_> {
+    pub(crate) const NONE: Self = Self { archs: &[], add: false };
 
     fn compile_target(self) -> Option<String> {
         let ([arch], true) = (self.archs, self.add) else { return None };
@@ -50,18 +50,18 @@ impl Aim<'_> {
 }
 
 impl<'a> Metadata<'a> {
-    pub(super) fn read(text: Properties<'a>, release: Release) -> crate::Result<Self> {
+    pub(crate) fn read(text: Properties<'a>, release: Release) -> crate::Result<Self> {
         let is_volatile = is_volatile(&text.decode()?, release)?;
         Ok(Self { text: text.text().into(), release, is_volatile })
     }
 
-    pub(super) fn of(properties: &PropertySets<'_>, release: Release) -> crate::Result<Self> {
+    pub(crate) fn of(properties: &PropertySets<'_>, release: Release) -> crate::Result<Self> {
         let is_volatile = is_volatile(properties, release)?;
         Ok(Self { text: properties.to_text().into(), release, is_volatile })
     }
 
     /// The properties that code without any can be given.
-    pub(super) fn listing(symbols: Option<&Symbols>) -> Result<Self> {
+    pub(crate) fn listing(symbols: Option<&Symbols>) -> Result<Self> {
         let listed = symbols.map(listing).unwrap_or_default();
         listed
             .iter()
@@ -69,19 +69,19 @@ impl<'a> Metadata<'a> {
         Ok(Self::of(&listed, Release::default())?)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.text.is_empty()
     }
 
-    pub(super) fn mentions(&self, set: &str) -> bool {
+    pub(crate) fn mentions(&self, set: &str) -> bool {
         Properties::new(&self.text).mentions(set)
     }
 
-    pub(super) fn decode(&self) -> PropertySets<'_> {
+    pub(crate) fn decode(&self) -> PropertySets<'_> {
         Properties::new(&self.text).decode().unwrap_or_default()
     }
 
-    pub(super) fn aspects(&self) -> Vec<Aspect> {
+    pub(crate) fn aspects(&self) -> Vec<Aspect> {
         let needs = self.is_volatile.then(|| self.decode().requirements(self.release).ok());
         needs
             .flatten()
@@ -90,16 +90,20 @@ impl<'a> Metadata<'a> {
     }
 
     /// The text for a file of `release`. A changed text is made twice rather than kept.
-    pub(super) fn contents<'s>(&'s self, release: Release, aim: Aim<'s>) -> Result<Contents<'s>> {
-        if !self.is_volatile && !aim.add {
+    pub(crate) fn contents<'s>(
+        &'s self,
+        release: Release,
+        target: CompileTarget<'s>,
+    ) -> Result<Contents<'s>> {
+        if !self.is_volatile && !target.add {
             return Ok(Contents::of(&*self.text));
         }
-        let text = move || self.rewritten(release, aim).map(|properties| properties.to_text());
+        let text = move || self.rewritten(release, target).map(|properties| properties.to_text());
         let size = text()?.len() as u64;
         Ok(Contents::deferred(size, move |out| out.write_all(&text().map_err(Error::into_io)?)))
     }
 
-    fn rewritten(&self, release: Release, aim: Aim<'_>) -> Result<PropertySets<'_>> {
+    fn rewritten(&self, release: Release, target: CompileTarget<'_>) -> Result<PropertySets<'_>> {
         let mut properties = self.decode();
         for (kernel, mask) in doubled_masks(&properties)? {
             properties.put(sets::ARGUMENT_MASKS, kernel, mask.to_array());
@@ -113,10 +117,10 @@ impl<'a> Metadata<'a> {
             }
         }
         let covers = |stated: &Arch| {
-            aim.archs.iter().all(|arch| arch.matches(stated) || arch.runs_on(stated))
+            target.archs.iter().all(|arch| arch.matches(stated) || arch.runs_on(stated))
         };
         if !needs.compile_target.as_ref().is_some_and(covers) {
-            match aim.compile_target() {
+            match target.compile_target() {
                 Some(name) => properties.put(sets::REQUIREMENTS, COMPILE_TARGET, &*name),
                 None => drop(properties.remove(sets::REQUIREMENTS, COMPILE_TARGET)),
             }

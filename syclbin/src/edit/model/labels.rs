@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::Part;
 use crate::Labels;
+use crate::edit::Part;
 use crate::payload::PayloadKind;
 use crate::properties::{Property, PropertySets};
 use crate::sycl::List;
@@ -12,7 +12,7 @@ use crate::target::{Arch, Family};
 const PORTABLE: &str = "spir64-unknown-unknown";
 
 /// The triple for code of this `kind`: the `claimed` one if the code agrees with it.
-pub(super) fn true_target(
+pub(crate) fn true_target(
     kind: PayloadKind,
     archs: &[Arch],
     claimed: Option<&str>,
@@ -39,7 +39,7 @@ pub(super) fn true_target(
 
 impl Part<'_> {
     /// Intel's runtime takes every IR module for SPIR-V, so even PTX and LLVM IR are native.
-    pub(super) fn list(&self) -> List {
+    pub(crate) fn list(&self) -> List {
         match self.kind() {
             PayloadKind::Spirv => List::Ir,
             PayloadKind::Unknown => self.filing().map_or(List::Native, |(list, _)| list),
@@ -56,12 +56,12 @@ impl Part<'_> {
         )
     }
 
-    pub(super) fn arch_label(&self) -> String {
+    pub(crate) fn arch_label(&self) -> String {
         self.archs().iter().map(Arch::to_string).collect::<Vec<_>>().join(",")
     }
 
     /// The image's own metadata: what it had, with the labels put right.
-    pub(super) fn image_metadata(&self) -> crate::Result<Vec<u8>> {
+    pub(crate) fn image_metadata(&self) -> crate::Result<Vec<u8>> {
         let (list, set) = (self.list(), self.list().metadata_set());
         let mut metadata = PropertySets::new();
         if let Some((filed_in, text)) = self.filing() {

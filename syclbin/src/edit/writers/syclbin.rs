@@ -4,9 +4,9 @@ use std::io::Write;
 
 use foldhash::{HashMap, HashSet};
 
-use super::metadata::{Aim, Metadata};
-use super::{Draft, Part, Result};
 use crate::Release;
+use crate::edit::model::{CompileTarget, Metadata};
+use crate::edit::{Draft, Part, Result};
 use crate::emit::Contents;
 use crate::identical::Rereadable;
 use crate::properties::sets;
@@ -34,7 +34,8 @@ impl Draft<'_> {
                 Some(Family::NvidiaGpu) => pins_nvidia,
                 family => family.is_some(),
             };
-            let properties = part.metadata.contents(release, Aim { archs: part.archs(), add })?;
+            let properties =
+                part.metadata.contents(release, CompileTarget { archs: part.archs(), add })?;
             let code = match (&part.code).place() {
                 Some(place) => shared.entry(place).or_insert_with(|| part.code.contents()).clone(),
                 None => part.code.contents(),
@@ -43,7 +44,7 @@ impl Draft<'_> {
         }
         drop(shared);
         for metadata in &self.imageless {
-            writer.push(metadata.contents(release, Aim::NONE)?);
+            writer.push(metadata.contents(release, CompileTarget::NONE)?);
         }
         Ok(writer.write_for(release, out)?)
     }

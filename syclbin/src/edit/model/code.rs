@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use super::{Error, Result};
 use crate::Image;
+use crate::edit::{Error, Result};
 use crate::emit::Contents;
 use crate::identical::Rereadable;
 use crate::payload::Payload;
 
 #[derive(Clone)]
-pub(super) enum Code<'a> {
+pub(crate) enum Code<'a> {
     Bytes(Cow<'a, [u8]>),
     /// Expanded only while it is looked at.
     Image(Image<'a>),
@@ -20,21 +20,21 @@ pub(super) enum Code<'a> {
 }
 
 /// Some members of an ocloc archive or a fatbin.
-pub(super) struct Subset<'a> {
+pub(crate) struct Subset<'a> {
     whole: Code<'a>,
     kept: Vec<(usize, Option<crate::target::Arch>)>,
     size: u64,
 }
 
 impl<'a> Code<'a> {
-    pub(super) fn subset(&self, kept: Vec<bool>) -> Result<Self> {
+    pub(crate) fn subset(&self, kept: Vec<bool>) -> Result<Self> {
         let kept: Vec<_> = (0..kept.len()).filter(|&at| kept[at]).map(|at| (at, None)).collect();
         let mut size = Counter(0);
         Payload::new(&self.bytes()?).write_subset(&kept, &mut size)?;
         Ok(Self::Subset(Arc::new(Subset { whole: self.clone(), kept, size: size.0 })))
     }
 
-    pub(super) fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u64,
             Self::Image(image) => image.size(),
@@ -42,7 +42,7 @@ impl<'a> Code<'a> {
         }
     }
 
-    pub(super) fn bytes(&self) -> crate::Result<Cow<'_, [u8]>> {
+    pub(crate) fn bytes(&self) -> crate::Result<Cow<'_, [u8]>> {
         match self {
             Self::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
             Self::Image(image) => image.read(),
@@ -57,7 +57,7 @@ impl<'a> Code<'a> {
     }
 
     /// Its bytes, if they lie in the source as they are.
-    pub(super) fn borrowed(&self) -> Option<&'a [u8]> {
+    pub(crate) fn borrowed(&self) -> Option<&'a [u8]> {
         match self {
             Self::Bytes(Cow::Borrowed(bytes)) => Some(bytes),
             Self::Image(image) if !image.is_compressed() => Some(image.stored()),
@@ -65,7 +65,7 @@ impl<'a> Code<'a> {
         }
     }
 
-    pub(super) fn contents(&self) -> Contents<'_> {
+    pub(crate) fn contents(&self) -> Contents<'_> {
         Contents::deferred(self.size(), |out| self.write_to(out).map_err(Error::into_io))
     }
 

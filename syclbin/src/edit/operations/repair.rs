@@ -16,7 +16,7 @@ const MENDED: [(Code, &str, &str); 7] = [
     (Code::IgnoredSyclbin, "appended SYCLBIN", "merged into the first"),
 ];
 
-/// One kind of fault that a [`Draft`](super::Draft) mends. It displays as a phrase.
+/// One kind of fault that a [`Draft`](crate::edit::Draft) mends. It displays as a phrase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Repair {
     row: usize,

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::code::Code;
 use super::labels::true_target;
 use super::metadata::{COMPILE_TARGET, Metadata};
-use super::{Error, Result};
+use crate::edit::{Error, Result};
 use crate::payload::{Payload, PayloadKind};
 use crate::properties::{Properties, PropertySets, sets};
 use crate::sycl::List;
@@ -18,9 +18,9 @@ use crate::{ErrorKind, Image, Release};
 /// Device code with its properties. It is written as an abstract module with one image.
 #[derive(Clone)]
 pub struct Part<'a> {
-    pub(super) metadata: Metadata<'a>,
-    pub(super) code: Code<'a>,
-    pub(super) archs: Vec<Arch>,
+    pub(crate) metadata: Metadata<'a>,
+    pub(crate) code: Code<'a>,
+    pub(crate) archs: Vec<Arch>,
     kind: PayloadKind,
     target: Cow<'static, str>,
     image: Option<Image<'a>>,
@@ -64,7 +64,7 @@ impl<'a> Part<'a> {
     }
 
     /// Leaves only the members of its archive or fatbin that `kept` marks.
-    pub(super) fn trim(&mut self, kept: Vec<bool>) -> Result<()> {
+    pub(crate) fn trim(&mut self, kept: Vec<bool>) -> Result<()> {
         let code = self.code.bytes()?;
         let members = Payload::new(&code).members()?;
         let left = members.iter().zip(&kept).filter(|(_, kept)| **kept);
@@ -75,7 +75,7 @@ impl<'a> Part<'a> {
     }
 
     /// Leaves only the SPIR-V that its code was built from.
-    pub(super) fn reduce_to_ir(&mut self) -> Result<()> {
+    pub(crate) fn reduce_to_ir(&mut self) -> Result<()> {
         let spirv = |code| Payload::new(code).embedded_spirv().unwrap_or_default();
         let code = match self.code.borrowed() {
             Some(code) => Cow::Borrowed(spirv(code)),
@@ -142,7 +142,7 @@ impl<'a> Part<'a> {
         Ok(result)
     }
 
-    pub(super) fn filing(&self) -> Option<(List, Properties<'a>)> {
+    pub(crate) fn filing(&self) -> Option<(List, Properties<'a>)> {
         self.image?.filing()
     }
 

@@ -1,0 +1,12 @@
+//! What is edited: a draft, its parts, and their code and properties.
+
+mod code;
+mod draft;
+mod labels;
+mod metadata;
+mod part;
+
+pub(super) use code::Code;
+pub use draft::Draft;
+pub(super) use metadata::{CompileTarget, Metadata};
+pub use part::Part;

@@ -1,0 +1,4 @@
+//! Turns drafts into files.
+
+mod offload;
+mod syclbin;
