@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use syclbin::names::{OFFSET_SUFFIX, display_name};
-use syclbin::payload::{KernelCode, Symbols};
+use syclbin::payload::Parameter;
 use syclbin::properties::{KernelLimits, PropertySets};
 
 use crate::backend::{RawArg, RawKernel, RawLaunch, Span};
@@ -36,23 +36,20 @@ impl Kernel {
     pub(crate) fn new(program: Arc<Program>, pick: Option<&Pick>, symbol: &str) -> Result<Self> {
         let (site, device) = (&program.site, program.site.device.info());
         let raw = Arc::clone(&program.raw).kernel(symbol)?;
-        let describe = |properties: &PropertySets<'_>, code: Option<&Symbols>| {
-            let in_code =
-                code.and_then(|code| code.kernel(symbol)).and_then(KernelCode::parameters);
+        let describe = |properties: &PropertySets<'_>, in_code: Option<&[Parameter]>| {
             let signature = Signature::new(symbol, properties, in_code, raw.parameters(), device)?;
             Ok((signature, properties.kernel_limits(symbol)?))
         };
         let (mut signature, own): (Signature, KernelLimits) = match pick {
-            Some(Pick { image, .. }) => image.located(
-                image.image().symbols().and_then(|code| describe(&image.properties(), code)),
-            )?,
+            Some(Pick { image, interface, fit }) => image
+                .located(describe(interface.properties(), fit.parameters(interface, symbol)))?,
             None => {
                 describe(&PropertySets::new(), None).expect("no properties, so none is damaged")
             }
         };
         let mut constants = None;
         if let Some(pick) = pick.filter(|_| signature.may_take_constants()) {
-            let values = program.constants.laid_out(&pick.facts);
+            let values = program.constants.laid_out(&pick.interface);
             let memory = Span::allocate(&site.raw, MemoryKind::Device, values.len())?;
             memory.write(&*Arc::clone(&site.raw).queue()?, 0, &values)?;
             signature.constants = memory.address();
@@ -60,7 +57,7 @@ impl Kernel {
         }
         Ok(Self(Arc::new(Built {
             symbol: symbol.to_owned(),
-            limits: Limits::new(pick.map(|pick| &*pick.facts), &own, &*raw, device),
+            limits: Limits::new(pick.map(|pick| &*pick.interface), &own, &*raw, device),
             raw,
             offset_twin: OnceLock::new(),
             signature,
@@ -120,11 +117,10 @@ impl Kernel {
     fn offset_twin(&self) -> Result<Option<&dyn RawKernel>> {
         let find = || {
             let name = format!("{}{OFFSET_SUFFIX}", self.symbol());
-            let Some(image) = self.image() else { return Ok(None) };
-            if image
-                .located(image.image().symbols())?
-                .is_some_and(|code| code.kernel(&name).is_none())
-            {
+            let Some(Pick { interface, fit, .. }) = self.0.program.plan.root() else {
+                return Ok(None);
+            };
+            if fit.code(interface).next().is_some_and(|code| code.kernel(&name).is_none()) {
                 return Ok(None);
             }
             Arc::clone(&self.0.program.raw).kernel(&name).map(Some)

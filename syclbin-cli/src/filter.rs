@@ -3,10 +3,10 @@
 use std::iter;
 
 use indexmap::IndexSet;
-use syclbin::bundle::BundleId;
+use syclbin::fit::{CodeFilter, Match};
+use syclbin::interface::MemberInfo;
 use syclbin::names::{display_name, is_named};
-use syclbin::payload::PayloadKind;
-use syclbin::target::{Arch, Family};
+use syclbin::target::Arch;
 use syclbin::{Container, Format, Image, ImageId};
 
 use crate::facts::{Damage, Facts};
@@ -24,6 +24,9 @@ pub(crate) struct Filter {
     /// Only images that hold this kernel
     #[arg(long, value_name = "NAME")]
     pub(crate) kernel: Vec<String>,
+    /// Whether members are wanted, and not whole images.
+    #[arg(skip)]
+    pub(crate) by_members: bool,
     /// Only the image with this ID, as `inspect --all` lists it
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub(crate) id: Vec<ImageId>,
@@ -51,14 +54,18 @@ impl Filter {
         } else {
             self.id.iter().map(|&id| with_id(input, id)).collect::<Outcome<_>>()?
         };
-        for (values, matching) in [(&self.arch, for_arch as Matcher), (&self.kernel, with_kernel)] {
+        let for_arch =
+            |images: &[Image<'a>], name: &str| for_arch(images, name, self.by_members, damage);
+        let with_kernel = |images: &[Image<'a>], name: &str| with_kernel(images, name, damage);
+        for (values, matching) in
+            [(&self.arch, &for_arch as &Matcher<'_, 'a>), (&self.kernel, &with_kernel)]
+        {
             if values.is_empty() {
                 continue;
             }
             let mut passed = Vec::new();
             for value in values {
-                passed
-                    .extend(matching(&images, value, damage).map_err(|problem| input.no(problem))?);
+                passed.extend(matching(&images, value).map_err(|problem| input.no(problem))?);
             }
             images = passed;
         }
@@ -66,9 +73,31 @@ impl Filter {
         images.dedup_by_key(|image| image.id());
         Ok(images)
     }
+
+    /// The positions of the members of an image that pass.
+    pub(crate) fn members(&self, facts: &Facts<'_>) -> Vec<usize> {
+        let (interface, target) = (facts.interface(), facts.target());
+        let matches = |name: &String, (member, archs): (&MemberInfo, &[Arch])| {
+            // The image's own kind stands for all its members, and its target for those of code.
+            let filter = CodeFilter::new(name);
+            let target =
+                target.as_ref().filter(|_| !facts.kind.has_members() || !member.is_portable());
+            let of_image = || filter.matches(facts.kind, &[], None);
+            filter.matches(member.kind, archs, target).or_else(of_image)
+        };
+        let best = |name| facts.members().filter_map(|member| matches(name, member)).min();
+        let best = Vec::from_iter(self.arch.iter().filter_map(|name| Some((name, best(name)?))));
+        let passes = |&(_, member): &(usize, (&MemberInfo, &[Arch]))| {
+            let is_wanted = |kernel: &&str| self.kernel.iter().any(|name| is_named(kernel, name));
+            (self.arch.is_empty()
+                || best.iter().any(|&(name, best)| matches(name, member) == Some(best)))
+                && (self.kernel.is_empty() || interface.kernels_in(member.0).iter().any(is_wanted))
+        };
+        facts.members().enumerate().filter(passes).map(|(position, _)| position).collect()
+    }
 }
 
-type Matcher = for<'a> fn(&[Image<'a>], &str, &Damage) -> Result<Vec<Image<'a>>, String>;
+type Matcher<'f, 'a> = dyn Fn(&[Image<'a>], &str) -> Result<Vec<Image<'a>>, String> + 'f;
 
 fn with_id(input: &Input, id: ImageId) -> Result<Image<'_>, Failure> {
     input.binary.image(id).ok_or_else(|| {
@@ -82,16 +111,23 @@ fn with_id(input: &Input, id: ImageId) -> Result<Image<'_>, Failure> {
 fn for_arch<'a>(
     images: &[Image<'a>],
     name: &str,
+    by_members: bool,
     damage: &Damage,
 ) -> Result<Vec<Image<'a>>, String> {
-    let request = Request::new(name);
+    let request = CodeFilter::new(name);
     let (mut exact, mut generic, mut there) = (Vec::new(), Vec::new(), IndexSet::new());
     for &image in images {
         let facts = Facts::read(image, damage);
-        if request.names(&facts) {
-            exact.push(image);
-        } else if request.is_served_by(&facts) {
-            generic.push(image);
+        // A kind of code also finds the archives and fatbins that have such a member.
+        let by_member = || {
+            let members = facts.kind.has_members().then(|| facts.members()).into_iter().flatten();
+            members.filter_map(|(member, _)| request.matches(member.kind, &[], None)).min()
+        };
+        let whole = request.matches(facts.kind, &facts.archs, facts.target().as_ref());
+        match whole.or_else(|| by_members.then(by_member)?) {
+            Some(Match::Exact) => exact.push(image),
+            Some(Match::General) => generic.push(image),
+            None => {}
         }
         there.extend(facts.audience());
     }
@@ -103,46 +139,6 @@ fn for_arch<'a>(
         return Err(format!("no image is for {name}; there is code for: {there}"));
     }
     Ok(exact)
-}
-
-/// A value of `--arch`: an architecture, a target, a kind of code, or a bundle ID that has one.
-struct Request<'a> {
-    name: &'a str,
-    arch: Option<Arch>,
-}
-
-impl<'a> Request<'a> {
-    fn new(text: &'a str) -> Self {
-        let id = BundleId::parse(text)
-            .ok()
-            .filter(|id| Family::of_triple(id.triple()).is_some() || id.kind() == "sycl");
-        let name = id.and_then(|id| id.target_id().or(id.triple().split('-').next()));
-        let name = name.unwrap_or(text);
-        Self { name, arch: Arch::from_label(name) }
-    }
-
-    fn names(&self, facts: &Facts<'_>) -> bool {
-        let is_wanted = |arch: &Arch| self.arch.as_ref().is_some_and(|wanted| arch.matches(wanted));
-        let is_name = |other: &str| !other.is_empty() && other.eq_ignore_ascii_case(self.name);
-        facts.archs.iter().any(is_wanted)
-            || is_name(facts.short_target())
-            || facts.labels.target.as_deref().is_some_and(is_name)
-            || is_name(facts.kind.name())
-            || facts.kind == PayloadKind::Spirv
-                && facts.labels.target.is_none()
-                && is_name("spir64")
-    }
-
-    /// Whether the image names only the series of the architecture, or only its triple.
-    fn is_served_by(&self, facts: &Facts<'_>) -> bool {
-        let Some(wanted) = self.arch.as_ref().filter(|wanted| wanted.family().is_some()) else {
-            return false;
-        };
-        match &facts.archs[..] {
-            [] => Family::of_triple(facts.short_target()) == wanted.family(),
-            archs => archs.iter().any(|series| wanted.matches(series)),
-        }
-    }
 }
 
 /// The container whose images are alternatives to one another. Sections and the OffloadBinaries

@@ -69,11 +69,10 @@ impl Input {
         name(&self.path)
     }
 
-    /// Learns on all cores what the compressed images are, ahead of a report that asks each.
+    /// Reads the code of all images on all cores, ahead of a report that asks each.
     pub(crate) fn identify_images(&self) {
-        let compressed: Vec<Image<'_>> =
-            self.binary.distinct_images().filter(Image::is_compressed).collect();
-        let Ok(_) = parallel::try_map(&compressed, |image| Ok::<_, Infallible>(image.kind()));
+        let images: Vec<Image<'_>> = self.binary.distinct_images().collect();
+        let Ok(_) = parallel::try_map(&images, |image| Ok::<_, Infallible>(image.members()));
     }
 
     /// The failure for something that is wrong with this file.

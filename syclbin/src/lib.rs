@@ -29,7 +29,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | See what any file holds | [`Binary`] and [`Image`], then [`properties`], [`payload`] and [`target`] |
+//! | See what any file holds | [`Binary`] and [`Image`], then [`interface`], [`properties`], [`payload`] and [`target`] |
 //! | Find what is wrong with it | [`Binary::salvage`] and [`validate`] |
 //! | Measure or compare files | [`size`] and [`diff`] |
 //! | Make, merge, prune or convert a SYCLBIN | [`edit`] |
@@ -71,12 +71,17 @@ mod elf;
 mod emit;
 mod error;
 mod fingerprint;
+#[doc(hidden)]
+pub mod fit;
 #[cfg(feature = "arbitrary")]
 mod generate;
 #[cfg(feature = "host")]
 mod host;
 mod identical;
+pub mod interface;
 mod limits;
+#[doc(hidden)]
+pub mod link;
 pub mod names;
 pub mod offload;
 pub mod options;

@@ -2,37 +2,38 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use syclbin::interface::SymbolKind;
+
 use super::Contents;
 use crate::backend::lock;
-use crate::file::Role;
 use crate::program::{Program, Programs};
-use crate::select::{Catalog, Constants, Plan, Sources};
+use crate::select::{Constants, Inventory, Plan, Sources};
 use crate::{Device, Result};
 
-/// What has been built from one catalog, on each device.
+/// What has been built from one inventory, on each device.
 pub(super) struct Builds {
-    catalog: Catalog,
+    inventory: Inventory,
     by_device: Mutex<Vec<Arc<Programs>>>,
-    /// The kernels of each of the catalog's sources, once a driver has named them.
+    /// The kernels of each of the inventory's sources, once a driver has named them.
     source_kernels: Vec<OnceLock<Vec<String>>>,
 }
 
 impl Builds {
-    pub(super) fn new(catalog: &Catalog) -> Self {
-        let source_kernels = catalog.sources.iter().map(|_| OnceLock::new()).collect();
-        Self { catalog: catalog.clone(), by_device: Mutex::default(), source_kernels }
+    pub(super) fn new(inventory: &Inventory) -> Self {
+        let source_kernels = inventory.sources.iter().map(|_| OnceLock::new()).collect();
+        Self { inventory: inventory.clone(), by_device: Mutex::default(), source_kernels }
     }
 
     /// These builds, or fresh ones if `constants` sets one of theirs that they left alone.
     pub(super) fn with_constants(self: &Arc<Self>, constants: &Constants) -> Arc<Self> {
         let is_new = |name: &String| {
-            !self.catalog.constants.0.contains_key(name)
-                && !self.catalog.holders(Role::Constant, name).is_empty()
+            !self.inventory.constants.0.contains_key(name)
+                && !self.inventory.holders(SymbolKind::Constant, name).is_empty()
         };
         if !constants.0.keys().any(is_new) {
             return Arc::clone(self);
         }
-        Arc::new(Self::new(&Catalog { constants: constants.clone(), ..self.catalog.clone() }))
+        Arc::new(Self::new(&Inventory { constants: constants.clone(), ..self.inventory.clone() }))
     }
 
     pub(super) fn log(&self) -> String {
@@ -41,8 +42,8 @@ impl Builds {
 
     fn holds(&self, plan: &Plan) -> bool {
         match plan.root() {
-            Some(root) => self.catalog.files.contains(root.image.file()),
-            None => plan.sources.iter().any(|sources| self.catalog.has_sources(sources)),
+            Some(root) => self.inventory.files.contains(root.image.file()),
+            None => plan.sources.iter().any(|sources| self.inventory.has_sources(sources)),
         }
     }
 }
@@ -51,12 +52,12 @@ impl Contents {
     /// The programs on `device` among which this plan's belongs.
     pub(super) fn programs(&self, device: &Device, plan: &Plan) -> Result<Arc<Programs>> {
         let builds = self.builds.iter().find(|builds| builds.holds(plan));
-        let builds = builds.expect("a plan comes from the catalog, which the builds cover");
+        let builds = builds.expect("a plan comes from the inventory, which the builds cover");
         let mut by_device = lock(&builds.by_device);
         if let Some(known) = by_device.iter().find(|programs| programs.site().device == *device) {
             return Ok(Arc::clone(known));
         }
-        let constants = builds.catalog.constants.clone();
+        let constants = builds.inventory.constants.clone();
         let programs = Arc::new(Programs::new(self.context.site(device)?, constants));
         by_device.push(Arc::clone(&programs));
         Ok(programs)
@@ -77,12 +78,12 @@ impl Contents {
     /// Builds the OpenCL C for every device, and learns its kernels.
     pub(super) fn build_sources(&self) -> Result<()> {
         for builds in &self.builds {
-            for (sources, kernels) in builds.catalog.sources.iter().zip(&builds.source_kernels) {
+            for (sources, kernels) in builds.inventory.sources.iter().zip(&builds.source_kernels) {
                 for device in &self.devices {
                     let program = self.source_program(device, sources)?;
                     let mut names = program.raw.kernel_names()?;
                     names.retain(|name| {
-                        !program.plan.picks.iter().any(|pick| pick.has_kernel(name))
+                        !program.plan.picks.iter().any(|pick| pick.interface.has_kernel(name))
                     });
                     kernels.get_or_init(|| names);
                 }
@@ -95,7 +96,7 @@ impl Contents {
     pub(super) fn built_sources(&self) -> impl Iterator<Item = (&Sources, &[String])> {
         let builds = self.builds.iter();
         let all =
-            builds.flat_map(|builds| builds.catalog.sources.iter().zip(&builds.source_kernels));
+            builds.flat_map(|builds| builds.inventory.sources.iter().zip(&builds.source_kernels));
         all.filter_map(|(sources, kernels)| Some((sources, &kernels.get()?[..])))
     }
 

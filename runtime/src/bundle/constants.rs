@@ -1,11 +1,10 @@
 //! Sets specialization constants by name.
 
+use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
 use syclbin::properties::SpecConstant;
 
 use super::{FileState, KernelBundle};
-use crate::file::Role;
-use crate::select::has_spirv_constants;
 use crate::{Error, Result};
 
 impl<S: FileState> KernelBundle<S> {
@@ -15,12 +14,12 @@ impl<S: FileState> KernelBundle<S> {
     /// SPIR-V is compiled with the value. Native code reads it from a hidden argument, and code
     /// that has another value built in is no longer chosen.
     pub fn with_constant(&self, name: &str, value: &[u8]) -> Result<Self> {
-        let mut catalog = self.contents.catalog.clone();
-        let symbol = catalog.resolve(Role::Constant, name, &[])?;
-        for image in catalog.holders(Role::Constant, &symbol) {
-            let facts = image.facts()?;
-            let is_packed = has_spirv_constants(&image, &facts);
-            let layouts = facts.constants.iter().filter(|constant| constant.name == symbol);
+        let mut inventory = self.contents.inventory.clone();
+        let symbol = inventory.resolve(SymbolKind::Constant, name, &[])?;
+        for image in inventory.holders(SymbolKind::Constant, &symbol) {
+            let interface = image.interface();
+            let is_packed = interface.has_spirv_constants();
+            let layouts = interface.constants().iter().filter(|constant| constant.name == symbol);
             let mut lengths = layouts.map(|constant| lengths(constant, is_packed));
             if let Some([.., size]) = lengths.find(|lengths| !lengths.contains(&value.len())) {
                 let (name, given) = (display_name(&symbol), value.len());
@@ -28,8 +27,8 @@ impl<S: FileState> KernelBundle<S> {
                 return Err(Error::Invalid(problem));
             }
         }
-        catalog.constants.0.insert(symbol, value.to_vec());
-        Self::fresh(self.context(), self.devices(), catalog).with_sources_built()
+        inventory.constants.0.insert(symbol, value.to_vec());
+        Self::fresh(self.context(), self.devices(), inventory).with_sources_built()
     }
 }
 

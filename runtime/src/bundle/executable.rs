@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
 
 use super::{Contents, Executable, KernelBundle};
 use crate::backend::lock;
-use crate::file::Role;
 use crate::program::{Program, Variable, check_one_owner};
 use crate::select::{Plan, Planner, refusal};
 use crate::{Context, Device, Error, ImageRef, Kernel, Result};
@@ -56,9 +56,9 @@ impl KernelBundle<Executable> {
             return Err(Error::Invalid("the queue and the bundle have different contexts".into()));
         }
         contents.check_has(device)?;
-        let symbol = contents.catalog.resolve(Role::Global, name, &[])?;
+        let symbol = contents.inventory.resolve(SymbolKind::Global, name, &[])?;
         let mut planner = contents.planner(device);
-        let (picks, mut reasons) = planner.candidates(Role::Global, &symbol);
+        let (picks, mut reasons) = planner.candidates(SymbolKind::Global, &symbol);
         picks
             .iter()
             .try_for_each(|pick| check_one_owner(&symbol, [&picks[0].image, &pick.image]))?;
@@ -111,7 +111,7 @@ impl Contents {
     }
 
     fn make_kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
-        let symbol = self.catalog.resolve(Role::Kernel, name, &self.source_kernels())?;
+        let symbol = self.inventory.resolve(SymbolKind::Kernel, name, &self.source_kernels())?;
         if let Some((sources, _)) = self.built_sources().find(|(_, names)| names.contains(&symbol))
         {
             return Kernel::new(self.source_program(device, sources)?, None, &symbol);
@@ -146,7 +146,7 @@ impl Contents {
                     return Ok((plan, program));
                 }
                 (Err(error @ Error::Build { .. }), Some(root)) => {
-                    planner.exclude(&root.image, "the driver refused it".to_owned());
+                    planner.exclude(&root.image);
                     refused.get_or_insert(error);
                 }
                 (Err(error), _) => return Err(error),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use syclbin::interface::SymbolKind;
 use syclbin::payload::PayloadKind;
 
 use super::{Executable, FileState, KernelBundle};
-use crate::file::Role;
 use crate::select::Sources;
 use crate::{Device, ImageRef, Result};
 
@@ -33,16 +33,17 @@ impl<S: FileState> KernelBundle<S> {
         let contents = &*self.contents;
         let mut chosen: IndexMap<ImageRef, Vec<Device>, RandomState> = IndexMap::default();
         for (device, mut planner) in contents.devices.iter().zip(contents.planners()) {
-            for role in [Role::Kernel, Role::Export] {
-                for name in contents.catalog.names(role) {
-                    let linked = (role == Role::Kernel && S::STATE == Executable::STATE)
+            for kind in [SymbolKind::Kernel, SymbolKind::Export] {
+                for name in contents.inventory.names(kind) {
+                    let linked = (kind == SymbolKind::Kernel && S::STATE == Executable::STATE)
                         .then(|| planner.kernel(name).0)
                         .flatten();
                     let picks = match linked {
                         Some(plan) => plan.picks.clone(),
-                        None => Vec::from_iter(planner.definition(role, name).0),
+                        None => Vec::from_iter(planner.definition(kind, name)),
                     };
-                    for pick in picks.iter().filter(|p| !contents.catalog.hidden.contains(&p.image))
+                    for pick in
+                        picks.iter().filter(|p| !contents.inventory.hidden.contains(&p.image))
                     {
                         let devices = chosen.entry(pick.image.clone()).or_default();
                         if !devices.contains(device) {
@@ -53,7 +54,7 @@ impl<S: FileState> KernelBundle<S> {
             }
         }
         chosen.sort_by_key(|image, _| {
-            (contents.catalog.files.get_index_of(image.file()), image.id())
+            (contents.inventory.files.get_index_of(image.file()), image.id())
         });
         let stored = chosen.into_iter().map(|(image, devices)| (Origin::Stored(image), devices));
         let sources = contents.built_sources().map(|(sources, kernels)| {
@@ -81,7 +82,7 @@ impl<S> DeviceImage<S> {
     /// The symbols of its kernels.
     pub fn kernel_names(&self) -> Vec<String> {
         match &self.origin {
-            Origin::Stored(image) => image.properties().kernel_names().map(str::to_owned).collect(),
+            Origin::Stored(image) => image.interface().kernels().map(str::to_owned).collect(),
             Origin::Sources(_, kernels) => kernels.clone(),
         }
     }

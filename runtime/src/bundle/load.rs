@@ -7,7 +7,7 @@ use syclbin::payload::PayloadKind;
 use syclbin::sycl::State;
 
 use super::{Contents, Executable, FileState, KernelBundle, Source};
-use crate::select::{Catalog, Reason, Text, refusal};
+use crate::select::{Inventory, Reason, Text, refusal};
 use crate::{CodeFile, Context, Error, Result};
 
 impl<S: FileState> KernelBundle<S> {
@@ -26,7 +26,7 @@ impl<S: FileState> KernelBundle<S> {
             return Err(Error::StateMismatch { file, found, wanted: S::STATE });
         }
         let bundle =
-            Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(file)));
+            Self::fresh(context, context.devices(), Inventory::of(std::slice::from_ref(file)));
         bundle.contents.check_any_kernel_suits(file).map(|()| bundle)
     }
 }
@@ -36,7 +36,7 @@ impl KernelBundle<Executable> {
     /// [`link`](KernelBundle::link), it finds fault with a kernel only when that is asked for.
     pub fn from_files(context: &Context, files: &[CodeFile]) -> Result<Self> {
         files.iter().try_for_each(|file| state_of(file).map(drop))?;
-        Ok(Self::fresh(context, context.devices(), Catalog::of(files)))
+        Ok(Self::fresh(context, context.devices(), Inventory::of(files)))
     }
 }
 
@@ -54,8 +54,8 @@ impl KernelBundle<Source> {
     /// OpenCL C, with options for the driver's compiler.
     pub fn opencl_c(context: &Context, source: impl Into<String>, options: &str) -> Self {
         let text = Arc::new(Text { source: source.into(), options: options.to_owned() });
-        let catalog = Catalog { sources: vec![Arc::from([text])], ..Catalog::default() };
-        Self::fresh(context, context.devices(), catalog)
+        let inventory = Inventory { sources: vec![Arc::from([text])], ..Inventory::default() };
+        Self::fresh(context, context.devices(), inventory)
     }
 
     /// A SPIR-V module, with options for the driver's compiler.
@@ -69,7 +69,7 @@ impl KernelBundle<Source> {
         }
         let file = CodeFile::with_options("the SPIR-V source".into(), module, options.to_owned())?;
         let bundle =
-            Self::fresh(context, context.devices(), Catalog::of(std::slice::from_ref(&file)));
+            Self::fresh(context, context.devices(), Inventory::of(std::slice::from_ref(&file)));
         bundle.contents.check_any_kernel_suits(&file).map(|()| bundle)
     }
 }
@@ -80,7 +80,8 @@ impl Contents {
         let mut planners = self.planners();
         let mut reasons: Vec<Reason> = Vec::new();
         for image in file.images() {
-            if image.facts().is_ok_and(|facts| !facts.has_kernels) {
+            let interface = image.interface();
+            if interface.kernels().next().is_none() && interface.damage().next().is_none() {
                 continue;
             }
             for planner in &mut planners {

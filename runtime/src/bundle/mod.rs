@@ -18,10 +18,10 @@ use foldhash::{HashMap, HashSet};
 pub use image::{DeviceImage, NativeCode};
 pub use state::{Executable, FileState, Input, Object, Source};
 use syclbin::Image;
+use syclbin::interface::SymbolKind;
 
 use crate::device::distinct;
-use crate::file::Role;
-use crate::select::{Catalog, Planner};
+use crate::select::{Inventory, Planner};
 use crate::{Context, Device, Error, Kernel, Result};
 
 /// Device code for some devices of a context, in the state `S`.
@@ -42,7 +42,7 @@ pub struct KernelBundle<S> {
 struct Contents {
     context: Context,
     devices: Vec<Device>,
-    catalog: Catalog,
+    inventory: Inventory,
     /// One for each bundle that was joined into this one. Filtered bundles share them.
     builds: Vec<Arc<Builds>>,
     /// By device and the name that was asked for.
@@ -51,19 +51,19 @@ struct Contents {
 
 impl<S> KernelBundle<S> {
     /// A bundle of which nothing has been built.
-    fn fresh(context: &Context, devices: &[Device], catalog: Catalog) -> Self {
-        let builds = vec![Arc::new(Builds::new(&catalog))];
-        Self::assemble(context, devices, catalog, builds)
+    fn fresh(context: &Context, devices: &[Device], inventory: Inventory) -> Self {
+        let builds = vec![Arc::new(Builds::new(&inventory))];
+        Self::assemble(context, devices, inventory, builds)
     }
 
     fn assemble(
         context: &Context,
         devices: &[Device],
-        catalog: Catalog,
+        inventory: Inventory,
         builds: Vec<Arc<Builds>>,
     ) -> Self {
         let (context, devices) = (context.clone(), devices.to_vec());
-        let contents = Contents { context, devices, catalog, builds, kernels: Mutex::default() };
+        let contents = Contents { context, devices, inventory, builds, kernels: Mutex::default() };
         Self { contents: Arc::new(contents), state: PhantomData }
     }
 
@@ -83,9 +83,9 @@ impl<S> KernelBundle<S> {
             return Err(Error::Invalid("a bundle needs at least one device".to_owned()));
         }
         devices.iter().try_for_each(|device| self.contents.check_has(device))?;
-        let Contents { context, catalog, builds, .. } = &*self.contents;
+        let Contents { context, inventory, builds, .. } = &*self.contents;
         let devices = distinct(devices.iter().cloned());
-        Ok(Self::assemble(context, &devices, catalog.clone(), builds.clone()))
+        Ok(Self::assemble(context, &devices, inventory.clone(), builds.clone()))
     }
 }
 
@@ -95,9 +95,11 @@ impl<S: FileState> KernelBundle<S> {
         let contents = &*self.contents;
         let mut planners = contents.planners();
         let mut suits = |name: &&str| {
-            planners.iter_mut().any(|planner| planner.definition(Role::Kernel, name).0.is_some())
+            planners
+                .iter_mut()
+                .any(|planner| planner.definition(SymbolKind::Kernel, name).is_some())
         };
-        let listed = contents.catalog.names(Role::Kernel).into_iter().filter(&mut suits);
+        let listed = contents.inventory.names(SymbolKind::Kernel).into_iter().filter(&mut suits);
         listed.map(str::to_owned).chain(contents.source_kernels()).collect()
     }
 
@@ -105,8 +107,8 @@ impl<S: FileState> KernelBundle<S> {
     pub fn has_kernel(&self, name: &str) -> bool {
         let contents = &*self.contents;
         let from_source = contents.source_kernels();
-        contents.catalog.resolve(Role::Kernel, name, &from_source).is_ok_and(|symbol| {
-            let suits = |mut planner: Planner<'_>| planner.definition(Role::Kernel, &symbol).0;
+        contents.inventory.resolve(SymbolKind::Kernel, name, &from_source).is_ok_and(|symbol| {
+            let suits = |mut planner: Planner<'_>| planner.definition(SymbolKind::Kernel, &symbol);
             from_source.contains(&symbol)
                 || contents.planners().into_iter().find_map(suits).is_some()
         })
@@ -114,21 +116,21 @@ impl<S: FileState> KernelBundle<S> {
 
     /// The bundle without the images that `keep` refuses. They still serve the others' imports.
     pub fn filter(&self, mut keep: impl FnMut(Image<'_>) -> bool) -> Self {
-        let Contents { context, devices, catalog, builds, .. } = &*self.contents;
-        let mut filtered = catalog.clone();
-        filtered.hidden.extend(catalog.images().filter(|image| !keep(image.image())));
+        let Contents { context, devices, inventory, builds, .. } = &*self.contents;
+        let mut filtered = inventory.clone();
+        filtered.hidden.extend(inventory.images().filter(|image| !keep(image.image())));
         Self::assemble(context, devices, filtered, builds.clone())
     }
 
     /// All the code of `bundles`, which must have the same context and devices. What they have
     /// built stays built, unless it holds a specialization constant that another of them sets.
     pub fn join(bundles: &[&Self]) -> Result<Self> {
-        let (first, catalog) = Self::unite(bundles)?;
+        let (first, inventory) = Self::unite(bundles)?;
         let mut seen = HashSet::default();
         let builds = bundles.iter().flat_map(|bundle| &bundle.contents.builds);
         let builds = builds.filter(|builds| seen.insert(Arc::as_ptr(builds)));
-        let builds = builds.map(|builds| builds.with_constants(&catalog.constants)).collect();
-        Self::assemble(&first.context, &first.devices, catalog, builds).with_sources_built()
+        let builds = builds.map(|builds| builds.with_constants(&inventory.constants)).collect();
+        Self::assemble(&first.context, &first.devices, inventory, builds).with_sources_built()
     }
 
     /// An executable bundle must know the kernels of its OpenCL C.
@@ -139,7 +141,7 @@ impl<S: FileState> KernelBundle<S> {
         Ok(self)
     }
 
-    fn unite<'a>(bundles: &[&'a Self]) -> Result<(&'a Contents, Catalog)> {
+    fn unite<'a>(bundles: &[&'a Self]) -> Result<(&'a Contents, Inventory)> {
         let invalid = |problem: &str| Error::Invalid(problem.to_owned());
         let first = bundles.first().ok_or_else(|| invalid("there are no bundles to combine"))?;
         let has_all = |a: &Self, b: &Self| b.devices().iter().all(|d| a.devices().contains(d));
@@ -151,14 +153,14 @@ impl<S: FileState> KernelBundle<S> {
                 return Err(invalid("bundles for different devices cannot be combined"));
             }
         }
-        let catalogs: Vec<&Catalog> = bundles.iter().map(|b| &b.contents.catalog).collect();
-        Ok((&first.contents, Catalog::unite(&catalogs)?))
+        let inventories: Vec<&Inventory> = bundles.iter().map(|b| &b.contents.inventory).collect();
+        Ok((&first.contents, Inventory::unite(&inventories)?))
     }
 }
 
 impl Contents {
     fn planner<'a>(&'a self, device: &'a Device) -> Planner<'a> {
-        Planner::new(&self.catalog, device.info())
+        Planner::new(&self.inventory, device.info())
     }
 
     fn planners(&self) -> Vec<Planner<'_>> {
@@ -182,7 +184,7 @@ impl<S> Clone for KernelBundle<S> {
 impl<S> fmt::Debug for KernelBundle<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KernelBundle")
-            .field("files", &self.contents.catalog.files)
+            .field("files", &self.contents.inventory.files)
             .field("devices", &self.devices())
             .finish_non_exhaustive()
     }

@@ -3,12 +3,12 @@
 use foldhash::HashSet;
 use syclbin::Release;
 use syclbin::edit::{Draft, Part};
+use syclbin::interface::{Interface, SymbolKind};
 use syclbin::properties::{ByteArray, InvalidName, PropertySets, sets};
 use syclbin::sycl::State;
 
 use super::{Contents, FileState, KernelBundle};
 use crate::backend::Format;
-use crate::file::{Facts, Role};
 use crate::program::{Program, check_one_owner};
 use crate::select::{Constants, Pick, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
@@ -17,7 +17,7 @@ impl<S: FileState> KernelBundle<S> {
     /// The bundle as a SYCLBIN of the same state, for its first file's release; see
     /// [`draft`](Self::draft).
     pub fn to_syclbin(&self) -> Result<Vec<u8>> {
-        let first = self.contents.catalog.files.first();
+        let first = self.contents.inventory.files.first();
         let release: Release = first.and_then(|file| file.binary().release()).unwrap_or_default();
         let (draft, mut bytes) = (self.draft()?, Vec::new());
         draft.write_for(draft.release_like(release), &mut bytes)?;
@@ -31,12 +31,12 @@ impl<S: FileState> KernelBundle<S> {
     /// Kernels that share virtual functions, or that link IR with native code, gain none.
     pub fn draft(&self) -> Result<Draft<'_>> {
         let contents = &*self.contents;
-        if S::STATE != State::Executable && !contents.catalog.sources.is_empty() {
+        if S::STATE != State::Executable && !contents.inventory.sources.is_empty() {
             let problem = "a SYCLBIN cannot hold OpenCL C; link the bundle before saving it";
             return Err(Error::Invalid(problem.to_owned()));
         }
         contents.check_globals_stay_apart()?;
-        let files = contents.catalog.files.iter();
+        let files = contents.inventory.files.iter();
         let stored = files.map(|file| Ok((file.name(), contents.stored_parts(file, S::STATE)?)));
         let mut draft = Draft::merge(stored.collect::<Result<Vec<_>>>()?)?;
         draft.set_state(S::STATE);
@@ -56,8 +56,8 @@ impl Contents {
     /// In one file, two static globals of one name would become one variable.
     fn check_globals_stay_apart(&self) -> Result<()> {
         for mut planner in self.planners() {
-            for name in self.catalog.names(Role::Global) {
-                let (picks, _) = planner.candidates(Role::Global, name);
+            for name in self.inventory.names(SymbolKind::Global) {
+                let (picks, _) = planner.candidates(SymbolKind::Global, name);
                 picks
                     .iter()
                     .try_for_each(|p| check_one_owner(name, [&picks[0].image, &p.image]))?;
@@ -69,22 +69,22 @@ impl Contents {
     fn stored_parts<'a>(&self, file: &'a CodeFile, state: State) -> Result<Draft<'a>> {
         let mut draft = Draft::of(file.binary())?;
         draft.set_state(state);
-        let constants = &self.catalog.constants;
-        if constants.0.is_empty() && self.catalog.hidden.is_empty() {
+        let constants = &self.inventory.constants;
+        if constants.0.is_empty() && self.inventory.hidden.is_empty() {
             return Ok(draft);
         }
         for mut part in std::mem::take(draft.parts_mut()) {
             let Some(image) = part.image().map(|image| file.image(image.id())) else { continue };
-            let facts = image.facts()?;
-            let is_hidden = self.catalog.hidden.contains(&image);
-            let serves_others = image.properties().exports().next().is_some()
-                || !facts.virtual_sets_defined.is_empty();
-            if is_hidden && !serves_others || constants.rule_out(&image, &facts) {
+            let interface = image.interface();
+            let is_hidden = self.inventory.hidden.contains(&image);
+            let serves_others = interface.exports().next().is_some()
+                || !interface.virtual_sets_defined().is_empty();
+            if is_hidden && !serves_others || constants.rule_out(&interface) {
                 continue;
             }
             edit(&mut part, |properties| {
                 properties.retain(|set, _| !is_hidden || set != sets::KERNEL_NAMES);
-                record_constants(properties, &facts, constants)
+                record_constants(properties, &interface, constants)
             })?;
             draft.push(part);
         }
@@ -95,8 +95,8 @@ impl Contents {
         let mut planner = self.planner(device);
         let mut done: HashSet<ImageRef> = HashSet::default();
         let mut parts = Vec::new();
-        for name in self.catalog.names(Role::Kernel) {
-            if planner.kernel(name).0.is_none() {
+        for name in self.inventory.names(SymbolKind::Kernel) {
+            if planner.link_kernel(name).0.is_none() {
                 continue;
             }
             let (plan, program) = self.build_kernel(&mut planner, device, name)?;
@@ -122,7 +122,7 @@ impl Contents {
     }
 
     fn built_part(&self, root: &Pick, program: &Program) -> Result<Part<'_>> {
-        let file = self.catalog.files.get(root.image.file()).expect("it came from the catalog");
+        let file = self.inventory.files.get(root.image.file()).expect("it came from the inventory");
         let image = file.binary().image(root.image.id()).expect("it came from this file");
         let code = program.native_code(Some(&root.image))?.to_vec();
         let mut part =
@@ -130,7 +130,7 @@ impl Contents {
         edit(&mut part, |properties| {
             properties.retain(|set, _| set != sets::IMPORTS && set != sets::EXPORTS);
             for linked in &program.plan.picks {
-                let own = linked.image.properties();
+                let own = linked.interface.properties();
                 let is_global = |(set, property): &(&str, &syclbin::properties::Property<'_>)| {
                     *set == sets::DEVICE_GLOBALS || property.key().ends_with("@global_id_mapping")
                 };
@@ -142,10 +142,10 @@ impl Contents {
                     )?;
                 }
             }
-            if root.fit.format == Format::Spirv && !root.facts.constants.is_empty() {
+            if root.fit.format == Format::Spirv && !root.interface.constants().is_empty() {
                 properties.insert(sets::MISC, "specConstsReplacedWithDefault", 1)?;
             }
-            record_constants(properties, &root.facts, &program.constants)
+            record_constants(properties, &root.interface, &program.constants)
         })?;
         Ok(part)
     }
@@ -153,18 +153,19 @@ impl Contents {
 
 /// Whether the driver compiles it into one binary that the first image's properties describe.
 fn stands_alone_once_built(plan: &Plan) -> bool {
-    let is_plain = |pick: &Pick| pick.fit.is_jit() && pick.facts.virtual_sets().next().is_none();
+    let is_plain =
+        |pick: &Pick| pick.fit.is_jit() && pick.interface.virtual_sets().next().is_none();
     plan.picks.iter().all(|pick| is_plain(pick))
-        && plan.picks.iter().skip(1).all(|pick| pick.facts.constants.is_empty())
+        && plan.picks.iter().skip(1).all(|pick| pick.interface.constants().is_empty())
 }
 
 fn record_constants(
     properties: &mut PropertySets<'_>,
-    facts: &Facts,
+    interface: &Interface<'_>,
     constants: &Constants,
 ) -> Result<(), InvalidName> {
-    let values = constants.laid_out(facts);
-    if values == facts.constant_values {
+    let values = constants.laid_out(interface);
+    if values == interface.constant_values() {
         return Ok(());
     }
     properties.insert(sets::SPEC_SET_VALUES, "all", ByteArray::new(&values))

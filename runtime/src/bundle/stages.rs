@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
 
 use super::{Contents, Executable, Input, KernelBundle, Object, Source};
-use crate::file::Role;
 use crate::select::refusal;
 use crate::{Error, Result};
 
 impl<S> KernelBundle<S> {
     fn advanced<Next>(&self) -> KernelBundle<Next> {
-        KernelBundle::fresh(self.context(), self.devices(), self.contents.catalog.clone())
+        KernelBundle::fresh(self.context(), self.devices(), self.contents.inventory.clone())
     }
 }
 
@@ -28,7 +28,7 @@ impl KernelBundle<Source> {
         let contents = &*built.contents;
         contents.build_sources()?;
         for device in &contents.devices {
-            for image in contents.catalog.images() {
+            for image in contents.inventory.images() {
                 contents.program(device, &contents.plan_of(device, &image)?)?;
             }
         }
@@ -55,12 +55,12 @@ impl KernelBundle<Object> {
     /// A kernel imports a function that none of them exports, two of them define one kernel or
     /// imported function differently, or OpenCL C among them does not build.
     pub fn link(objects: &[&Self]) -> Result<KernelBundle<Executable>> {
-        let (first, mut catalog) = Self::unite(objects)?;
-        if catalog.sources.len() > 1 {
-            let texts = catalog.sources.iter().flat_map(|sources| sources.iter().cloned());
-            catalog.sources = vec![Arc::from_iter(texts)];
+        let (first, mut inventory) = Self::unite(objects)?;
+        if inventory.sources.len() > 1 {
+            let texts = inventory.sources.iter().flat_map(|sources| sources.iter().cloned());
+            inventory.sources = vec![Arc::from_iter(texts)];
         }
-        let linked = KernelBundle::fresh(&first.context, &first.devices, catalog);
+        let linked = KernelBundle::fresh(&first.context, &first.devices, inventory);
         linked.contents.check_symbols()?;
         linked.contents.build_sources()?;
         Ok(linked)
@@ -72,7 +72,8 @@ impl Contents {
     fn check_symbols(&self) -> Result<()> {
         let mut planners = self.planners();
         for name in self.kernels_at_risk() {
-            let chosen: Vec<_> = planners.iter_mut().map(|planner| planner.kernel(&name)).collect();
+            let chosen: Vec<_> =
+                planners.iter_mut().map(|planner| planner.link_kernel(&name)).collect();
             if chosen.iter().any(|(plan, _)| plan.is_some()) {
                 continue;
             }
@@ -89,12 +90,13 @@ impl Contents {
     /// The kernels that import something, or that several files hold. No other image is decoded.
     fn kernels_at_risk(&self) -> Vec<String> {
         let mut names = Vec::new();
-        for image in self.catalog.images().filter(|image| image.lists_imports()) {
-            names.extend(image.properties().kernel_names().map(str::to_owned));
+        for image in self.inventory.images().filter(|image| image.image().may_import()) {
+            names.extend(image.interface().kernels().map(str::to_owned));
         }
-        if self.catalog.files.len() > 1 {
-            let is_shared = |name: &&str| self.catalog.holders(Role::Kernel, name).len() > 1;
-            let all = self.catalog.names(Role::Kernel).into_iter();
+        if self.inventory.files.len() > 1 {
+            let is_shared =
+                |name: &&str| self.inventory.holders(SymbolKind::Kernel, name).len() > 1;
+            let all = self.inventory.names(SymbolKind::Kernel).into_iter();
             names.extend(all.filter(is_shared).map(str::to_owned));
         }
         names

@@ -1,20 +1,14 @@
 //! Files of device code, opened once and shared by selection and bundles.
 
-mod facts;
-mod index;
-
 use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
-pub(crate) use facts::Facts;
 use foldhash::HashMap;
-use index::Index;
-pub(crate) use index::Role;
 use memmap2::Mmap;
-use syclbin::properties::{PropertySets, sets};
+use syclbin::interface::{Interface, NameIndex, SymbolKind};
 use syclbin::sycl::State;
 use syclbin::{Binary, Image, ImageId};
 
@@ -32,9 +26,8 @@ struct Shared {
     binary: Binary<'static>,
     /// The compiler options of a source bundle.
     options: String,
-    facts: Mutex<HashMap<ImageId, Result<Arc<Facts>>>>,
-    properties: Mutex<HashMap<ImageId, Arc<PropertySets<'static>>>>,
-    index: Index,
+    interfaces: Mutex<HashMap<ImageId, Arc<Interface<'static>>>>,
+    index: NameIndex,
 }
 
 impl CodeFile {
@@ -74,8 +67,8 @@ impl CodeFile {
     }
 
     fn assemble(name: String, binary: Binary<'static>, options: String) -> Self {
-        let (facts, properties, index) = Default::default();
-        Self(Arc::new(Shared { name, binary, options, facts, properties, index }))
+        let (interfaces, index) = Default::default();
+        Self(Arc::new(Shared { name, binary, options, interfaces, index }))
     }
 
     /// Its path, or the name that it was given.
@@ -103,6 +96,17 @@ impl CodeFile {
 
     pub(crate) fn image(&self, id: ImageId) -> ImageRef {
         ImageRef { file: self.clone(), id }
+    }
+
+    /// The images that list `name`, in file order.
+    pub(crate) fn holders(&self, kind: SymbolKind, name: &str) -> Vec<ImageRef> {
+        let holders = self.0.index.holders(self.binary(), kind, name);
+        holders.into_iter().map(|id| self.image(id)).collect()
+    }
+
+    /// Every name of this kind that its images list, in file order.
+    pub(crate) fn names(&self, kind: SymbolKind) -> impl Iterator<Item = &str> {
+        self.0.index.names(self.binary(), kind)
     }
 
     pub(crate) fn unreadable(&self, cause: syclbin::Error) -> Error {
@@ -153,24 +157,10 @@ impl ImageRef {
         self.file.binary().image(self.id).expect("the ID came from this file")
     }
 
-    pub(crate) fn facts(&self) -> Result<Arc<Facts>> {
-        let read = || self.located(Facts::read(self.image())).map(Arc::new);
-        lock(&self.file.0.facts).entry(self.id).or_insert_with(read).clone()
-    }
-
-    /// All of its properties; none if they are damaged, which [`facts`](Self::facts) reports.
-    pub(crate) fn properties(&self) -> Arc<PropertySets<'static>> {
-        let read = || facts::properties(self.image()).unwrap_or_default().0.into_owned().into();
-        Arc::clone(lock(&self.file.0.properties).entry(self.id).or_insert_with(read))
-    }
-
-    /// A cheap test before decoding: a set that has entries is followed by a key.
-    pub(crate) fn lists_imports(&self) -> bool {
-        let (text, header) = (self.image().property_text().text(), sets::IMPORTS.as_bytes());
-        let after = |start: usize| {
-            text[start + header.len()..].iter().skip(1).find(|byte| !byte.is_ascii_whitespace())
-        };
-        memchr::memmem::find_iter(text, header).filter_map(after).any(|&next| next != b'[')
+    /// What it defines and needs, as far as that can be read.
+    pub(crate) fn interface(&self) -> Arc<Interface<'static>> {
+        let read = || Arc::new(self.image().salvage_interface().into_owned());
+        Arc::clone(lock(&self.file.0.interfaces).entry(self.id).or_insert_with(read))
     }
 
     pub(crate) fn code(&self) -> Result<&[u8]> {

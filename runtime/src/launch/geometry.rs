@@ -1,10 +1,10 @@
 //! Checks a launch's ranges, and finds a work-group size where the driver will not.
 
+use syclbin::interface::Interface;
 use syclbin::properties::KernelLimits;
 
 use super::{Launch, Range};
 use crate::backend::{RawKernel, RawLaunch};
-use crate::file::Facts;
 use crate::{Backend, DeviceInfo};
 
 /// The work-groups that one kernel takes on one device. Sizes are in backend order.
@@ -18,13 +18,13 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(crate) fn new(
-        facts: Option<&Facts>,
+        image: Option<&Interface<'_>>,
         own: &KernelLimits,
         kernel: &dyn RawKernel,
         device: &DeviceInfo,
     ) -> Self {
         let narrow = |sizes: [u64; 3]| sizes.map(|size| size.try_into().unwrap_or(usize::MAX));
-        let needs = facts.map(|facts| &facts.requirements);
+        let needs = image.map(Interface::requirements);
         let stated = own.work_group_size.or(needs.and_then(|needs| needs.work_group_size));
         let required = stated.map(narrow).or(kernel.required_work_group_size());
         let dimensions = own.dimensions.or(needs.and_then(|needs| needs.dimensions));

@@ -78,13 +78,15 @@ impl Programs {
         variables::check_agree(plan)?;
         let device = self.site.device.info();
         let values: Vec<Vec<u8>> =
-            plan.picks.iter().map(|pick| self.constants.laid_out(&pick.facts)).collect();
+            plan.picks.iter().map(|pick| self.constants.laid_out(&pick.interface)).collect();
         let images =
             plan.picks.iter().zip(&values).map(|(pick, values)| unit(pick, values, device));
         let mut units = images.collect::<Result<Vec<Unit<'_>>>>()?;
         let is_spirv = units.iter().all(|unit| unit.format == Format::Spirv);
         let unified;
-        if is_spirv && plan.picks.iter().filter(|pick| !pick.facts.globals.is_empty()).count() > 1 {
+        if is_spirv
+            && plan.picks.iter().filter(|pick| !pick.interface.globals().is_empty()).count() > 1
+        {
             unified = syclbin::payload::spirv::unify_globals(&Vec::from_iter(
                 units.iter().map(|unit| unit.code),
             ));
@@ -129,9 +131,9 @@ fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Uni
         );
     }
     // A driver refuses the id of a leaf that was optimized away, so only changed ones are passed.
-    let defaults = pick.image.located(pick.image.properties().spec_defaults())?.unwrap_or_default();
+    let defaults = pick.interface.constant_defaults();
     let mut constants = Vec::new();
-    for constant in &pick.facts.constants {
+    for constant in pick.interface.constants() {
         for leaf in &constant.leaves {
             let start = constant.offset + leaf.offset;
             let range = start..start + leaf.size;

@@ -19,7 +19,7 @@ pub(super) fn for_spirv(pick: &Pick, device: &DeviceInfo) -> String {
         let labelled = labelled.iter().flat_map(|options| options.split_whitespace());
         // These are addressed to the SYCL runtime, and no driver knows them.
         let labelled = labelled.filter(|option| !option.starts_with("-ftarget-"));
-        labelled.chain(hinted(&pick.facts.hints, device)).collect::<Vec<_>>().join(" ")
+        labelled.chain(hinted(pick.interface.hints(), device)).collect::<Vec<_>>().join(" ")
     });
     let appended = env::var("SYCL_PROGRAM_APPEND_COMPILE_OPTIONS").unwrap_or_default();
     let parts = [&own, pick.image.file().options(), &appended];

@@ -49,7 +49,9 @@ fn identity(holder: &ImageRef, name: &str) -> Identity {
 }
 
 fn globals(plan: &Plan) -> impl Iterator<Item = (&ImageRef, &DeviceGlobal)> {
-    plan.picks.iter().flat_map(|pick| pick.facts.globals.iter().map(|global| (&pick.image, global)))
+    plan.picks
+        .iter()
+        .flat_map(|pick| pick.interface.globals().iter().map(|global| (&pick.image, global)))
 }
 
 /// Fails if `name` means a different variable in each of two images.

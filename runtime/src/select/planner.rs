@@ -1,190 +1,160 @@
-//! The one rule by which an image is chosen, whatever it is wanted for.
+//! Turns the library's choices into plans for one bundle and device.
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use syclbin::fit::Unfit;
+use syclbin::interface::SymbolKind;
+use syclbin::link::{self, Cause, Closure, Linked, Linker};
+use syclbin::names::display_name;
 
-use super::fit::{Form, Unfit, fit, unfit};
-use super::reason::Cause;
-use super::{Catalog, Pick, Plan, Reason, needs};
-use crate::file::{Facts, Role};
-use crate::{CodeFile, DeviceInfo, ImageRef};
+use super::view::View;
+use super::{Inventory, Pick, Plan, Reason, Sources, refusal};
+use crate::{DeviceInfo, Error, ImageRef};
 
-/// Selection for one catalog and device. It remembers what it has judged.
+/// Selection for one inventory and device. It remembers what it has judged.
 pub(crate) struct Planner<'a> {
-    pub(super) catalog: &'a Catalog,
-    pub(super) device: &'a DeviceInfo,
-    picks: HashMap<ImageRef, Result<Arc<Pick>, Cause>>,
-    plans: HashMap<ImageRef, Result<Arc<Plan>, Cause>>,
+    linker: Linker<'static, View<'a>>,
+    /// By the node of the first image.
+    plans: HashMap<usize, Arc<Plan>>,
 }
 
 /// What was chosen, if anything, and why the rest was not.
 type Chosen<T> = (Option<T>, Vec<Reason>);
 
-impl From<Unfit> for Cause {
-    fn from(unfit: Unfit) -> Self {
-        Self::Unfit(unfit.0)
-    }
-}
-
 impl<'a> Planner<'a> {
-    pub(crate) fn new(catalog: &'a Catalog, device: &'a DeviceInfo) -> Self {
-        Self { catalog, device, picks: HashMap::default(), plans: HashMap::default() }
+    pub(crate) fn new(inventory: &'a Inventory, device: &'a DeviceInfo) -> Self {
+        let linker = Linker::new(View::new(inventory, device, false), device.profile.clone());
+        Self { linker, plans: HashMap::default() }
+    }
+
+    fn inventory(&self) -> &'a Inventory {
+        self.linker.images().inventory
     }
 
     /// The image for a kernel, with all that it needs.
     pub(crate) fn kernel(&mut self, symbol: &str) -> Chosen<Arc<Plan>> {
-        self.best(Role::Kernel, symbol, |planner, pick| {
-            planner.admit_kernel(pick, symbol)?;
-            planner.complete(pick)
-        })
+        let (linked, mut reasons) = self.link_kernel(symbol);
+        let plan = linked.map(|linked| self.plan(&linked));
+        (plan.and_then(|plan| plan.map_err(|reason| reasons.push(reason)).ok()), reasons)
+    }
+
+    /// As [`kernel`](Self::kernel), without collecting the images.
+    pub(crate) fn link_kernel(&mut self, symbol: &str) -> Chosen<Linked<'static, ImageRef>> {
+        let holders = self.inventory().holders(SymbolKind::Kernel, symbol);
+        if let Some(images) = in_two_units(symbol, &holders) {
+            let (image, symbol) = (images[0].clone(), symbol.to_owned());
+            return (
+                None,
+                vec![link::Reason { image, cause: Cause::Duplicate { symbol, images } }.into()],
+            );
+        }
+        let (linked, reasons) = self.linker.kernel(symbol, holders);
+        (linked, Reason::in_file_order(reasons))
     }
 
     /// The image for a kernel or function, whether or not its imports can be met yet.
-    pub(crate) fn definition(&mut self, role: Role, symbol: &str) -> Chosen<Arc<Pick>> {
-        self.best(role, symbol, |planner, pick| {
-            if role == Role::Kernel {
-                planner.admit_kernel(pick, symbol)?;
-            }
-            Ok(Arc::clone(pick))
-        })
+    pub(crate) fn definition(&mut self, kind: SymbolKind, symbol: &str) -> Option<Arc<Pick>> {
+        self.linker.definition(kind, symbol).0
     }
 
     /// One given image, with all that it needs.
     pub(crate) fn image(&mut self, image: &ImageRef) -> Result<Arc<Plan>, Reason> {
-        let plan = self.pick(image).and_then(|pick| self.complete(&pick));
-        plan.map_err(|cause| Reason { image: image.clone(), cause })
+        let pick = self.suits(image)?;
+        let linked = self.linker.link(&pick).map_err(|cause| reason(image, cause))?;
+        self.plan(&linked)
     }
 
     /// One given image, whether or not its imports can be met.
     pub(crate) fn suits(&mut self, image: &ImageRef) -> Result<Arc<Pick>, Reason> {
-        self.pick(image).map_err(|cause| Reason { image: image.clone(), cause })
+        Ok(self.linker.judge(image)?)
     }
 
     /// Whether an image suits the device with at least one of its kernels.
     pub(crate) fn check_kernels(&mut self, image: &ImageRef) -> Result<(), Reason> {
-        let pick = self.suits(image)?;
+        let Pick { interface, fit, .. } = &*self.suits(image)?;
         let mut verdict = Ok(());
-        for kernel in pick.image.properties().kernel_names() {
-            verdict = self.admit_kernel(&pick, kernel);
+        for kernel in interface.kernels() {
+            verdict = fit.check_kernel(interface, kernel, self.linker.device());
             if verdict.is_ok() {
                 break;
             }
         }
-        verdict.map_err(|unfit| Reason { image: image.clone(), cause: unfit.into() })
+        verdict.map_err(|unfit| reason(image, unfit.into()))
     }
 
-    /// Turns an image down from now on, such as one that the driver refused.
-    pub(crate) fn exclude(&mut self, image: &ImageRef, why: String) {
-        self.picks.insert(image.clone(), Err(Cause::Unfit(why)));
-        self.plans.clear();
+    /// Turns down from now on an image that the driver refused.
+    pub(crate) fn exclude(&mut self, image: &ImageRef) {
+        self.linker.exclude(image, Unfit::RefusedByDriver);
     }
 
     /// The images that hold a name and suit the device, best first.
-    pub(crate) fn candidates(&mut self, role: Role, name: &str) -> (Vec<Arc<Pick>>, Vec<Reason>) {
-        let (mut picks, mut reasons) = (Vec::new(), Vec::new());
-        for image in self.catalog.holders(role, name) {
-            match self.pick(&image) {
-                Ok(pick) => picks.push(pick),
-                Err(cause) => reasons.push(Reason { image, cause }),
-            }
-        }
-        picks.sort_by(|a, b| a.compare(b));
-        (picks, reasons)
-    }
-
-    /// The best candidate that `accept` takes, unless another file holds a rival as good.
-    pub(super) fn best<T>(
+    pub(crate) fn candidates(
         &mut self,
-        role: Role,
+        kind: SymbolKind,
         name: &str,
-        mut accept: impl FnMut(&mut Self, &Arc<Pick>) -> Result<T, Cause>,
-    ) -> Chosen<T> {
-        let (picks, mut reasons) = self.candidates(role, name);
-        let mut accepted = Vec::new();
-        for pick in picks {
-            match accept(self, &pick) {
-                Ok(found) => accepted.push((pick, found)),
-                Err(cause) => reasons.push(Reason { image: pick.image.clone(), cause }),
+    ) -> (Vec<Arc<Pick>>, Vec<Reason>) {
+        let (picks, reasons) = self.linker.candidates(self.inventory().holders(kind, name));
+        (picks, Reason::in_file_order(reasons))
+    }
+
+    /// OpenCL C, with the images whose functions it mentions.
+    pub(crate) fn sources(&mut self, sources: &Sources) -> Result<Plan, Error> {
+        let plan = self.complete(Closure::default(), vec![Arc::clone(sources)]);
+        let device = &self.linker.images().device.name;
+        let plan = plan.map_err(|reason| refusal("the source", device, &[reason]))?;
+        Ok(Plan { is_for_sources: true, ..plan })
+    }
+
+    fn plan(&mut self, linked: &Linked<'static, ImageRef>) -> Result<Arc<Plan>, Reason> {
+        if let Some(known) = self.plans.get(&linked.node) {
+            return Ok(Arc::clone(known));
+        }
+        let mut closure = Closure::default();
+        self.linker.graph().collect(linked.node, &mut closure);
+        let plan = Arc::new(self.complete(closure, Vec::new())?);
+        self.plans.insert(linked.node, Arc::clone(&plan));
+        Ok(plan)
+    }
+
+    /// Adds the OpenCL C that images import from, and the images that it calls in turn.
+    fn complete(
+        &mut self,
+        mut closure: Closure<'static, ImageRef>,
+        mut sources: Vec<Sources>,
+    ) -> Result<Plan, Reason> {
+        for done in 0.. {
+            for name in std::mem::take(&mut closure.from_source) {
+                if !sources.iter().flat_map(|texts| texts.iter()).any(|text| text.mentions(&name)) {
+                    sources.extend(self.inventory().source_of(&name).cloned());
+                }
+            }
+            let Some(texts) = sources.get(done).cloned() else { break };
+            // Only the driver can tell a call from any other word, so none of them is missing.
+            for word in texts.iter().flat_map(|text| text.identifiers()) {
+                let linked = self.linker.link_for_source(word)?;
+                if let Some(linked) = linked.filter(|_| !closure.defines(SymbolKind::Export, word))
+                {
+                    self.linker.graph().collect(linked.node, &mut closure);
+                }
             }
         }
-        let mut accepted = accepted.into_iter();
-        let Some((winner, found)) = accepted.next() else { return (None, in_file_order(reasons)) };
-        let losers: Vec<Arc<Pick>> = accepted.map(|(loser, _)| loser).collect();
-        let rivals = rival_files(&winner, &losers);
-        let mut clash = None;
-        for loser in &losers {
-            let cause = if rivals.contains(loser.image.file()) && loser.rank() == winner.rank() {
-                let images = [winner.image.clone(), loser.image.clone()];
-                clash.insert(Cause::Duplicate { symbol: name.to_owned(), images }).clone()
-            } else {
-                Cause::Outranked(loser.loses_to(&winner))
-            };
-            reasons.push(Reason { image: loser.image.clone(), cause });
-        }
-        let found = clash.is_none().then_some(found);
-        reasons.extend(clash.map(|cause| Reason { image: winner.image.clone(), cause }));
-        (found, in_file_order(reasons))
-    }
-
-    fn pick(&mut self, image: &ImageRef) -> Result<Arc<Pick>, Cause> {
-        if let Some(known) = self.picks.get(image) {
-            return known.clone();
-        }
-        let facts = image.facts().map_err(Cause::Unreadable);
-        let pick = facts.and_then(|facts| Ok(Arc::new(self.judge(image, facts)?)));
-        self.picks.insert(image.clone(), pick.clone());
-        pick
-    }
-
-    fn judge(&self, image: &ImageRef, facts: Arc<Facts>) -> Result<Pick, Unfit> {
-        let fit = fit(image, facts.requirements.compile_target.as_ref(), self.device)?;
-        let mut unchecked = needs::of_image(&facts, self.device)?;
-        if fit.form == Form::Unchecked {
-            unchecked.push("the architecture of its native code".to_owned());
-        }
-        if self.catalog.constants.rule_out(image, &facts) {
-            return unfit("other values of its specialization constants are built into it");
-        }
-        Ok(Pick { image: image.clone(), facts, fit, unchecked })
-    }
-
-    fn admit_kernel(&self, pick: &Pick, symbol: &str) -> Result<(), Unfit> {
-        if !pick.facts.has_kernel_limits {
-            return Ok(());
-        }
-        needs::of_kernel(&pick.image.properties().kernel_limits(symbol)?, self.device)
-    }
-
-    fn complete(&mut self, root: &Arc<Pick>) -> Result<Arc<Plan>, Cause> {
-        if let Some(known) = self.plans.get(&root.image) {
-            return known.clone();
-        }
-        let plan = self.link(Plan { picks: vec![Arc::clone(root)], ..Plan::default() });
-        let plan = plan.map(Arc::new);
-        self.plans.insert(root.image.clone(), plan.clone());
-        plan
+        Ok(Plan { picks: closure.images, sources, is_for_sources: false })
     }
 }
 
-/// The files that hold code as good as the winner's, but not that code. What one file holds twice
-/// is its toolchain's doing, and each file brings its own bfloat16 library.
-fn rival_files<'p>(winner: &Pick, losers: &'p [Arc<Pick>]) -> HashSet<&'p CodeFile> {
-    let equals = losers.iter().filter(|loser| {
-        loser.image.file() != winner.image.file()
-            && loser.rank() == winner.rank()
-            && winner.facts.bfloat16.is_none()
-    });
-    let mut files: HashSet<&CodeFile> = equals.clone().map(|loser| loser.image.file()).collect();
-    for copy in equals.filter(|loser| winner.has_code_of(loser)) {
-        files.remove(copy.image.file());
-    }
-    files
+fn reason(image: &ImageRef, cause: Cause<ImageRef>) -> Reason {
+    link::Reason { image: image.clone(), cause }.into()
 }
 
-fn in_file_order(mut reasons: Vec<Reason>) -> Vec<Reason> {
-    reasons.sort_by(|a, b| {
-        (a.image.file().name(), a.image.id()).cmp(&(b.image.file().name(), b.image.id()))
-    });
-    reasons
+/// Two images of one file that mean different kernels by `symbol`, as each has it `static`. The
+/// instances of a template are the same kernel in every unit.
+fn in_two_units(symbol: &str, holders: &[ImageRef]) -> Option<[ImageRef; 2]> {
+    let [first, others @ ..] = holders else { return None };
+    let unit = others.first().and_then(|_| first.image().unit())?;
+    let is_other = |image: &&ImageRef| {
+        image.file() == first.file() && image.image().unit().is_some_and(|other| other != unit)
+    };
+    let other = others.iter().find(is_other).filter(|_| !display_name(symbol).contains('<'))?;
+    Some([first.clone(), other.clone()])
 }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
+use syclbin::interface::Unit;
 use syclbin::names::display_name;
 use syclbin::payload::{Parameter, PayloadKind};
 use syclbin::properties::{Aspect, Role};
 use syclbin::{Image, ImageId};
 
-use crate::facts::{Damage, Facts};
+use crate::facts::{Damage, Facts, audience};
 use crate::filter::{self, Filter};
 use crate::json;
 use crate::outcome::Outcome;
@@ -53,7 +54,7 @@ struct Row<'a> {
     name: Cow<'a, str>,
     symbol: &'a str,
     /// `None` if neither the code nor a mask describes them.
-    arguments: Option<Vec<Argument<'a>>>,
+    arguments: Option<Vec<Argument>>,
     aspects: Vec<Aspect>,
     #[serde(skip)]
     needs: Vec<String>,
@@ -62,14 +63,14 @@ struct Row<'a> {
 }
 
 #[derive(Serialize)]
-struct Argument<'a> {
+struct Argument {
     #[serde(rename = "type")]
-    parameter: Option<&'a Parameter>,
+    parameter: Option<Parameter>,
     eliminated: bool,
     hidden: Option<&'static str>,
 }
 
-/// An image, and the names of what it is for.
+/// An image, and the names of what one of its members is for.
 type Holder<'a> = (Image<'a>, Vec<String>);
 
 /// What is the same for all the kernels of an image.
@@ -82,7 +83,7 @@ struct Described<'a> {
 impl<'a> Described<'a> {
     fn read(image: Image<'a>, damage: &'a Damage) -> Self {
         let facts = Facts::read(image, damage);
-        Self { aspects: facts.requirements().aspects, needs: facts.needs(), facts }
+        Self { aspects: facts.interface().aspects(), needs: facts.needs(), facts }
     }
 }
 
@@ -91,19 +92,32 @@ impl Kernels {
         let input = shell.search(&self.file)?;
         let damage = Damage::of(&input);
         input.identify_images();
-        let images =
-            Filter { arch: self.arch, ..Filter::default() }.choose(shell, &input, &damage)?;
+        let filter = Filter { arch: self.arch, by_members: true, ..Filter::default() };
+        let images = filter.choose(shell, &input, &damage)?;
         let mut holders: Vec<Holder<'_>> = Vec::new();
-        let mut kernels: IndexMap<String, Vec<usize>, RandomState> = IndexMap::default();
+        let mut kernels: IndexMap<(Option<Unit>, String), Vec<usize>, RandomState> =
+            IndexMap::default();
         for &image in &images {
             let facts = Facts::read(image, &damage);
-            for symbol in facts.kernels() {
-                kernels.entry(symbol.to_owned()).or_default().push(holders.len());
+            let (interface, unit) = (facts.interface(), image.unit());
+            let members = Vec::from_iter(facts.members());
+            for (member, archs) in
+                filter.members(&facts).into_iter().map(|position| members[position])
+            {
+                // A kernel that is listed counts even if the code lacks it.
+                let held = if facts.kind.has_members() {
+                    interface.kernels_in(member)
+                } else {
+                    facts.kernels()
+                };
+                for symbol in held {
+                    kernels.entry((unit, symbol.to_owned())).or_default().push(holders.len());
+                }
+                holders.push((image, audience(member.kind, archs)));
             }
-            holders.push((image, facts.audience()));
         }
         if let Some(pattern) = self.pattern.as_deref().map(str::to_lowercase) {
-            kernels.retain(|symbol, _| {
+            kernels.retain(|(_, symbol), _| {
                 contains(symbol, &pattern) || contains(&display_name(symbol), &pattern)
             });
             if kernels.is_empty() {
@@ -118,7 +132,7 @@ impl Kernels {
             |held: &[usize]| held.iter().copied().min_by_key(|&index| vagueness(holders[index].0));
         kernels.sort_by_cached_key(|_, held| describer(held));
         let mut current: Option<Described<'_>> = None;
-        let rows = kernels.iter().filter_map(|(symbol, held)| {
+        let rows = kernels.iter().filter_map(|((_, symbol), held)| {
             let image = holders[describer(held)?].0;
             current.take_if(|described| described.facts.image.id() != image.id());
             let described = current.get_or_insert_with(|| Described::read(image, &damage));
@@ -158,12 +172,11 @@ impl<'a> Row<'a> {
         holders: impl Iterator<Item = &'a Holder<'a>> + Clone,
         damage: &Damage,
     ) -> Self {
-        let code =
-            damage.ok(facts.image.symbols()).flatten().and_then(|symbols| symbols.kernel(symbol));
-        let parameters = code.and_then(|code| code.parameters());
-        let arguments = damage.ok(facts.properties.arguments(symbol, parameters)).flatten();
+        let parameters = facts.interface().parameters(symbol);
+        let arguments =
+            damage.ok(facts.interface().properties().arguments(symbol, parameters)).flatten();
         let describe = |argument: syclbin::properties::Argument| Argument {
-            parameter: argument.compiled.and_then(|index| parameters?.get(index)),
+            parameter: argument.compiled.and_then(|index| parameters?.get(index).cloned()),
             eliminated: argument.compiled.is_none(),
             hidden: match argument.role {
                 Role::Scratch => Some("scratch"),
@@ -180,7 +193,9 @@ impl<'a> Row<'a> {
             aspects: aspects.clone(),
             needs: needs.clone(),
             targets: targets.into_iter().collect(),
-            images: holders.map(|(image, _)| image.id()).collect(),
+            images: Vec::from_iter(IndexSet::<_, RandomState>::from_iter(
+                holders.map(|(image, _)| image.id()),
+            )),
         }
     }
 
@@ -190,7 +205,7 @@ impl<'a> Row<'a> {
             fact(shell, "Symbol", self.symbol)?;
         }
         let arguments = self.arguments.iter().flatten().enumerate();
-        let types = arguments.clone().map(|(_, argument)| match argument.parameter {
+        let types = arguments.clone().map(|(_, argument)| match &argument.parameter {
             Some(parameter) => parameter.to_string(),
             None => if argument.eliminated { "_" } else { "?" }.to_owned(),
         });

@@ -9,7 +9,7 @@ use std::str::FromStr;
 use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
 use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
-use crate::payload::{KernelCode, Payload, PayloadKind, Symbols};
+use crate::payload::{Payload, PayloadKind, Symbols};
 use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
 use crate::sycl::{List, State};
 use crate::target::Arch;
@@ -38,7 +38,7 @@ serialize_as_text!(ImageId);
 /// Device code with its labels and properties, borrowed from a [`Binary`].
 #[derive(Clone, Copy)]
 pub struct Image<'a> {
-    binary: &'a Binary<'a>,
+    pub(super) binary: &'a Binary<'a>,
     record: &'a ImageRecord,
 }
 
@@ -109,57 +109,9 @@ impl<'a> Image<'a> {
         self.locate(properties.requirements(self.release()))
     }
 
-    /// The symbols of its kernels: those in its [`properties`](Self::properties), or, for an
-    /// image that has no properties at all, those in its code.
-    pub fn kernel_names<'p>(&self, properties: &'p PropertySets<'_>) -> Result<Vec<&'p str>>
-    where
-        'a: 'p,
-    {
-        let in_code = |code: &'a Symbols| code.kernels().iter().map(KernelCode::name).collect();
-        self.names(properties, properties.kernel_names(), in_code)
-    }
-
-    /// The functions that it needs from other images, found like its [kernels](Self::kernel_names).
-    pub fn imports<'p>(&self, properties: &'p PropertySets<'_>) -> Result<Vec<&'p str>>
-    where
-        'a: 'p,
-    {
-        self.names(properties, properties.imports(), |code| {
-            code.imports().iter().map(String::as_str).collect()
-        })
-    }
-
-    /// The functions that it defines for others, found like its [kernels](Self::kernel_names).
-    pub fn exports<'p>(&self, properties: &'p PropertySets<'_>) -> Result<Vec<&'p str>>
-    where
-        'a: 'p,
-    {
-        self.names(properties, properties.exports(), |code| {
-            code.exports().iter().map(String::as_str).collect()
-        })
-    }
-
-    fn names<'p>(
-        &self,
-        properties: &PropertySets<'_>,
-        listed: impl Iterator<Item = &'p str>,
-        in_code: impl FnOnce(&'a Symbols) -> Vec<&'p str>,
-    ) -> Result<Vec<&'p str>> {
-        if properties.set_names().next().is_some() {
-            return Ok(listed.collect());
-        }
-        let Some(symbols) = self.symbols()? else { return Ok(Vec::new()) };
-        self.admit_sharing(*self.cache().names_size.get_or_init(|| {
-            let others = symbols.exports().iter().chain(symbols.imports()).map(String::as_str);
-            let names = symbols.kernels().iter().map(KernelCode::name).chain(others);
-            names.map(|name| size_of::<&str>() + name.len()).sum()
-        }))?;
-        Ok(in_code(symbols))
-    }
-
     /// Refuses to give every image that shares this code `size` bytes of what the code says, if
     /// that passes the limit. The first image always gets them.
-    fn admit_sharing(&self, size: usize) -> Result<()> {
+    pub(super) fn admit_sharing(&self, size: usize) -> Result<()> {
         let (index, slot) = (&self.binary.index, self.slot());
         let reused = (size as u64).saturating_mul(slot.sharers as u64);
         if reused <= index.limits.reused_size() || index.images[slot.first_image].id == self.id() {
@@ -300,7 +252,7 @@ impl<'a> Image<'a> {
         &self.binary.index.payloads[self.record.payload]
     }
 
-    fn cache(&self) -> &'a PayloadCache {
+    pub(super) fn cache(&self) -> &'a PayloadCache {
         self.slot().cache.get_or_init(Box::default)
     }
 
@@ -314,7 +266,7 @@ impl<'a> Image<'a> {
         result.map_err(|error| self.located(error))
     }
 
-    fn located(&self, error: Error) -> Error {
+    pub(super) fn located(&self, error: Error) -> Error {
         self.container().located(error.within(format_args!("image {}", self.id())))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::{Format, ImageId, Labels};
 use crate::compression::Codec;
 use crate::error::Damage;
+use crate::interface::MemberInfo;
 use crate::payload::{PayloadKind, Symbols};
 use crate::region::Region;
 use crate::sycl::{List, State};
@@ -25,6 +26,8 @@ pub(super) struct Index {
     pub(super) damage: Damage,
     /// What the walk has left, for the code that is read later.
     pub(super) budget: Mutex<Budget>,
+    /// Whether it is a linked file that keeps code for a later device link.
+    pub(super) awaits_device_link: OnceLock<bool>,
     /// How many IDs are taken, those of damaged images included.
     pub(super) ids: usize,
     /// The first ID that the search for unregistered code could give, once it has run.
@@ -110,6 +113,7 @@ pub(super) struct PayloadCache {
     pub(super) expanded: OnceLock<Result<Vec<u8>>>,
     pub(super) identity: OnceLock<Result<Identity>>,
     pub(super) symbols: OnceLock<Result<Option<Symbols>>>,
+    pub(super) members: OnceLock<Arc<[MemberInfo]>>,
     /// The bytes that the names of its symbols take.
     pub(super) names_size: OnceLock<usize>,
 }

@@ -5,6 +5,7 @@ mod expansion;
 mod foreign;
 mod image;
 mod index;
+mod interface;
 mod labels;
 #[cfg(feature = "host")]
 mod search;

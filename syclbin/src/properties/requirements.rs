@@ -37,6 +37,11 @@ impl Requirements {
 }
 
 impl PropertySets<'_> {
+    /// The `compile_target` as it is spelt.
+    pub(crate) fn compile_target_text(&self) -> Option<String> {
+        self.read(sets::REQUIREMENTS, "compile_target", Property::string).ok()?
+    }
+
     /// The device requirements, with aspects numbered as in `release`.
     pub fn requirements(&self, release: Release) -> Result<Requirements> {
         let mut needs = Requirements::default();

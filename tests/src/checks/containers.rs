@@ -83,7 +83,9 @@ fn check_place(binary: &Binary<'_>, image: Image<'_>) {
 fn read_image(image: Image<'_>, errors: &mut Errors) {
     errors.ok(image.labels());
     errors.ok(image.archs());
-    errors.ok(image.symbols());
+    for damage in image.salvage_interface().damage() {
+        errors.ok::<()>(Err(damage.clone()));
+    }
     let kind = errors.ok(image.kind());
     if let Some(payload) = errors.ok(image.payload()) {
         assert_eq!(payload.bytes().len() as u64, image.size());
@@ -93,8 +95,6 @@ fn read_image(image: Image<'_>, errors: &mut Errors) {
         properties::read_views(&sets, errors);
         errors.ok(image.requirements(&sets));
         errors.ok(image.kernel_names(&sets));
-        errors.ok(image.imports(&sets));
-        errors.ok(image.exports(&sets));
     }
 }
 

@@ -61,7 +61,7 @@ fn choose(programs: &[Program; 2], device: &DeviceInfo) -> Outcome {
     for choice in select::choose(&files, device) {
         check_choice(&choice, device);
         let code = |image: &ImageRef| image.image().stored().to_vec();
-        let mut linked = Vec::from_iter(choice.linked.iter().map(code));
+        let mut linked = Vec::from_iter(choice.linked().iter().map(code));
         linked.sort();
         let all = choice.image.iter().map(code).chain(linked).collect();
         assert!(outcome.insert(choice.name, (choice.verdict, all)).is_none());
@@ -77,7 +77,7 @@ fn check_choice(choice: &Choice, device: &DeviceInfo) {
     };
     let properties = chosen.image().properties().expect("sound properties");
     assert!(properties.kernel_names().any(|name| name == choice.name));
-    for image in choice.linked.iter().chain([chosen]).map(ImageRef::image) {
+    for image in choice.linked().iter().chain([chosen]).map(ImageRef::image) {
         let kind = image.kind().expect("sound code");
         assert!(!kind.is_ir() || choice.verdict == Verdict::Jit);
         assert!(kind.family().is_none() || kind.family() == device.arch().and_then(Arch::family));

@@ -76,7 +76,7 @@ fn a_second_definition_is_found_in_any_order() {
 #[test]
 fn exactly_one_bfloat16_library_is_linked() {
     let library = |arch| {
-        let linked = choice(&[open("bf16.syclbin")], arch, "to_bf16").linked;
+        let linked = choice(&[open("bf16.syclbin")], arch, "to_bf16").linked();
         assert_eq!(linked.len(), 1);
         format!(
             "{:?}",
@@ -101,7 +101,7 @@ fn virtual_functions_bring_their_providers_their_other_users_and_their_imports()
         with_set(bare("saxpy_input.syclbin"), uses, "unrelated"),
     ]);
     let mut linked =
-        Vec::from_iter(choice(&[all], "pvc", "iota").linked.iter().map(|i| i.id().to_string()));
+        Vec::from_iter(choice(&[all], "pvc", "iota").linked().iter().map(|i| i.id().to_string()));
     linked.sort();
     assert_eq!(linked, ["1", "2", "3"]);
 }
@@ -134,5 +134,5 @@ fn a_long_cycle_of_imports_is_followed_to_its_end() {
         })
     };
     let files = [file((0..MODULES).map(module))];
-    assert_eq!(choice(&files, "pvc", "iota").linked.len(), MODULES - 1);
+    assert_eq!(choice(&files, "pvc", "iota").linked().len(), MODULES - 1);
 }

@@ -21,7 +21,7 @@ pub(crate) fn code(image: &ImageRef) -> String {
 pub(crate) fn outcome(files: &[CodeFile], arch: &str, kernel: &str) -> String {
     let choice = choice(files, arch, kernel);
     let details: Vec<String> = match &choice.image {
-        Some(image) => [image].into_iter().chain(&choice.linked).map(code).collect(),
+        Some(image) => [image].into_iter().chain(&choice.linked()).map(code).collect(),
         None => choice.reasons.iter().map(ToString::to_string).collect(),
     };
     format!("{}: {}", choice.verdict, details.join("; "))

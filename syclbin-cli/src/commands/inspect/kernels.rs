@@ -4,31 +4,35 @@ use std::cmp::Reverse;
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
+use syclbin::interface::Unit;
 use syclbin::names::{display_name, family};
 
 use crate::table::Table;
 use crate::text;
 
+/// Kernels of one name in different translation units are different kernels.
+type KernelId = (Option<Unit>, String);
+
 /// Each image's kernels. Their table is made once its size is known, as growing it misses the cache.
 #[derive(Default)]
 pub(super) struct Listed {
-    profiles: IndexSet<Profile, RandomState>,
-    symbols: Vec<(String, usize)>,
+    traits: IndexSet<Traits, RandomState>,
+    symbols: Vec<(KernelId, usize)>,
 }
 
 #[derive(Default)]
 pub(super) struct Kernels {
-    symbols: IndexSet<String, RandomState>,
-    profiles: IndexSet<Profile, RandomState>,
-    /// The positions of a kernel and of the profile of an image that holds it.
+    symbols: IndexSet<KernelId, RandomState>,
+    traits: IndexSet<Traits, RandomState>,
+    /// The positions of a kernel and of the traits of some code that holds it.
     holders: Vec<(usize, usize)>,
 }
 
-/// What an image's kernels have in common.
+/// What the kernels of some code have in common.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Profile {
-    /// The position of the image's row in the table of targets.
-    pub(super) group: usize,
+pub(super) struct Traits {
+    /// The position of the code's row in the table of targets; none for kernels without code.
+    pub(super) group: Option<usize>,
     pub(super) audience: Vec<String>,
     pub(super) needs: Vec<String>,
 }
@@ -37,17 +41,17 @@ pub(super) struct Profile {
 const MOST_IN_CELL: usize = 64;
 
 impl Listed {
-    pub(super) fn add(&mut self, symbols: &[&str], profile: Profile) {
-        let (profile, _) = self.profiles.insert_full(profile);
-        self.symbols.extend(symbols.iter().map(|&symbol| (symbol.to_owned(), profile)));
+    pub(super) fn add(&mut self, unit: Option<Unit>, symbols: &[&str], shared: Traits) {
+        let (shared, _) = self.traits.insert_full(shared);
+        self.symbols.extend(symbols.iter().map(|&symbol| ((unit, symbol.to_owned()), shared)));
     }
 
     pub(super) fn into_kernels(self) -> Kernels {
         let mut symbols =
             IndexSet::with_capacity_and_hasher(self.symbols.len(), RandomState::default());
-        let holder = |(symbol, profile)| (symbols.insert_full(symbol).0, profile);
+        let holder = |(symbol, shared)| (symbols.insert_full(symbol).0, shared);
         let holders = self.symbols.into_iter().map(holder).collect();
-        Kernels { symbols, profiles: self.profiles, holders }
+        Kernels { symbols, traits: self.traits, holders }
     }
 }
 
@@ -58,8 +62,9 @@ impl Kernels {
 
     /// How many different kernels each of so many groups has.
     pub(super) fn per_group(&self, groups: usize) -> Vec<usize> {
-        let in_group = |&(kernel, profile): &(usize, usize)| (kernel, self.profiles[profile].group);
-        let mut pairs: Vec<(usize, usize)> = self.holders.iter().map(in_group).collect();
+        let in_group =
+            |&(kernel, shared): &(usize, usize)| Some((kernel, self.traits[shared].group?));
+        let mut pairs: Vec<(usize, usize)> = self.holders.iter().filter_map(in_group).collect();
         pairs.sort_unstable();
         pairs.dedup();
         let mut counts = vec![0; groups];
@@ -75,12 +80,12 @@ impl Kernels {
             members.iter().for_each(|&kernel| row_of[kernel] = Some(position));
         }
         let mut cells: Vec<[IndexSet<&String>; 2]> = vec![Default::default(); rows.len()];
-        for &(kernel, profile) in &self.holders {
-            let (Some(row), profile) = (row_of[kernel], &self.profiles[profile]) else { continue };
-            cells[row][0].extend(profile.audience.iter().take(MOST_IN_CELL));
+        for &(kernel, shared) in &self.holders {
+            let (Some(row), shared) = (row_of[kernel], &self.traits[shared]) else { continue };
+            cells[row][0].extend(shared.audience.iter().take(MOST_IN_CELL));
             // The instances of a template differ in what they need.
             if rows[row].1.len() == 1 {
-                cells[row][1].extend(profile.needs.iter().take(MOST_IN_CELL));
+                cells[row][1].extend(shared.needs.iter().take(MOST_IN_CELL));
             }
         }
         let has_families = rows.iter().any(|(_, members)| members.len() > 1);
@@ -104,17 +109,17 @@ impl Kernels {
     /// and the largest such families are shown.
     fn rows(&self, most: usize) -> Vec<(String, Vec<usize>)> {
         let alone =
-            |kernel: usize| (display_name(&self.symbols[kernel]).into_owned(), vec![kernel]);
+            |kernel: usize| (display_name(&self.symbols[kernel].1).into_owned(), vec![kernel]);
         if self.len() <= most {
             return (0..self.len()).map(alone).collect();
         }
         let mut families: IndexMap<_, Vec<usize>, RandomState> = IndexMap::default();
-        for (kernel, symbol) in self.symbols.iter().enumerate() {
+        for (kernel, (_, symbol)) in self.symbols.iter().enumerate() {
             families.entry(family(symbol)).or_default().push(kernel);
         }
         families.sort_by_key(|_, members| Reverse(members.len()));
         let is_instance = |kernel: usize, family: &str| {
-            let name = display_name(&self.symbols[kernel]);
+            let name = display_name(&self.symbols[kernel].1);
             name.strip_prefix(family).is_none_or(|rest| rest.starts_with('<'))
         };
         let rows = families.into_iter().take(most).map(|(name, members)| match members[..] {

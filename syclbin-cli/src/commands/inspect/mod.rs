@@ -1,4 +1,5 @@
 mod kernels;
+mod row;
 mod summary;
 
 use std::borrow::Cow;
@@ -8,13 +9,12 @@ use std::path::PathBuf;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::Serialize;
-use syclbin::properties::Aspect;
 use syclbin::sycl::State;
-use syclbin::target::Arch;
-use syclbin::{Budget, Format, Image, ImageId, Release, validate};
+use syclbin::{Budget, Format, Release, validate};
 
+use self::row::Row;
 use self::summary::Summary;
-use crate::facts::{Damage, Facts};
+use crate::facts::Damage;
 use crate::input::Input;
 use crate::json;
 use crate::outcome::Outcome;
@@ -55,29 +55,6 @@ struct Report<'a, Rows> {
     heading: Heading<'a>,
     images: Rows,
     errors: &'a Damage,
-}
-
-#[derive(Serialize)]
-struct Row<'a> {
-    id: ImageId,
-    payload: &'static str,
-    target: Option<String>,
-    archs: Vec<Arch>,
-    size: u64,
-    stored_size: usize,
-    compressed: bool,
-    unlinked: bool,
-    location: Vec<&'a str>,
-    producer: Option<String>,
-    compile_options: Option<String>,
-    link_options: Option<String>,
-    kernels: Vec<String>,
-    aspects: Vec<Aspect>,
-    work_group_size: Option<Vec<u64>>,
-    sub_group_size: Option<u32>,
-    imports: Vec<String>,
-    exports: Vec<String>,
-    repeats: Option<ImageId>,
 }
 
 impl Inspect {
@@ -127,37 +104,6 @@ impl<'a> Heading<'a> {
                 state => damage.ok(state).flatten(),
             },
             loads_in: validate::loadable_by(&input.binary),
-        }
-    }
-}
-
-impl<'a> Row<'a> {
-    fn of(image: Image<'a>, in_full: bool, damage: &'a Damage) -> Self {
-        let facts = if in_full { Facts::read(image, damage) } else { Facts::brief(image, damage) };
-        let names = |list: for<'f> fn(&'f Facts<'a>) -> Vec<&'f str>| -> Vec<String> {
-            if in_full { list(&facts).into_iter().map(str::to_owned).collect() } else { Vec::new() }
-        };
-        let needs = facts.requirements();
-        Self {
-            id: image.id(),
-            payload: facts.kind.name(),
-            size: image.size(),
-            stored_size: image.stored().len(),
-            compressed: image.is_compressed(),
-            unlinked: image.is_unlinked(),
-            location: facts.location(),
-            kernels: names(Facts::kernels),
-            imports: names(Facts::imports),
-            exports: names(Facts::exports),
-            work_group_size: needs.sycl_work_group_size(),
-            sub_group_size: needs.sub_group_size,
-            aspects: needs.aspects,
-            archs: facts.archs,
-            target: facts.labels.target,
-            producer: facts.labels.producer,
-            compile_options: facts.labels.compile_options,
-            link_options: facts.labels.link_options,
-            repeats: image.repeats(),
         }
     }
 }

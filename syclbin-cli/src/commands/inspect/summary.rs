@@ -4,14 +4,15 @@ use std::io::{self, Write};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
+use syclbin::interface::MemberInfo;
 use syclbin::names::display_name;
 use syclbin::payload::PayloadKind;
-use syclbin::properties::{Property, sets};
+use syclbin::target::Arch;
 use syclbin::{Format, Image, bundle};
 
-use super::kernels::{Kernels, Listed, Profile};
+use super::kernels::{Kernels, Listed, Traits};
 use super::{Heading, remember};
-use crate::facts::{Damage, Facts};
+use crate::facts::{Damage, Facts, audience};
 use crate::input::Input;
 use crate::shell::{BOLD, DIM, Shell};
 use crate::table::{FACT_INDENT, Table, fact};
@@ -36,12 +37,15 @@ pub(super) struct Summary<'a> {
     constants: Names,
     globals: Names,
     options: Names,
+    versions: Names,
+    extensions: Names,
 }
 
-/// What the images of a group have in common.
+/// What the code of a group has in common. Members of one kind count together.
 #[derive(PartialEq, Eq, Hash)]
 struct Class {
     kind: PayloadKind,
+    is_registered: bool,
     target: String,
     archs: String,
 }
@@ -68,6 +72,8 @@ impl<'a> Summary<'a> {
             constants: Names::default(),
             globals: Names::default(),
             options: Names::default(),
+            versions: Names::default(),
+            extensions: Names::default(),
         };
         let mut listed = Listed::default();
         input.binary.images().for_each(|image| summary.add(image, &mut listed));
@@ -83,52 +89,102 @@ impl<'a> Summary<'a> {
             return;
         }
         let facts = Facts::read(image, self.damage);
-        let (kernels, needs) = (facts.kernels(), facts.needs());
-        // Bare LLVM IR may well be for one GPU.
-        let is_portable = facts.kind == PayloadKind::Spirv
-            || facts.kind.is_ir() && !facts.short_target().is_empty();
-        let archs = match text::list(&facts.archs) {
-            none if none.is_empty() && is_portable => "any".to_owned(),
-            archs => archs,
-        };
-        let class = Class { kind: facts.kind, target: facts.short_target().to_owned(), archs };
-        if let Some(table) = &mut self.images {
-            let (size, place) = (text::bytes(image.size()), place(&facts, self.all));
-            table.row(&[
-                &image.id(),
-                &class.kind,
-                &class.target,
-                &class.archs,
-                &text::number(kernels.len()),
-                &size,
-                &place,
-            ]);
+        let (interface, needs) = (facts.interface(), facts.needs());
+        let mut by_kind: IndexMap<PayloadKind, Vec<(&MemberInfo, &[Arch])>> = IndexMap::new();
+        facts.members().for_each(|member| by_kind.entry(member.0.kind).or_default().push(member));
+        self.add_rows(&facts, &by_kind);
+        for (&kind, members) in &by_kind {
+            let (target, archs) = (facts.short_target(), arch_cell(&facts, kind, members));
+            let entry = self.groups.entry(Class {
+                kind,
+                is_registered: image.is_registered(),
+                target,
+                archs,
+            });
+            let group = entry.index();
+            let sum = entry.or_default();
+            sum.images += 1;
+            sum.size = sum.size.saturating_add(size(members));
+            for &(member, archs) in members {
+                let mut audience = audience(kind, archs);
+                if kind.is_ir() && !archs.is_empty() {
+                    audience.iter_mut().for_each(|arch| *arch = format!("{arch} {kind}"));
+                }
+                let traits = Traits { group: Some(group), audience, needs: needs.clone() };
+                listed.add(image.unit(), &interface.kernels_in(member), traits);
+            }
         }
+        // A kernel that is listed counts even if no member holds it.
+        let is_held = |name: &&str| {
+            interface
+                .members()
+                .iter()
+                .any(|it| it.symbols().is_none_or(|code| code.kernel(name).is_some()))
+        };
+        let absent = Vec::from_iter(interface.kernels().filter(|name| !is_held(name)));
+        listed.add(
+            image.unit(),
+            &absent,
+            Traits { group: None, audience: Vec::new(), needs: needs.clone() },
+        );
 
-        let entry = self.groups.entry(class);
-        let position = entry.index();
-        let group = entry.or_default();
-        group.images += 1;
-        group.size = group.size.saturating_add(image.size());
-
-        let keys = |set: &str| facts.properties.set(set).map(Property::key).collect();
+        let ir = interface.members().iter().filter(|member| member.kind.is_ir());
+        let version =
+            |member: &MemberInfo| Some(format!("{} {}", member.kind, member.ir_version.as_ref()?));
+        let versions = Vec::from_iter(ir.clone().filter_map(version));
+        let extensions = ir.filter_map(MemberInfo::symbols).flat_map(|code| code.extensions());
         let options = [&facts.labels.compile_options, &facts.labels.link_options];
         for (seen, names) in [
-            (&mut self.needs, needs.iter().map(String::as_str).collect()),
-            (&mut self.imports, facts.imports()),
-            (&mut self.exports, facts.exports()),
-            (&mut self.constants, keys(sets::SPEC_CONSTANTS)),
-            (&mut self.globals, keys(sets::DEVICE_GLOBALS)),
+            (&mut self.needs, Vec::from_iter(needs.iter().map(String::as_str))),
+            (&mut self.imports, interface.imports().collect()),
+            (&mut self.exports, interface.exports().collect()),
+            (&mut self.constants, interface.constants().iter().map(|it| &*it.name).collect()),
+            (&mut self.globals, interface.globals().iter().map(|it| &*it.name).collect()),
             (
                 &mut self.options,
                 options.into_iter().flatten().map(|options| options.trim()).collect(),
             ),
+            (&mut self.versions, versions.iter().map(String::as_str).collect()),
+            (&mut self.extensions, extensions.map(String::as_str).collect()),
         ] {
             for name in names {
                 remember(seen, name);
             }
         }
-        listed.add(&kernels, Profile { group: position, audience: facts.audience(), needs });
+    }
+
+    /// An image's row, and under it a row for each kind of member, or with `--all` each member.
+    fn add_rows(
+        &mut self,
+        facts: &Facts<'_>,
+        by_kind: &IndexMap<PayloadKind, Vec<(&MemberInfo, &[Arch])>>,
+    ) {
+        let (Some(table), image, interface) = (&mut self.images, facts.image, facts.interface())
+        else {
+            return;
+        };
+        let archs = match facts.kind.has_members() {
+            true => String::new(),
+            false => arch_cell(facts, facts.kind, &Vec::from_iter(facts.members())),
+        };
+        table.row(&[
+            &image.id(),
+            &facts.kind,
+            &facts.short_target(),
+            &archs,
+            &text::number(interface.kernels().count()),
+            &text::bytes(image.size()),
+            &place(facts, self.all),
+        ]);
+        for (&kind, members) in by_kind.iter().filter(|_| facts.kind.has_members()) {
+            for members in members.chunks(if self.all { 1 } else { members.len() }) {
+                let kernels = members.iter().flat_map(|(member, _)| interface.kernels_in(member));
+                let kernels = text::number(IndexSet::<_, RandomState>::from_iter(kernels).len());
+                let name = members[0].0.name.as_deref().filter(|_| self.all).unwrap_or_default();
+                let (code, archs) = (format!("  {kind}"), arch_cell(facts, kind, members));
+                table.row(&[&"", &code, &"", &archs, &kernels, &text::bytes(size(members)), &name]);
+            }
+        }
     }
 
     pub(super) fn print(&self, shell: &mut Shell, heading: &Heading<'_>) -> io::Result<()> {
@@ -181,6 +237,8 @@ impl<'a> Summary<'a> {
             ("Constants", &self.constants),
             ("Globals", &self.globals),
             ("Options", &self.options),
+            ("IR", &self.versions),
+            ("Extensions", &self.extensions),
         ] {
             fact(
                 shell,
@@ -205,6 +263,7 @@ impl<'a> Summary<'a> {
         let remarks = [
             remark("compressed", |image| image.is_compressed()),
             remark("unlinked", |image| image.is_unlinked()),
+            remark("unregistered", |image| !image.is_registered()),
             remark("repeated", |image| image.repeats().is_some()),
         ];
         let contents = format!(
@@ -218,10 +277,10 @@ impl<'a> Summary<'a> {
     fn group_table(&self) -> Table {
         let mut table = Table::new(&["Code", "Target", "Arch", ">Images", ">Kernels", ">Size"]);
         let groups = self.groups.iter().zip(self.kernels.per_group(self.groups.len()));
-        for ((Class { kind, target, archs }, group), kernels) in groups.take(ROWS) {
+        for ((Class { kind, is_registered, target, archs }, group), kernels) in groups.take(ROWS) {
             table.row(&[
                 kind,
-                target,
+                &if *is_registered { target } else { "unregistered" },
                 archs,
                 &text::number(group.images),
                 &text::number(kernels),
@@ -235,6 +294,18 @@ impl<'a> Summary<'a> {
         writeln!(shell)?;
         if self.all { table.print_whole(shell) } else { table.print(shell) }
     }
+}
+
+/// The architectures of some members of one kind.
+fn arch_cell(facts: &Facts<'_>, kind: PayloadKind, members: &[(&MemberInfo, &[Arch])]) -> String {
+    let archs = IndexSet::<_, RandomState>::from_iter(members.iter().flat_map(|(_, archs)| *archs));
+    // Bare LLVM IR may well be for one GPU.
+    let is_portable = kind == PayloadKind::Spirv || kind.is_ir() && facts.labels.target.is_some();
+    if archs.is_empty() && is_portable { "any".to_owned() } else { text::list(archs) }
+}
+
+fn size(members: &[(&MemberInfo, &[Arch])]) -> u64 {
+    members.iter().fold(0, |sum, (member, _)| sum.saturating_add(member.size))
 }
 
 /// The members and sections around an image. On one screen, the outermost has to do.

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
+use syclbin::interface::{Interface, SymbolKind};
 use syclbin::names::{KERNEL_PREFIX, display_name, is_named};
 
 use super::Constants;
-use crate::file::Role;
 use crate::{CodeFile, Error, ImageRef, Result};
 
 #[derive(Clone, Default)]
-pub(crate) struct Catalog {
+pub(crate) struct Inventory {
     pub(crate) files: IndexSet<CodeFile, RandomState>,
     /// Images that a filter took out. Their kernels are gone, but others may import from them.
     pub(crate) hidden: HashSet<ImageRef>,
@@ -34,30 +34,34 @@ impl Text {
         let words = self.source.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         words.filter(|word| !word.is_empty())
     }
+
+    pub(super) fn mentions(&self, name: &str) -> bool {
+        self.identifiers().any(|word| word == name)
+    }
 }
 
-impl Catalog {
+impl Inventory {
     pub(crate) fn of(files: &[CodeFile]) -> Self {
         Self { files: files.iter().cloned().collect(), ..Self::default() }
     }
 
-    /// An image stays hidden only if every catalog that has its file hides it.
-    pub(crate) fn unite(catalogs: &[&Self]) -> Result<Self> {
+    /// An image stays hidden only if every inventory that has its file hides it.
+    pub(crate) fn unite(inventories: &[&Self]) -> Result<Self> {
         let mut all = Self::default();
-        for catalog in catalogs {
+        for inventory in inventories {
             let is_hidden = |image: &ImageRef| {
-                catalog.hidden.contains(image) || !catalog.files.contains(image.file())
+                inventory.hidden.contains(image) || !inventory.files.contains(image.file())
             };
             all.hidden.retain(is_hidden);
             let is_new = |image: &&ImageRef| !all.files.contains(image.file());
-            all.hidden.extend(catalog.hidden.iter().filter(is_new).cloned());
-            all.files.extend(catalog.files.iter().cloned());
-            for sources in &catalog.sources {
+            all.hidden.extend(inventory.hidden.iter().filter(is_new).cloned());
+            all.files.extend(inventory.files.iter().cloned());
+            for sources in &inventory.sources {
                 if !all.has_sources(sources) {
                     all.sources.push(Arc::clone(sources));
                 }
             }
-            for (name, value) in &catalog.constants.0 {
+            for (name, value) in &inventory.constants.0 {
                 if all.constants.0.entry(name.clone()).or_insert_with(|| value.clone()) != value {
                     let name = display_name(name);
                     return Err(Error::Invalid(format!(
@@ -73,46 +77,59 @@ impl Catalog {
         self.sources.iter().any(|own| Arc::ptr_eq(own, sources))
     }
 
+    /// The OpenCL C that may define a function.
+    pub(super) fn source_of(&self, name: &str) -> Option<&Sources> {
+        self.sources.iter().find(|texts| texts.iter().any(|text| text.mentions(name)))
+    }
+
     pub(crate) fn images(&self) -> impl Iterator<Item = ImageRef> {
         self.files.iter().flat_map(CodeFile::images).filter(|image| !self.hidden.contains(image))
     }
 
-    pub(crate) fn holders(&self, role: Role, name: &str) -> Vec<ImageRef> {
+    pub(crate) fn holders(&self, kind: SymbolKind, name: &str) -> Vec<ImageRef> {
         let mut found: Vec<ImageRef> =
-            self.files.iter().flat_map(|file| file.holders(role, name)).collect();
-        if role == Role::Kernel {
-            found.retain(|image| !self.hidden.contains(image));
+            self.files.iter().flat_map(|file| file.holders(kind, name)).collect();
+        if kind == SymbolKind::Kernel {
+            // A compiler's list may hold false names. A damaged image stays, to be reported.
+            let is_true =
+                |image: &Interface<'_>| image.has_kernel(name) || image.damage().next().is_some();
+            found.retain(|image| !self.hidden.contains(image) && is_true(&image.interface()));
         }
         found
     }
 
     /// Each name once, in file order.
-    pub(crate) fn names(&self, role: Role) -> Vec<&str> {
-        let mut names: Vec<&str> = self.files.iter().flat_map(|file| file.names(role)).collect();
+    pub(crate) fn names(&self, kind: SymbolKind) -> Vec<&str> {
+        let mut names: Vec<&str> = self.files.iter().flat_map(|file| file.names(kind)).collect();
         if self.files.len() > 1 {
             let mut seen = HashSet::default();
             names.retain(|name| seen.insert(*name));
         }
         if !self.hidden.is_empty() {
-            names.retain(|name| !self.holders(role, name).is_empty());
+            names.retain(|name| !self.holders(kind, name).is_empty());
         }
         names
     }
 
     /// The symbol that a user means by `query`. `others` are symbols from outside the files.
-    pub(crate) fn resolve(&self, role: Role, query: &str, others: &[String]) -> Result<String> {
-        let spellings = match role {
-            Role::Kernel => [query.to_owned(), format!("{KERNEL_PREFIX}{query}")],
+    pub(crate) fn resolve(
+        &self,
+        kind: SymbolKind,
+        query: &str,
+        others: &[String],
+    ) -> Result<String> {
+        let spellings = match kind {
+            SymbolKind::Kernel => [query.to_owned(), format!("{KERNEL_PREFIX}{query}")],
             _ => [query.to_owned(), format!("_Z{}{query}", query.len())],
         };
-        let is_held = |name: &String| others.contains(name) || !self.holders(role, name).is_empty();
+        let is_held = |name: &String| others.contains(name) || !self.holders(kind, name).is_empty();
         let direct = spellings.into_iter().find(is_held);
-        if let Some(symbol) = direct.or_else(|| self.registered(role, query)) {
+        if let Some(symbol) = direct.or_else(|| self.registered(kind, query)) {
             return Ok(symbol);
         }
-        let mut symbols = self.names(role);
+        let mut symbols = self.names(kind);
         symbols.extend(others.iter().map(String::as_str));
-        let (kind, name) = (role.noun(), query.to_owned());
+        let (kind, name) = (kind.noun(), query.to_owned());
         let named: Vec<&str> = symbols.iter().copied().filter(|s| is_named(s, query)).collect();
         match named[..] {
             [symbol] => Ok(symbol.to_owned()),
@@ -124,9 +141,12 @@ impl Catalog {
         }
     }
 
-    fn registered(&self, role: Role, query: &str) -> Option<String> {
-        let images = (role == Role::Kernel).then(|| self.holders(Role::RegisteredKernel, query))?;
-        images.iter().find_map(|image| image.properties().registered_kernel(query).ok()?)
+    fn registered(&self, kind: SymbolKind, query: &str) -> Option<String> {
+        let images = (kind == SymbolKind::Kernel)
+            .then(|| self.holders(SymbolKind::RegisteredKernel, query))?;
+        images
+            .iter()
+            .find_map(|image| image.interface().properties().registered_kernel(query).ok()?)
     }
 }
 

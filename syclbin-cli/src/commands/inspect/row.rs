@@ -1,0 +1,148 @@
+//! An image in JSON.
+
+use serde::Serialize;
+use syclbin::interface::{Interface, MemberInfo};
+use syclbin::payload::Symbols;
+use syclbin::properties::Aspect;
+use syclbin::target::{Arch, InstructionSet};
+use syclbin::{Image, ImageId};
+
+use crate::facts::{Damage, Facts};
+
+#[derive(Serialize)]
+pub(super) struct Row<'a> {
+    id: ImageId,
+    payload: &'static str,
+    target: Option<String>,
+    archs: Vec<Arch>,
+    size: u64,
+    stored_size: usize,
+    compressed: bool,
+    unlinked: bool,
+    registered: bool,
+    location: Vec<&'a str>,
+    producer: Option<String>,
+    compile_options: Option<String>,
+    link_options: Option<String>,
+    #[serde(flatten)]
+    contents: InterfaceRow,
+    repeats: Option<ImageId>,
+}
+
+#[derive(Default, Serialize)]
+struct InterfaceRow {
+    kernels: Vec<String>,
+    aspects: Vec<Aspect>,
+    work_group_size: Option<Vec<u64>>,
+    sub_group_size: Option<u32>,
+    imports: Vec<String>,
+    exports: Vec<String>,
+    constants: Vec<ConstantRow>,
+    globals: Vec<GlobalRow>,
+    ir_version: Option<String>,
+    extensions: Vec<String>,
+    members: Vec<MemberRow>,
+}
+
+#[derive(Serialize)]
+struct ConstantRow {
+    name: String,
+    size: usize,
+    default: Option<Vec<u8>>,
+}
+
+#[derive(Serialize)]
+struct GlobalRow {
+    name: String,
+    size: usize,
+    image_scope: bool,
+}
+
+#[derive(Serialize)]
+struct MemberRow {
+    payload: &'static str,
+    name: Option<Box<str>>,
+    archs: Vec<Arch>,
+    size: u64,
+    kernels: Vec<String>,
+    ir_version: Option<String>,
+    instruction_set: Option<InstructionSet>,
+}
+
+impl<'a> Row<'a> {
+    /// Unless it is wanted `in_full`, an image that repeats another has no names.
+    pub(super) fn of(image: Image<'a>, in_full: bool, damage: &'a Damage) -> Self {
+        let facts = if in_full { Facts::read(image, damage) } else { Facts::brief(image, damage) };
+        Self {
+            id: image.id(),
+            payload: facts.kind.name(),
+            size: image.size(),
+            stored_size: image.stored().len(),
+            compressed: image.is_compressed(),
+            unlinked: image.is_unlinked(),
+            registered: image.is_registered(),
+            location: facts.location(),
+            contents: if in_full { InterfaceRow::of(&facts) } else { InterfaceRow::default() },
+            archs: facts.archs,
+            target: facts.labels.target,
+            producer: facts.labels.producer,
+            compile_options: facts.labels.compile_options,
+            link_options: facts.labels.link_options,
+            repeats: image.repeats(),
+        }
+    }
+}
+
+impl InterfaceRow {
+    fn of(facts: &Facts<'_>) -> Self {
+        let interface = facts.interface();
+        let ir = interface.members().iter().find(|member| member.ir_version.is_some());
+        let constants = interface.constants().iter().map(|constant| {
+            let range = constant.offset..constant.offset.saturating_add(constant.size);
+            let default = interface.constant_defaults().get(range).map(<[u8]>::to_vec);
+            ConstantRow { name: constant.name.clone(), size: constant.size, default }
+        });
+        let globals = interface.globals().iter().map(|global| GlobalRow {
+            name: global.name.clone(),
+            size: global.size,
+            image_scope: global.image_scope,
+        });
+        Self {
+            kernels: owned(interface.kernels()),
+            aspects: interface.aspects(),
+            work_group_size: interface.requirements().sycl_work_group_size(),
+            sub_group_size: interface.requirements().sub_group_size,
+            imports: owned(interface.imports()),
+            exports: owned(interface.exports()),
+            constants: constants.collect(),
+            globals: globals.collect(),
+            ir_version: ir.and_then(|member| member.ir_version.clone()),
+            extensions: ir
+                .and_then(MemberInfo::symbols)
+                .map_or(&[][..], Symbols::extensions)
+                .to_vec(),
+            members: facts
+                .members()
+                .map(|(member, archs)| MemberRow::of(member, archs, interface))
+                .collect(),
+        }
+    }
+}
+
+impl MemberRow {
+    fn of(member: &MemberInfo, archs: &[Arch], interface: &Interface<'_>) -> Self {
+        Self {
+            payload: member.kind.name(),
+            name: member.name.clone(),
+            archs: archs.to_vec(),
+            size: member.size,
+            kernels: owned(interface.kernels_in(member)),
+            ir_version: member.ir_version.clone(),
+            instruction_set: member.symbols().and_then(Symbols::instruction_set),
+        }
+    }
+}
+
+fn owned<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    names.into_iter().map(str::to_owned).collect()
+}

@@ -1,0 +1,56 @@
+//! The code that a user means by the name of an architecture, a target or a kind of code.
+
+use crate::bundle::BundleId;
+use crate::payload::PayloadKind;
+use crate::target::{Arch, Family, Triple};
+
+/// An architecture in any spelling, a target, a kind of code, or a bundle ID that has one.
+#[derive(Clone, Debug)]
+pub struct CodeFilter<'a> {
+    name: &'a str,
+    arch: Option<Arch>,
+}
+
+/// How closely some code answers a [`CodeFilter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    /// It is what was named.
+    Exact,
+    /// It names only the series of the architecture, or only its family's target.
+    General,
+}
+
+impl<'a> CodeFilter<'a> {
+    /// Takes any text. One that means nothing matches nothing.
+    pub fn new(text: &'a str) -> Self {
+        let id = BundleId::parse(text).ok();
+        let id = id.filter(|id| Family::of_triple(id.triple()).is_some() || id.kind() == "sycl");
+        let name = id.and_then(|id| id.target_id().or(id.triple().split('-').next()));
+        let name = name.unwrap_or(text);
+        Self { name, arch: Arch::from_label(name) }
+    }
+
+    /// How an image or a member answers it, if at all.
+    pub fn matches(
+        &self,
+        kind: PayloadKind,
+        archs: &[Arch],
+        target: Option<&Triple>,
+    ) -> Option<Match> {
+        let is_name = |other: &str| !other.is_empty() && other.eq_ignore_ascii_case(self.name);
+        let is_target = match target {
+            Some(target) => is_name(target.short()) || is_name(&target.to_string()),
+            None => kind == PayloadKind::Spirv && is_name("spir64"),
+        };
+        let is_arch = |wanted: &Arch| archs.iter().any(|arch| arch.matches(wanted));
+        if is_target || is_name(kind.name()) || self.arch.as_ref().is_some_and(is_arch) {
+            return Some(Match::Exact);
+        }
+        let wanted = self.arch.as_ref().filter(|wanted| wanted.family().is_some())?;
+        let is_general = match archs {
+            [] => target.and_then(Triple::family) == wanted.family(),
+            archs => archs.iter().any(|series| wanted.matches(series)),
+        };
+        is_general.then_some(Match::General)
+    }
+}

@@ -1,0 +1,95 @@
+//! Holds what code asks for against what a device has.
+
+use std::collections::BTreeSet;
+
+use super::{Fit, Unchecked, Unfit};
+use crate::interface::Interface;
+use crate::payload::{KernelCode, Symbols};
+use crate::properties::{Aspect, Bfloat16Library};
+use crate::target::{Family, Profile};
+
+/// Checks what holds for all of an image's kernels, and returns what the profile cannot answer.
+pub(super) fn of_image(
+    image: &Interface<'_>,
+    fit: &Fit,
+    device: &Profile,
+) -> Result<Vec<Unchecked>, Unfit> {
+    let (needs, is_esimd) = (image.requirements(), image.hints().esimd);
+    // The driver builds a module as a whole. Machine code has been built already.
+    let to_compile = || fit.code(image).filter(|_| fit.is_jit());
+    let uses_matrix = !needs.joint_matrix.is_empty() || !needs.joint_matrix_mad.is_empty();
+    let has_own_matrix = matches!(device.family, Some(Family::NvidiaGpu | Family::AmdGpu));
+
+    let mut aspects = BTreeSet::from_iter(needs.aspects.iter().chain(&needs.fixed_target).copied());
+    aspects.extend(to_compile().flat_map(Symbols::aspects));
+    aspects.extend((uses_matrix && !has_own_matrix).then_some(Aspect::MATRIX));
+    aspects.extend(is_esimd.then_some(Aspect::ESIMD));
+    let with_answer = |answer| aspects.iter().copied().filter(move |&a| device.has(a) == answer);
+    let lacking = Vec::from_iter(with_answer(Some(false)));
+    if !lacking.is_empty() {
+        return Err(Unfit::Aspects(lacking));
+    }
+    if image.bfloat16_library() == Some(Bfloat16Library::Native) && !device.native_bfloat16 {
+        return Err(Unfit::Bfloat16);
+    }
+    let instructions = fit.code(image).filter_map(Symbols::instruction_set).max();
+    if let Some((needed, present)) = instructions.zip(device.instruction_set)
+        && needed > present
+    {
+        return Err(Unfit::Instructions(needed));
+    }
+
+    let mut unchecked = Vec::from_iter(with_answer(None).map(Unchecked::Aspect));
+    unchecked.extend(uses_matrix.then_some(Unchecked::MatrixShapes));
+    if let Some(size) = needs.work_group_size {
+        unchecked.extend(work_group(size, device)?);
+    }
+    let kernels = to_compile().flat_map(Symbols::kernels);
+    let sizes = kernels.filter_map(KernelCode::required_sub_group_size).chain(needs.sub_group_size);
+    // Explicit SIMD code records a size of 1, which no device lists.
+    for size in BTreeSet::from_iter(sizes.filter(|_| !is_esimd)) {
+        unchecked.extend(sub_group(size, device)?);
+    }
+    Ok(unchecked)
+}
+
+/// Checks what the code records for one kernel, and what NVIDIA's and AMD's properties do.
+pub(super) fn of_kernel(
+    image: &Interface<'_>,
+    kernel: &str,
+    code: Option<&KernelCode>,
+    device: &Profile,
+) -> Result<(), Unfit> {
+    let limits = image.properties().kernel_limits(kernel).map_err(Unfit::Damaged)?;
+    let in_code = code.and_then(KernelCode::required_work_group_size);
+    if let Some(size) = limits.work_group_size.or(in_code.map(|size| size.map(u64::from))) {
+        work_group(size, device)?;
+    }
+    match limits.sub_group_size.filter(|_| !image.hints().esimd) {
+        Some(size) => sub_group(size, device).map(drop),
+        None => Ok(()),
+    }
+}
+
+fn work_group(size: [u64; 3], device: &Profile) -> Result<Option<Unchecked>, Unfit> {
+    let items = size.into_iter().fold(1, u64::saturating_mul);
+    let Some(most) = device.max_work_group_size else {
+        return Ok(Some(Unchecked::WorkGroup(items)));
+    };
+    if items > most as u64 {
+        return Err(Unfit::WorkGroup { items, most });
+    }
+    let mut extents = size.into_iter().zip(device.max_work_item_sizes.unwrap_or([most; 3]));
+    match extents.find(|&(extent, most)| extent > most as u64) {
+        Some((extent, most)) => Err(Unfit::WorkGroupExtent { extent, most }),
+        None => Ok(None),
+    }
+}
+
+fn sub_group(size: u32, device: &Profile) -> Result<Option<Unchecked>, Unfit> {
+    match &device.sub_group_sizes {
+        None => Ok(Some(Unchecked::SubGroup(size))),
+        Some(sizes) if sizes.contains(&size) => Ok(None),
+        Some(sizes) => Err(Unfit::SubGroup { size, present: sizes.clone() }),
+    }
+}
