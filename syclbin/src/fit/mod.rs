@@ -15,7 +15,8 @@ pub use members::{label_agrees, ranked_for_nvidia};
 pub use reason::{Doubt, Unchecked, Unfit};
 
 use crate::interface::{Interface, MemberInfo};
-use crate::payload::{Parameter, PayloadKind, Symbols};
+use crate::payload::{Parameter, PayloadKind, Symbols, Tie};
+use crate::properties::Aspect;
 use crate::target::{Arch, CodeFormat, Profile};
 
 /// How a kernel runs on a device, best first.
@@ -101,17 +102,23 @@ pub fn fit(image: &Interface<'_>, device: &Profile, delivery: Delivery<'_>) -> R
         return Err(Unfit::Damaged(damage.clone()));
     }
     fit.unchecked = needs::of_image(image, &fit, device)?;
-    fit.doubt = fit.doubt.take().or_else(|| doubt(image, &fit));
+    fit.doubt = fit.doubt.take().or_else(|| doubt(image, &fit, device));
     Ok(fit)
 }
 
-fn doubt(image: &Interface<'_>, fit: &Fit) -> Option<Doubt> {
+fn doubt(image: &Interface<'_>, fit: &Fit, device: &Profile) -> Option<Doubt> {
     if let Some(unread) = fit.taken(image).find(|member| member.symbols().is_none()) {
         return Some(Doubt::Unread(unread.kind));
     }
     match fit.form {
         Form::Unchecked => Some(Doubt::UnknownArch),
-        Form::Portable => fit.code(image).flat_map(Symbols::ties).next().cloned().map(Doubt::Tied),
+        Form::Portable => {
+            let applies = |tie: &&Tie| device.arch.as_ref().is_none_or(|arch| tie.applies_to(arch));
+            let tie = fit.code(image).flat_map(Symbols::ties).find(applies);
+            let lacks = |aspect: &&Aspect| device.has(**aspect) == Some(false);
+            let unlisted = || fit.code(image).flat_map(Symbols::aspects).find(lacks);
+            tie.cloned().map(Doubt::Tied).or_else(|| unlisted().copied().map(Doubt::UnlistedAspect))
+        }
         Form::Exact | Form::Compatible => None,
     }
 }

@@ -21,7 +21,9 @@ pub(super) fn of_image(
     let has_own_matrix = matches!(device.family, Some(Family::NvidiaGpu | Family::AmdGpu));
 
     let mut aspects = BTreeSet::from_iter(needs.aspects.iter().chain(&needs.fixed_target).copied());
-    aspects.extend(to_compile().flat_map(Symbols::aspects));
+    // A compiler leaves fp64 out of its list when it has the driver emulate the conversions.
+    let is_certain = |aspect: &&Aspect| !image.is_from_compiler || **aspect != Aspect::FP64;
+    aspects.extend(to_compile().flat_map(Symbols::aspects).filter(is_certain));
     aspects.extend((uses_matrix && !has_own_matrix).then_some(Aspect::MATRIX));
     aspects.extend(is_esimd.then_some(Aspect::ESIMD));
     let with_answer = |answer| aspects.iter().copied().filter(move |&a| device.has(a) == answer);

@@ -145,6 +145,7 @@ pub enum Doubt {
     UnknownArch,
     Tied(Tie),
     LoweredFor(Arch),
+    UnlistedAspect(Aspect),
     UnlistedImport(String),
     Unordered,
 }
@@ -158,6 +159,9 @@ impl Display for Doubt {
             }
             Self::Tied(tie) => write!(f, "its IR has {tie}, which only some devices can compile"),
             Self::LoweredFor(arch) => write!(f, "its IR was made for {arch}"),
+            Self::UnlistedAspect(aspect) => {
+                write!(f, "some of its code uses {aspect}, which the device lacks")
+            }
             Self::UnlistedImport(name) => {
                 write!(
                     f,

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::Preference;
-use crate::fit::{Fit, Form, Unfit};
+use crate::fit::{Doubt, Fit, Form, Unfit};
 use crate::interface::{Interface, MemberInfo};
 use crate::properties::{Bfloat16Library, sets};
+use crate::target::Profile;
 
 /// An image that serves a device.
 #[derive(Debug)]
@@ -57,6 +58,16 @@ impl<Image> Candidate<'_, Image> {
         let optional = HashSet::from_iter(libraries().filter(|_| !image.is_from_compiler));
         let listed = image.imports().map(|name| (name, !optional.contains(name)));
         listed.chain(in_code.filter(|name| !is_listed(name)).map(|name| (name, false))).collect()
+    }
+
+    /// The code shows what its exports use only as a whole, and not which of them uses what.
+    pub(super) fn doubt_as_exporter(&self, device: &Profile) -> Option<Doubt> {
+        let code = self
+            .fit
+            .code(&self.interface)
+            .filter(|_| self.fit.is_jit() && !self.interface.is_from_compiler);
+        let mut aspects = code.flat_map(|code| code.export_aspects()).copied();
+        aspects.find(|&aspect| device.has(aspect) == Some(false)).map(Doubt::UnlistedAspect)
     }
 
     fn defines(&self, name: &str) -> bool {

@@ -140,6 +140,12 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
                     context = context.with(&exporter);
                     let target = self.image_node(&exporter, context.clone(), pending);
                     edges.push(Edge::Import(name.into(), target));
+                    if let Some(doubt) = exporter.doubt_as_exporter(&self.device) {
+                        self.graph.nodes[node]
+                            .outcome
+                            .doubt
+                            .get_or_insert((exporter.image.clone(), doubt));
+                    }
                     continue;
                 }
                 Err(turned_down) => turned_down,

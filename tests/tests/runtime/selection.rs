@@ -136,7 +136,9 @@ fn aspects_count_under_both_numberings() {
             "needs_fp64",
             &[("dg2", lacks), ("tgllp", lacks), ("mtl_h", "jit: spirv")],
         );
-        assert_eq!(choice(&[open(name)], "tgllp", "needs_atomic64").unchecked, ["atomic64"]);
+        check(open(name), "needs_atomic64", &[("tgllp", "jit: spirv")]);
+        let unchecked = choice(&[open(name)], "skl", "needs_atomic64").unchecked;
+        assert_eq!(Vec::from_iter(unchecked.iter().map(ToString::to_string)), ["atomic64"]);
     }
     let lacks = "unusable: it needs gpu, which the device lacks";
     check(open("gpu_only.syclbin"), "NeedsGpu", &[("x86_64", lacks), ("pvc", "jit: spirv")]);
