@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use syclbin::diff::{self, Catalog, Change, Entry, Role, Topic};
+use syclbin::diff::{self, Catalog, Change, Entry, EntryKind, Topic};
 use syclbin::names::display_name;
 
 use crate::json;
@@ -52,7 +52,7 @@ struct Report<'a, Rows> {
 struct Row<'a> {
     name: Cow<'a, str>,
     symbol: &'a str,
-    role: Role,
+    role: EntryKind,
     status: diff::Status,
     changes: Vec<Detail>,
 }
@@ -132,7 +132,7 @@ fn print<'a>(
 }
 
 impl<'a> Row<'a> {
-    fn of(Entry { symbol, role, status, changes, .. }: Entry<'a>) -> Self {
+    fn of(Entry { symbol, kind: role, status, changes, .. }: Entry<'a>) -> Self {
         let changes = changes.into_iter().map(Detail::of).collect();
         Self { name: display_name(symbol), symbol, role, status, changes }
     }
@@ -145,8 +145,8 @@ impl<'a> Row<'a> {
             _ => (DOUBTFUL, '~'),
         };
         let role = match self.role {
-            Role::Kernel => "",
-            Role::Export => "export ",
+            EntryKind::Kernel => "",
+            EntryKind::Export => "export ",
             _ => "unnamed ",
         };
         let (mark, name) = (shell.paint(style, mark), shell.paint(BOLD, Safe(&self.name)));

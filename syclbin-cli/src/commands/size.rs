@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use syclbin::names::display_name;
-use syclbin::size::{self, Role, Row};
+use syclbin::size::{self, Row, RowKind};
 
 use crate::input::Input;
 use crate::json;
@@ -105,7 +105,7 @@ impl Size {
 
     fn print(&self, shell: &mut Shell, input: &Input, rows: &[Row]) -> io::Result<()> {
         let (code, overhead) =
-            rows.split_at(rows.partition_point(|row| row.role != Role::Overhead));
+            rows.split_at(rows.partition_point(|row| row.kind != RowKind::Overhead));
         let is_long = !self.all && code.len() > LARGEST + 1;
         let (shown, rest) = code.split_at(if is_long { LARGEST } else { code.len() });
         let mut lines: Vec<Line<'_>> = shown.iter().map(Line::of).collect();
@@ -162,11 +162,11 @@ fn take_scope(lines: &mut [Line<'_>]) -> String {
 
 impl<'a> Line<'a> {
     fn of(row: &'a Row) -> Self {
-        let symbol = (row.role == Role::Kernel).then_some(&*row.name);
+        let symbol = (row.kind == RowKind::Kernel).then_some(&*row.name);
         Self {
             name: symbol.map_or(Cow::from(&row.name), display_name),
             symbol,
-            overhead: row.role == Role::Overhead,
+            overhead: row.kind == RowKind::Overhead,
             bytes: row.bytes,
             debug: row.debug,
             duplicate: row.duplicate,

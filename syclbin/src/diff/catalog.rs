@@ -6,10 +6,9 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::Role;
-use super::code::{Code, Piece};
+use super::EntryKind;
+use super::code::{Code, Prints};
 use super::settings::{Settings, Sorted, signature};
-use crate::edit::listing;
 use crate::identical::Rereadable;
 use crate::names::without_file_ids;
 use crate::payload::{Payload, Symbols};
@@ -23,16 +22,18 @@ use crate::{Binary, Image, Release, Result, fingerprint};
 pub struct Catalog {
     pub(super) state: Option<State>,
     pub(super) global: Settings,
-    pub(super) symbols: IndexMap<(Role, Box<str>), Vec<Variant>, RandomState>,
+    pub(super) symbols: IndexMap<(EntryKind, Box<str>), Vec<Variant>, RandomState>,
     /// Names of targets, signatures and requirements, which repeat a great deal.
     pub(super) texts: IndexSet<Box<str>, RandomState>,
     /// By fingerprint.
     pub(super) settings: HashMap<u64, Settings>,
 }
 
-/// A symbol in one image, for one target. Texts are positions in [`Catalog::texts`].
+/// A symbol in one member, for one target. Texts are positions in [`Catalog::texts`].
 #[derive(Clone, Copy)]
 pub(super) struct Variant {
+    /// Its translation unit, numbered from 1; 0 where names hold for the whole file.
+    pub(super) unit: usize,
     pub(super) target: usize,
     pub(super) signature: usize,
     pub(super) requirements: usize,
@@ -63,7 +64,7 @@ impl Catalog {
         catalog.global = Sorted::of(&global, Release::default())?.shared;
 
         // Images that share a payload come together, so that it is read once.
-        let mut firsts = HashMap::default();
+        let (mut firsts, mut units) = (HashMap::default(), HashMap::default());
         let mut images: Vec<_> = binary
             .distinct_images()
             .map(|image| (*firsts.entry(image.place()).or_insert(image.id()), image))
@@ -72,70 +73,73 @@ impl Catalog {
         for sharers in images.chunk_by(|one, other| one.0 == other.0) {
             let first = sharers[0].1;
             let code = without_file_ids(first.read()?);
-            let pieces = first.in_code(Piece::all(Payload::new(&code)))?;
-            let symbols = first.in_code(Payload::new(&code).symbols())?;
+            let prints = first.in_code(Prints::of_members(Payload::new(&code)))?;
             for &(_, image) in sharers {
-                catalog.add(image, &pieces, symbols.as_ref())?;
+                let next = units.len() + 1;
+                let unit = image.unit().map_or(0, |unit| *units.entry(unit).or_insert(next));
+                catalog.add(image, unit, &prints)?;
             }
         }
+        catalog.symbols.values_mut().for_each(|all| all.sort_by_key(|variant| variant.unit));
         Ok(catalog)
     }
 
-    fn add(
-        &mut self,
-        image: Image<'_>,
-        pieces: &[Piece<'_>],
-        code: Option<&Symbols>,
-    ) -> Result<()> {
-        let properties = match (image.property_text().text(), code) {
-            ([], Some(code)) if image.filing().is_none() => listing(code),
-            _ => image.properties()?,
-        };
+    /// `prints` are those of the image's members.
+    fn add(&mut self, image: Image<'_>, unit: usize, prints: &[Prints]) -> Result<()> {
+        let interface = image.interface()?;
+        if let Some(damage) = interface.damage().next() {
+            return Err(damage.clone());
+        }
+        let properties = interface.properties();
         let Sorted { requirements, mut shared, mut by_kernel } =
-            image.locate(Sorted::of(&properties, image.release()))?;
-        if image.filing().is_none() && !image.property_text().text().is_empty() {
-            shared.add_options(&image.labels()?);
-        }
+            image.locate(Sorted::of(properties, image.release()))?;
+        shared.add_options(image, &interface)?;
         let (requirements, shared) = (self.text(requirements), self.keep(shared));
-        let kernels = properties.kernel_names().map(|name| (Role::Kernel, name));
-        let mut names =
-            Vec::from_iter(kernels.chain(properties.exports().map(|name| (Role::Export, name))));
+        let kernels = interface.kernels().map(|name| (EntryKind::Kernel, name));
+        let exports = interface.exports().map(|name| (EntryKind::Export, name));
+        let mut names = Vec::from_iter(kernels.chain(exports));
         if names.is_empty() {
-            names.push((Role::Unnamed, image.kind()?.name()));
+            names.push((EntryKind::Unnamed, interface.kind().name()));
         }
 
-        let archs = image.archs()?;
-        image.in_code(fingerprint::check_arch_count(archs.len()))?;
-        let mut targets = Vec::new();
-        for piece in pieces {
-            let member = |&(_, name): &(Role, &str)| {
-                fingerprint::of((name, piece.digests.get(name.as_bytes())))
+        let mut holders = Vec::new();
+        for (member, prints) in interface.members().iter().zip(prints) {
+            let print = |&(_, name): &(EntryKind, &str)| {
+                fingerprint::of((name, prints.by_symbol.get(name.as_bytes())))
             };
-            let company = names.iter().map(member).fold(0, u64::wrapping_add);
-            let archs = if piece.is_member { piece.arch.as_slice() } else { &archs };
-            let portable = archs.is_empty().then(|| piece.kind.to_string());
+            let company = names.iter().map(print).fold(0, u64::wrapping_add);
+            let archs =
+                if interface.kind().has_members() { &member.archs } else { interface.archs() };
+            let portable = archs.is_empty().then(|| member.kind.to_string());
             for target in archs.iter().map(Arch::to_string).chain(portable) {
-                targets.push((self.text(target), piece, company));
+                holders.push((self.text(target), member.symbols(), prints, company));
             }
+            image.in_code(fingerprint::check_arch_count(holders.len()))?;
         }
 
-        for (role, name) in names {
-            let parameters = code.and_then(|code| code.kernel(name)?.parameters());
-            let signature = match role {
-                Role::Kernel => image.locate(signature(&properties, name, parameters))?,
-                _ => String::new(),
-            };
-            let signature = self.text(signature);
+        for (kind, name) in names {
             let settings = [shared, self.keep(by_kernel.remove(name).unwrap_or_default())];
-            let variants = self
-                .symbols
-                .entry((role, name.into()))
-                .or_insert_with(|| Vec::with_capacity(targets.len()));
-            variants.extend(targets.iter().map(|&(target, piece, company)| {
-                let digest = piece.digests.get(name.as_bytes()).copied();
-                let code = Code { digest, print: piece.print, company };
-                Variant { target, signature, requirements, settings, code }
-            }));
+            let holds = |code: Option<&Symbols>| code.is_none_or(|code| code.defines(name));
+            // A symbol that is listed but that no member holds is still compared.
+            let is_held = holders.iter().any(|&(_, code, ..)| holds(code));
+            let mut variants = Vec::new();
+            for &(target, code, prints, company) in &holders {
+                if is_held && !holds(code) {
+                    continue;
+                }
+                let parameters = code.and_then(|code| code.kernel(name)?.parameters());
+                let signature = match kind {
+                    EntryKind::Kernel => image.locate(signature(properties, name, parameters))?,
+                    _ => String::new(),
+                };
+                let signature = self.text(signature);
+                let digest = prints.by_symbol.get(name.as_bytes()).copied();
+                let code = Code { digest, print: prints.whole, company };
+                variants.push(Variant { unit, target, signature, requirements, settings, code });
+            }
+            if !variants.is_empty() {
+                self.symbols.entry((kind, name.into())).or_default().extend(variants);
+            }
         }
         Ok(())
     }

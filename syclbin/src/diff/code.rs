@@ -1,47 +1,28 @@
-//! The fingerprints of one payload, target by target.
+//! The fingerprints by which code is compared.
 
 use foldhash::HashMap;
 
-use crate::payload::{Payload, PayloadKind};
-use crate::target::Arch;
+use crate::payload::{Anatomy, Member, Payload};
 use crate::{Result, fingerprint};
 
-/// A payload, or one member of it.
-pub(super) struct Piece<'data> {
-    /// What it says it is for.
-    pub(super) arch: Option<Arch>,
-    pub(super) kind: PayloadKind,
-    pub(super) is_member: bool,
-    pub(super) print: u64,
-    pub(super) digests: HashMap<&'data [u8], u64>,
+/// The fingerprints of one member. They are those that its code would have alone.
+pub(super) struct Prints {
+    pub(super) whole: u64,
+    pub(super) by_symbol: HashMap<Box<[u8]>, u64>,
 }
 
-impl<'data> Piece<'data> {
-    /// A member of an archive has the fingerprint that it would have alone.
-    pub(super) fn all(payload: Payload<'data>) -> Result<Vec<Self>> {
+impl Prints {
+    pub(super) fn of_members(payload: Payload<'_>) -> Result<Vec<Self>> {
         let members = payload.members()?;
         fingerprint::check_arch_count(members.len())?;
-        if members.is_empty() || !payload.kind().has_members() {
-            return Ok(vec![Self::of(payload)]);
-        }
-        let pieces = members.iter().map(|member| {
-            let mut piece = Self::of(Payload::new(member.stored()));
-            if let Ok(code) = member.bytes() {
-                // A fatbin pads PTX with zeros.
-                let padding = code
-                    .iter()
-                    .rev()
-                    .take_while(|&&byte| member.kind() == PayloadKind::Ptx && byte == 0);
-                piece.print = fingerprint::of(&code[..code.len() - padding.count()]);
-            }
-            Self { arch: member.arch().cloned(), kind: member.kind(), is_member: true, ..piece }
-        });
-        Ok(pieces.collect())
+        Ok(members.iter().map(Self::of).collect())
     }
 
-    fn of(code: Payload<'data>) -> Self {
-        let (print, digests) = (fingerprint::of(code.bytes()), code.symbol_digests());
-        Self { arch: None, kind: code.kind(), is_member: false, print, digests }
+    fn of(member: &Member<'_>) -> Self {
+        let code = Anatomy::of(member).without_stamps();
+        let digests = code.symbol_digests().into_iter();
+        let by_symbol = digests.map(|(name, digest)| (name.into(), digest)).collect();
+        Self { whole: code.fingerprint(), by_symbol }
     }
 }
 

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::catalog::Variant;
 use super::code::Code;
 use super::settings::shortened;
+use super::units::pair_units;
 use super::{Catalog, Change, Entry, Status, Topic};
 
 impl Catalog {
@@ -30,17 +31,20 @@ impl Catalog {
     pub fn compare_symbols<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = Entry<'a>> {
         let mut comparison = Comparison { sides: [self, new], settings: HashMap::default() };
         let added = new.symbols.keys().filter(|key| !self.symbols.contains_key(*key));
-        self.symbols.keys().chain(added).map(move |key| {
+        self.symbols.keys().chain(added).flat_map(move |key| {
             let variants =
                 [self, new].map(|side| side.symbols.get(key).map_or(&[][..], Vec::as_slice));
-            let changes = comparison.changes(variants);
-            let status = match variants {
-                [[], _] => Status::Added,
-                [_, []] => Status::Removed,
-                _ if changes.is_empty() => Status::Unchanged,
-                _ => Status::Changed,
-            };
-            Entry { symbol: &key.1, role: key.0, status, changes }
+            let entries = pair_units([self, new], variants).into_iter().map(|variants| {
+                let changes = comparison.changes(variants);
+                let status = match variants {
+                    [[], _] => Status::Added,
+                    [_, []] => Status::Removed,
+                    _ if changes.is_empty() => Status::Unchanged,
+                    _ => Status::Changed,
+                };
+                Entry { symbol: &key.1, kind: key.0, status, changes }
+            });
+            Vec::from_iter(entries)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! What changed between two files, kernel by kernel.
 //!
 //! How a file stores things is no difference: its format and release, the order of its images,
-//! their labels, compression, and copies.
+//! their labels, compression, copies, and the build stamp in each kernel of a zebin.
 //!
 //! ```
 //! use syclbin::Binary;
@@ -23,6 +23,7 @@ mod catalog;
 mod code;
 mod compare;
 mod settings;
+mod units;
 
 use std::fmt;
 
@@ -32,10 +33,11 @@ pub use catalog::Catalog;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry<'a> {
-    /// Its symbol. Code that names no symbol goes by its kind.
+    /// Its symbol. Code that names no symbol goes by its kind. CUDA and HIP kernels of one name
+    /// have an entry for each translation unit.
     pub symbol: &'a str,
     /// What it is.
-    pub role: Role,
+    pub kind: EntryKind,
     /// What became of it.
     pub status: Status,
     /// What differs. If only one file has it: its targets, arguments and requirements there.
@@ -80,7 +82,7 @@ macro_rules! named {
 
 named! {
     /// What an [`Entry`] is.
-    Role {
+    EntryKind {
         /// A kernel.
         Kernel = "kernel",
         /// A function for other images.

@@ -6,10 +6,12 @@ use foldhash::HashMap;
 
 use super::{Change, Topic};
 use crate::fingerprint::{self, Fact};
+use crate::interface::Interface;
 use crate::names::mangled_part;
+use crate::options::BuildOptions;
 use crate::payload::Parameter;
 use crate::properties::{Argument, PropertySets, Role, sets};
-use crate::{Labels, Release, Result};
+use crate::{Image, Release, Result};
 
 /// How many changed properties of one kernel are listed. All kernels of an image share most.
 const LISTED: usize = 8;
@@ -158,16 +160,31 @@ impl Settings {
         !constants.is_empty()
     }
 
-    /// Adds the build options of an image in a linked file.
-    pub(super) fn add_options(&mut self, labels: &Labels) {
-        for (key, options) in
-            [("compile options", &labels.compile_options), ("link options", &labels.link_options)]
-        {
-            let words = options.as_deref().unwrap_or("none");
-            let (print, words) = (fingerprint::of(words), shortened(words.to_owned()));
-            self.0
-                .insert(key.to_owned(), Setting { print, words, presence: Presence::NeverCounts });
+    /// Adds an image's build options. Those that can change what its IR computes always count.
+    /// The rest are compared only between formats that record them.
+    pub(super) fn add_options(
+        &mut self,
+        image: Image<'_>,
+        interface: &Interface<'_>,
+    ) -> Result<()> {
+        let mut add = |key: &str, words: String, presence| {
+            let (print, words) = (fingerprint::of(&words), shortened(words));
+            self.0.insert(key.to_owned(), Setting { print, words, presence });
+        };
+        let options = BuildOptions::of(image, interface.properties())?;
+        let (mut affecting, mut others) =
+            (Vec::from_iter(options.affecting_results()), Vec::from_iter(options.tuning()));
+        if !interface.members().iter().any(|member| member.kind.is_ir()) {
+            others.append(&mut affecting);
         }
+        if !affecting.is_empty() {
+            add("options that change results", affecting.join(" "), Presence::Counts);
+        }
+        if image.filing().is_none() && !image.property_text().text().is_empty() {
+            let words = if others.is_empty() { "none".to_owned() } else { others.join(" ") };
+            add("build options", words, Presence::NeverCounts);
+        }
+        Ok(())
     }
 
     /// The first few properties that differ. A symbol `has_moved` if the others in its image differ.

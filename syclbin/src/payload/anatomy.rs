@@ -1,76 +1,87 @@
-//! How much of some code is what, for reports. What cannot be read counts as nothing.
+//! How much of a member's code is what, for reports. What cannot be read counts as nothing.
+
+use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::intel::zebin;
+use super::intel::{stamp, zebin};
 use super::spirv::{digest, measure};
-use super::{Payload, PayloadKind, amd};
-use crate::budget::Budget;
+use super::{Member, PayloadKind, amd};
 use crate::elf::Elf;
 use crate::fingerprint;
 use crate::region::Region;
 
 const DEBUG_SECTIONS: [&str; 4] =
     [".debug_", ".zdebug_", ".nv_debug_", "Intel(R) OpenCL Device Debug"];
-/// The section of a kernel's machine code, in a zebin or a cubin, is this and its symbol.
-const KERNEL_SECTION: &str = ".text.";
 
-impl<'data> Payload<'data> {
-    /// The bytes of debug information. Members are not looked into.
-    pub(crate) fn debug_size(&self) -> u64 {
+/// A member's code, expanded once for several measurements.
+pub(crate) struct Anatomy<'data> {
+    kind: PayloadKind,
+    code: Cow<'data, [u8]>,
+}
+
+impl<'data> Anatomy<'data> {
+    /// Code that cannot be expanded is taken as it is stored.
+    pub(crate) fn of(member: &Member<'data>) -> Self {
+        Self { kind: member.kind, code: member.bytes().unwrap_or(member.stored().into()) }
+    }
+
+    /// The same code without what differs between builds and changes nothing: a zebin's stamps.
+    pub(crate) fn without_stamps(self) -> Self {
+        match self.kind {
+            PayloadKind::Zebin => Self { code: stamp::without_stamps(self.code()).into(), ..self },
+            _ => self,
+        }
+    }
+
+    fn code(&self) -> Region<'_> {
+        Region::new(&self.code)
+    }
+
+    /// The same for a member as for that code alone.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        // A fatbin pads PTX with zeros.
+        let is_padding = |byte: &&u8| self.kind == PayloadKind::Ptx && **byte == 0;
+        let padding = self.code.iter().rev().take_while(is_padding).count();
+        fingerprint::of(&self.code[..self.code.len() - padding])
+    }
+
+    /// The part of it, from 0 to 1, that is debug information.
+    pub(crate) fn debug_fraction(&self) -> f64 {
+        let code = self.code();
         let size = match self.kind {
-            PayloadKind::Spirv => measure::debug_size(self.code),
-            PayloadKind::Ptx => ptx_debug_size(self.code.bytes),
+            PayloadKind::Spirv => measure::debug_size(code),
+            PayloadKind::Ptx => ptx_debug_size(code.bytes),
             PayloadKind::OpenClCpu => {
-                let object = Elf::parse(self.code).and_then(|elf| elf.named(".ocl.obj"));
+                let object = Elf::parse(code).and_then(|elf| elf.named(".ocl.obj"));
                 object.ok().flatten().map_or(0, elf_debug_size)
             }
             _ => {
-                let source = zebin::embedded_spirv(self.code).map_or(0, measure::debug_size);
-                elf_debug_size(self.code).saturating_add(source)
+                let source = zebin::embedded_spirv(code).map_or(0, measure::debug_size);
+                elf_debug_size(code).saturating_add(source)
             }
         };
-        size.min(self.code.len())
+        size.min(code.len()) as f64 / code.len().max(1) as f64
     }
 
-    /// The bytes that each kernel has to itself, where the format shows that. Members are not
-    /// looked into.
-    pub(crate) fn kernel_sizes(&self) -> HashMap<&'data [u8], u64> {
+    /// The bytes that each kernel has to itself, where the format shows that.
+    pub(crate) fn kernel_sizes(&self) -> HashMap<&[u8], u64> {
         match self.kind {
-            PayloadKind::Spirv => measure::function_sizes(self.code),
-            PayloadKind::Amdgpu => amd::kernel_sizes(self.code),
-            _ => kernel_sections(self.code).map(|(name, code)| (name, code.len())).collect(),
+            PayloadKind::Spirv => measure::function_sizes(self.code()),
+            PayloadKind::Amdgpu => amd::kernel_sizes(self.code()),
+            // A cubin names its sections as a zebin does.
+            _ => zebin::kernel_sections(self.code()).map(|(name, own)| (name, own.len())).collect(),
         }
     }
 
     /// Fingerprints of those kernels and exports whose code can be told from that of the others.
-    pub(crate) fn symbol_digests(&self) -> HashMap<&'data [u8], u64> {
-        match (self.kind, zebin::embedded_spirv(self.code)) {
-            (PayloadKind::Spirv, _) => digest::by_symbol(self.code),
-            // A kernel's section leaves out the data and functions that it uses; its source does not.
-            (PayloadKind::Zebin, Some(source)) => {
-                let sources = digest::by_symbol(source);
-                let digest = |(name, code): (&'data [u8], Region<'_>)| {
-                    Some((name, fingerprint::of((sources.get(name)?, code.bytes))))
-                };
-                kernel_sections(self.code).filter_map(digest).collect()
-            }
+    pub(crate) fn symbol_digests(&self) -> HashMap<&[u8], u64> {
+        match self.kind {
+            PayloadKind::Spirv => digest::by_symbol(self.code()),
+            PayloadKind::Zebin => stamp::digests(self.code()),
             _ => HashMap::default(),
         }
     }
-}
-
-fn kernel_sections(code: Region<'_>) -> impl Iterator<Item = (&[u8], Region<'_>)> {
-    let mut budget = Budget::of(code);
-    Elf::parse(code).into_iter().flat_map(move |elf| {
-        let named = elf.sections.iter().filter_map(|section| {
-            Some((
-                section.name_after(KERNEL_SECTION)?,
-                budget.visit(elf.contents(section).ok()?).ok()?,
-            ))
-        });
-        named.collect::<Vec<_>>()
-    })
 }
 
 fn elf_debug_size(code: Region<'_>) -> u64 {

@@ -19,6 +19,7 @@ mod yaml;
 
 use std::{fmt, io};
 
+pub(crate) use anatomy::Anatomy;
 use indexmap::IndexSet;
 pub use kind::PayloadKind;
 #[cfg(feature = "host")]

@@ -10,8 +10,8 @@
 //! # Ok::<(), syclbin::Error>(())
 //! ```
 
+mod layout;
 mod shares;
-mod spans;
 
 use std::cmp::Reverse;
 
@@ -19,7 +19,7 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use self::shares::{Share, apportion};
-use crate::{Binary, Format, Image, Result, fingerprint};
+use crate::{Binary, Format, Image, Result};
 
 /// What the rows of a [`breakdown`] stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ use crate::{Binary, Format, Image, Result, fingerprint};
 pub enum By {
     /// An architecture, or a kind of portable code. Archives and fatbins count member by member.
     Arch,
-    /// A kernel. Those of one image share it by the size of their own code, or else equally.
+    /// A kernel. Those of one member share it by the size of their own code, or else equally.
     Kernel,
     /// A [kind of code](crate::payload::PayloadKind).
     Payload,
@@ -40,19 +40,19 @@ pub struct Row {
     /// What they are for. A kernel goes by its symbol.
     pub name: String,
     /// What kind of thing that is.
-    pub role: Role,
+    pub kind: RowKind,
     /// How many there are, as stored: compressed code counts as compressed.
     pub bytes: u64,
     /// How many of them are debug information.
     pub debug: u64,
-    /// How many of them are in an image whose code the file has already.
+    /// How many of them are in a member whose code the file has already.
     pub duplicate: u64,
 }
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
-pub enum Role {
+pub enum RowKind {
     /// The code of one kernel.
     Kernel,
     /// Other device code.
@@ -83,19 +83,19 @@ pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
         parts: Vec::new(),
         seen: HashSet::default(),
     };
-    let layout = spans::Layout::of(binary);
+    let layout = layout::Layout::of(binary);
     for (bytes, images) in layout.code() {
         let sizes = images.iter().map(|image| image.stored().len() as u64);
         for (&image, bytes) in images.iter().zip(apportion(bytes, sizes)) {
             tally.image(image, bytes)?;
         }
     }
-    tally.add((Role::Overhead, PROPERTIES.to_owned()), [layout.properties, 0, 0]);
-    tally.add((Role::Overhead, tally.overhead.to_owned()), [layout.rest, 0, 0]);
+    tally.add((RowKind::Overhead, PROPERTIES.to_owned()), [layout.properties, 0, 0]);
+    tally.add((RowKind::Overhead, tally.overhead.to_owned()), [layout.rest, 0, 0]);
 
     let mut rows = sum_by_owner(tally.parts);
-    rows.retain(|row| row.bytes > 0 || row.role != Role::Overhead);
-    rows.sort_by_cached_key(|row| (row.role == Role::Overhead, Reverse(row.bytes)));
+    rows.retain(|row| row.bytes > 0 || row.kind != RowKind::Overhead);
+    rows.sort_by_cached_key(|row| (row.kind == RowKind::Overhead, Reverse(row.bytes)));
     Ok(rows)
 }
 
@@ -112,28 +112,28 @@ struct Tally {
 impl Tally {
     /// Counts an image that takes `bytes` of the file.
     fn image(&mut self, image: Image<'_>, bytes: u64) -> Result<()> {
-        let code = image.read()?;
-        let is_duplicate = !self.seen.insert(fingerprint::of(&*code));
-        let shares = shares::of(image, &code, self.by)?;
+        let shares = shares::of(image, self.by, &mut self.seen)?;
         let amounts =
             Vec::<u64>::from_iter(apportion(bytes, shares.iter().map(|share| share.weight)));
-        for (Share { owner, debug_fraction, .. }, bytes) in shares.into_iter().zip(amounts) {
-            let owner = owner.unwrap_or_else(|| (Role::Overhead, self.overhead.to_owned()));
+        for (Share { owner, debug_fraction, is_duplicate, .. }, bytes) in
+            shares.into_iter().zip(amounts)
+        {
+            let owner = owner.unwrap_or_else(|| (RowKind::Overhead, self.overhead.to_owned()));
             let debug = (bytes as f64 * debug_fraction).round() as u64;
             self.add(owner, [bytes, debug, if is_duplicate { bytes } else { 0 }]);
         }
         Ok(())
     }
 
-    fn add(&mut self, (role, name): (Role, String), [bytes, debug, duplicate]: [u64; 3]) {
-        self.parts.push(Row { name, role, bytes, debug, duplicate });
+    fn add(&mut self, (kind, name): (RowKind, String), [bytes, debug, duplicate]: [u64; 3]) {
+        self.parts.push(Row { name, kind, bytes, debug, duplicate });
     }
 }
 
 fn sum_by_owner(mut parts: Vec<Row>) -> Vec<Row> {
     let mut firsts = HashMap::with_capacity_and_hasher(parts.len(), RandomState::default());
     let owners: Vec<usize> = (parts.iter().enumerate())
-        .map(|(position, part)| *firsts.entry((part.role, &part.name)).or_insert(position))
+        .map(|(position, part)| *firsts.entry((part.kind, &part.name)).or_insert(position))
         .collect();
     for (position, &owner) in
         owners.iter().enumerate().filter(|&(position, &owner)| owner != position)

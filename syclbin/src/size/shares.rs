@@ -1,10 +1,10 @@
-//! Divides one image among rows.
+//! Divides one image among rows, member by member.
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 
-use super::{By, Role};
-use crate::edit::listing;
-use crate::payload::{Member, Payload, PayloadKind};
+use super::{By, RowKind};
+use crate::interface::{Interface, MemberInfo};
+use crate::payload::{Anatomy, Payload, PayloadKind};
 use crate::target::Arch;
 use crate::{Image, Result};
 
@@ -12,69 +12,67 @@ const NO_KERNEL: &str = "code without named kernels";
 
 pub(super) struct Share {
     /// The row; `None` for the framing of an archive or fatbin.
-    pub(super) owner: Option<(Role, String)>,
+    pub(super) owner: Option<(RowKind, String)>,
     pub(super) weight: u64,
     pub(super) debug_fraction: f64,
+    pub(super) is_duplicate: bool,
 }
 
-/// The shares of an image with this `code`. There is at least one.
-pub(super) fn of(image: Image<'_>, code: &[u8], by: By) -> Result<Vec<Share>> {
-    let payload = Payload::new(code);
-    let mut members = image.in_code(payload.members())?;
-    members.retain(|_| payload.kind().has_members());
-    let (mut pieces, mut sizes) = (Vec::new(), HashMap::default());
-    let mut measure = |code: Payload<'_>, name: String, weight: usize| {
-        if by == By::Kernel {
-            for (kernel, size) in code.kernel_sizes() {
-                *sizes.entry(kernel.to_vec()).or_default() += size;
+/// The shares of an image. There is at least one. `seen` has the fingerprints of the code so far.
+pub(super) fn of(image: Image<'_>, by: By, seen: &mut HashSet<u64>) -> Result<Vec<Share>> {
+    let code = image.read()?;
+    let payload = Payload::new(&code);
+    let members = image.in_code(payload.members())?;
+    let interface = (by == By::Kernel).then(|| image.interface()).transpose()?;
+    let code_row = |name: String| (RowKind::Code, name);
+    let mut shares = Vec::new();
+    for (index, member) in members.iter().enumerate() {
+        let (anatomy, size) = (Anatomy::of(member), member.stored().len() as u64);
+        let owners = match &interface {
+            Some(interface) => kernels(interface, interface.members().get(index), &anatomy, size),
+            None if by == By::Payload => vec![(code_row(payload.kind().to_string()), size)],
+            None if payload.kind().has_members() => {
+                let archs = member.arch().map_or(&[][..], std::slice::from_ref);
+                vec![(code_row(audience(member.kind(), archs)), size)]
             }
-        }
-        let debug_fraction = code.debug_size() as f64 / code.bytes().len().max(1) as f64;
-        pieces.push(Share {
-            owner: Some((Role::Code, name)),
-            weight: weight as u64,
+            None => vec![(code_row(audience(member.kind(), &image.archs()?)), size)],
+        };
+        let debug_fraction = anatomy.debug_fraction();
+        let is_duplicate = !seen.insert(anatomy.fingerprint());
+        shares.extend(owners.into_iter().map(|(owner, weight)| Share {
+            owner: Some(owner),
+            weight,
             debug_fraction,
+            is_duplicate,
+        }));
+    }
+    // By kernel, the kernels bear the framing in proportion.
+    if by != By::Kernel || shares.is_empty() {
+        shares.push(Share {
+            owner: (by == By::Payload).then(|| code_row(payload.kind().to_string())),
+            weight: (code.len() as u64).saturating_sub(shares.iter().map(|it| it.weight).sum()),
+            debug_fraction: 0.0,
+            is_duplicate: !shares.is_empty() && shares.iter().all(|share| share.is_duplicate),
         });
-    };
-    if members.is_empty() {
-        measure(payload, audience(payload.kind(), &image.archs()?), code.len());
     }
-    for member in &members {
-        let name = audience(member.kind(), member.arch().map_or(&[], std::slice::from_ref));
-        measure(Payload::new(&member.bytes().unwrap_or_default()), name, member.stored().len());
-    }
+    Ok(shares)
+}
 
-    let debug: f64 = pieces.iter().map(|piece| piece.weight as f64 * piece.debug_fraction).sum();
-    let debug_fraction = debug / code.len().max(1) as f64;
-    let share = |role: Role, name: &str, weight: u64| Share {
-        owner: Some((role, name.to_owned())),
-        weight,
-        debug_fraction,
-    };
-    Ok(match by {
-        By::Arch if members.is_empty() => pieces,
-        By::Arch => {
-            let framing =
-                code.len() - members.iter().map(Member::stored).map(<[u8]>::len).sum::<usize>();
-            pieces.push(Share { owner: None, weight: framing as u64, debug_fraction: 0.0 });
-            pieces
-        }
-        By::Payload => vec![share(Role::Code, payload.kind().name(), 1)],
-        By::Kernel => {
-            let symbols = match image.property_text().text() {
-                [] => image.in_code(payload.symbols())?,
-                _ => None,
-            };
-            let properties =
-                symbols.as_ref().map_or_else(|| image.properties(), |code| Ok(listing(code)))?;
-            let weight = |name: &str| sizes.get(name.as_bytes()).copied().unwrap_or(1);
-            let mut shares = Vec::from_iter(
-                properties.kernel_names().map(|name| share(Role::Kernel, name, weight(name))),
-            );
-            shares.extend(shares.is_empty().then(|| share(Role::Code, NO_KERNEL, 1)));
-            shares
-        }
-    })
+/// Splits a member of `size` bytes among the kernels that it holds.
+fn kernels(
+    interface: &Interface<'_>,
+    member: Option<&MemberInfo>,
+    anatomy: &Anatomy<'_>,
+    size: u64,
+) -> Vec<((RowKind, String), u64)> {
+    let names = member.map(|member| interface.kernels_in(member)).unwrap_or_default();
+    if names.is_empty() {
+        return vec![((RowKind::Code, NO_KERNEL.to_owned()), size)];
+    }
+    let sizes = anatomy.kernel_sizes();
+    let weights = names.iter().map(|name| sizes.get(name.as_bytes()).copied().unwrap_or(1));
+    let rows = names.iter().map(|&name| (RowKind::Kernel, name.to_owned()));
+    rows.zip(apportion(size, weights)).collect()
 }
 
 fn audience(kind: PayloadKind, archs: &[Arch]) -> String {

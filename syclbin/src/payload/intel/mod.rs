@@ -4,5 +4,6 @@ pub(super) mod legacy;
 pub(super) mod ocloc;
 pub(super) mod opencl_cpu;
 pub(super) mod openmp;
+pub(super) mod stamp;
 mod ze_info;
 pub(super) mod zebin;

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::ze_info::ZeInfo;
 use crate::Result;
+use crate::budget::Budget;
 use crate::elf::{self, Elf, Symbol};
 use crate::payload::{KernelCode, PayloadKind, Symbols, spirv};
 use crate::region::Region;
@@ -11,6 +12,9 @@ use crate::target::Arch;
 
 /// The kernel that the compiler makes up to carry functions.
 pub(in crate::payload) const FUNCTION_HOLDER: &str = "Intel_Symbol_Table_Void_Program";
+
+/// The section of a kernel's machine code is this and its symbol.
+pub(super) const KERNEL_SECTION: &str = ".text.";
 
 /// Legacy binaries use the same section type.
 const SECTION_SPIRV: u32 = 0xff00_0009;
@@ -64,7 +68,7 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
     elf.check(&[])?;
     let table = elf.symbols()?;
-    let mut info = ZeInfo::read(elf.of_kind(SECTION_ZE_INFO)?.unwrap_or_default())?;
+    let mut info = ZeInfo::read(ze_info(&elf)?.unwrap_or_default())?;
     info.kernels.retain(|kernel| kernel.name != FUNCTION_HOLDER);
     check_kernels(&elf, &table, &info.kernels)?;
 
@@ -88,7 +92,7 @@ fn check_kernels(elf: &Elf<'_>, table: &[Symbol<'_>], kernels: &[KernelCode]) ->
         .iter()
         .filter(|section| elf.contents(section).is_ok_and(|code| code.len() > 0));
     let sections: HashSet<&[u8]> =
-        filled.filter_map(|section| section.name_after(".text.")).collect();
+        filled.filter_map(|section| section.name_after(KERNEL_SECTION)).collect();
     let symbols: HashMap<_, _> = table.iter().map(|symbol| (symbol.name, symbol)).collect();
     let names = kernels.iter().map(|kernel| kernel.name.as_bytes());
     let mut others = names.filter(|name| !sections.contains(name));
@@ -96,5 +100,23 @@ fn check_kernels(elf: &Elf<'_>, table: &[Symbol<'_>], kernels: &[KernelCode]) ->
 }
 
 pub(in crate::payload) fn has_ze_info(code: Region<'_>) -> Result<bool> {
-    Ok(Elf::parse(code)?.of_kind(SECTION_ZE_INFO)?.is_some())
+    Ok(ze_info(&Elf::parse(code)?)?.is_some())
+}
+
+pub(super) fn ze_info<'data>(elf: &Elf<'data>) -> Result<Option<Region<'data>>> {
+    elf.of_kind(SECTION_ZE_INFO)
+}
+
+/// The name and the code of each kernel that has a section.
+pub(in crate::payload) fn kernel_sections(
+    code: Region<'_>,
+) -> impl Iterator<Item = (&[u8], Region<'_>)> {
+    let mut budget = Budget::of(code);
+    Elf::parse(code).into_iter().flat_map(move |elf| {
+        let named = elf.sections.iter().filter_map(|section| {
+            let name = section.name_after(KERNEL_SECTION)?;
+            Some((name, budget.visit(elf.contents(section).ok()?).ok()?))
+        });
+        named.collect::<Vec<_>>()
+    })
 }

@@ -26,7 +26,7 @@ const UNEXPORTED_LINKAGES: [&str; 5] =
     ["private", "internal", "available_externally", "linkonce", "linkonce_odr"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum Function {
     Kernel,
     Export,
     Import,
@@ -65,7 +65,7 @@ fn add_functions<'data>(
     mut module: Block<'_>,
     names: Region<'data>,
     budget: &mut Budget,
-    found: &mut Vec<(Role, &'data [u8])>,
+    found: &mut Vec<(Function, &'data [u8])>,
 ) -> Result<()> {
     while let Some(item) = module.next()? {
         let Item::Record(record) = item else { continue };
@@ -73,13 +73,13 @@ fn add_functions<'data>(
         else {
             continue;
         };
-        let role = match KERNEL_CONVENTIONS.iter().any(|&(known, _)| known == convention) {
-            _ if is_declared != 0 => Role::Import,
-            true => Role::Kernel,
-            false if EXPORTED_LINKAGES.contains(&linkage) => Role::Export,
+        let kind = match KERNEL_CONVENTIONS.iter().any(|&(known, _)| known == convention) {
+            _ if is_declared != 0 => Function::Import,
+            true => Function::Kernel,
+            false if EXPORTED_LINKAGES.contains(&linkage) => Function::Export,
             false => continue,
         };
-        found.push((role, budget.visit(names.slice(offset, size, "a function's name")?)?.bytes));
+        found.push((kind, budget.visit(names.slice(offset, size, "a function's name")?)?.bytes));
     }
     Ok(())
 }
@@ -89,26 +89,26 @@ pub(super) fn text_symbols(code: Region<'_>) -> Symbols {
 }
 
 /// The function in a line such as `define spir_kernel void @name(...)`.
-fn function_in(line: &[u8]) -> Option<(Role, &[u8])> {
+fn function_in(line: &[u8]) -> Option<(Function, &[u8])> {
     let (before, after) = line.split_at(memchr(b'@', line)?);
     let has = |word: &str| before.split(|&byte| byte == b' ').any(|part| part == word.as_bytes());
-    let role = match before.split(|&byte| byte == b' ').next()? {
-        b"declare" => Role::Import,
-        b"define" if KERNEL_CONVENTIONS.iter().any(|(_, name)| has(name)) => Role::Kernel,
-        b"define" if !UNEXPORTED_LINKAGES.into_iter().any(has) => Role::Export,
+    let kind = match before.split(|&byte| byte == b' ').next()? {
+        b"declare" => Function::Import,
+        b"define" if KERNEL_CONVENTIONS.iter().any(|(_, name)| has(name)) => Function::Kernel,
+        b"define" if !UNEXPORTED_LINKAGES.into_iter().any(has) => Function::Export,
         _ => return None,
     };
     let (name, end) = after.strip_prefix(b"@\"").map_or((&after[1..], b'('), |rest| (rest, b'"'));
-    Some((role, &name[..memchr(end, name)?]))
+    Some((kind, &name[..memchr(end, name)?]))
 }
 
-fn symbols(functions: &[(Role, &[u8])]) -> Symbols {
-    let names = |wanted: Role| {
-        functions.iter().filter(move |(role, _)| *role == wanted).map(|&(_, name)| name)
+fn symbols(functions: &[(Function, &[u8])]) -> Symbols {
+    let names = |wanted: Function| {
+        functions.iter().filter(move |(kind, _)| *kind == wanted).map(|&(_, name)| name)
     };
-    let kernels = names(Role::Kernel).map(|name| KernelCode::new(name, None)).collect();
+    let kernels = names(Function::Kernel).map(|name| KernelCode::new(name, None)).collect();
     let [exports, imports] =
-        [Role::Export, Role::Import].map(|role| names(role).map(text).collect());
+        [Function::Export, Function::Import].map(|kind| names(kind).map(text).collect());
     Symbols::new(
         PayloadKind::LlvmBitcode,
         kernels,

@@ -7,7 +7,7 @@ use arbitrary::{Arbitrary, Unstructured};
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::RngSeed;
-use syclbin::diff::{Role, Status};
+use syclbin::diff::{EntryKind, Status};
 use syclbin::edit::{self, Draft, Error, Keep, Part};
 use syclbin::size::{self, By};
 use syclbin::sycl::State;
@@ -158,7 +158,7 @@ proptest! {
 
         let pruned = try_write(&draft, own_release(&file)).unwrap();
         for entry in catalog(&file).compare_symbols(&catalog(&pruned)) {
-            prop_assert!(entry.status != Status::Added || entry.role == Role::Unnamed, "{entry:?}");
+            prop_assert!(entry.status != Status::Added || entry.kind == EntryKind::Unnamed, "{entry:?}");
         }
         prop_assert_eq!(edit::repairs(&pruned), []);
     }

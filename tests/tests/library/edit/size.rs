@@ -1,4 +1,4 @@
-use syclbin::size::{self, By, Role, Row};
+use syclbin::size::{self, By, Row, RowKind};
 use syclbin::{Binary, Format};
 
 use super::{corpus, open};
@@ -33,7 +33,7 @@ fn code_counts_as_it_is_stored() {
     };
     for (name, file) in corpus().filter(|(_, file)| !is_expanded(file)) {
         let rows = size::breakdown(&file, By::Payload).unwrap();
-        for row in rows.iter().filter(|row| row.role == Role::Code) {
+        for row in rows.iter().filter(|row| row.kind == RowKind::Code) {
             let images = file.images().filter(|image| image.kind().unwrap().name() == row.name);
             assert_eq!(
                 row.bytes,

@@ -2,6 +2,7 @@
 
 mod damage;
 mod formats;
+mod reports;
 mod spirv;
 
 use syclbin::Binary;
