@@ -41,6 +41,7 @@ pub struct KernelCode {
     pub(super) work_group_size: Option<[u32; 3]>,
     pub(super) sub_group_size: Option<u32>,
     pub(super) max_work_group_size: Option<u32>,
+    pub(super) is_internal: bool,
 }
 
 /// Something in IR that only some devices can compile, where the code does not say which.
@@ -248,6 +249,7 @@ impl KernelCode {
             work_group_size: None,
             sub_group_size: None,
             max_work_group_size: None,
+            is_internal: false,
         }
     }
 
@@ -260,6 +262,12 @@ impl KernelCode {
     /// Its symbol.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether it is a CUDA or HIP kernel that is `static` or in an unnamed namespace, so that
+    /// another translation unit may have a different kernel of its name.
+    pub fn is_internal(&self) -> bool {
+        self.is_internal
     }
 
     /// Its parameters, unless the code does not describe them.

@@ -39,10 +39,24 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let mut kernels = Vec::new();
     for (name, function) in kernel_functions(&table) {
         elf.check_code(name, function)?;
-        kernels.push(described.remove(&text(name)).unwrap_or_else(|| KernelCode::new(name, None)));
+        let kernel = described.remove(&text(name)).unwrap_or_else(|| KernelCode::new(name, None));
+        kernels.push(KernelCode { is_internal: has_internal_name(name), ..kernel });
     }
     table.retain(|symbol| !symbol.name.ends_with(b".kd"));
     Ok(Symbols::with_table(PayloadKind::Amdgpu, kernels, &table))
+}
+
+/// The runtime finds a kernel by its symbol, so even a `static` one is global. Only its mangling
+/// tells: an `L` before the length of its name, or an unnamed namespace.
+fn has_internal_name(symbol: &[u8]) -> bool {
+    let mut rest = symbol.strip_prefix(b"_ZN").or(symbol.strip_prefix(b"_Z")).unwrap_or_default();
+    // Skips the namespaces, each of which is a length and a name.
+    while let digits @ 1.. = rest.iter().take_while(|byte| byte.is_ascii_digit()).count() {
+        let length = text(&rest[..digits]).parse().unwrap_or(usize::MAX);
+        rest = rest[digits..].get(length..).unwrap_or_default();
+    }
+    matches!(rest, [b'L', b'1'..=b'9', ..])
+        || memchr::memmem::find(symbol, b"12_GLOBAL__N_1").is_some()
 }
 
 /// The bytes of each kernel's own function.

@@ -66,10 +66,11 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     });
     let kernels = entries.map(|symbol| {
         elf.check_code(symbol.name, Some(symbol))?;
-        match infos.get(symbol.name) {
-            Some(info) => kernel(symbol.name, budget.visit(elf.contents(info)?)?),
-            None => Ok(KernelCode::new(symbol.name, None)),
-        }
+        let kernel = match infos.get(symbol.name) {
+            Some(info) => kernel(symbol.name, budget.visit(elf.contents(info)?)?)?,
+            None => KernelCode::new(symbol.name, None),
+        };
+        Ok(KernelCode { is_internal: symbol.is_local, ..kernel })
     });
     Ok(Symbols::with_table(PayloadKind::Cubin, kernels.collect::<Result<_>>()?, &table))
 }

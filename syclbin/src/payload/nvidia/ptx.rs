@@ -45,7 +45,7 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
         let is_extern = previous == b".extern";
         match token {
             b".entry" => match parser.kernel()? {
-                (kernel, true) => kernels.push(kernel),
+                (kernel, true) => kernels.push(KernelCode { is_internal: !is_visible, ..kernel }),
                 (kernel, false) => linkage.imports.extend(is_extern.then_some(kernel.name)),
             },
             b".func" => match parser.function()? {

@@ -1,7 +1,7 @@
 use syclbin::payload::{Payload, PayloadKind};
 use syclbin::target::InstructionSet;
 use syclbin_tests::fixtures;
-use syclbin_tests::synthetic::code::Contents;
+use syclbin_tests::synthetic::code::{Contents, native};
 use syclbin_tests::synthetic::elf::{Elf, note};
 use syclbin_tests::synthetic::spirv;
 
@@ -155,4 +155,15 @@ fn ze_info_may_be_any_yaml() {
         let error = members(&zebin(info))[0].symbols().unwrap_err();
         assert!(error.message().starts_with(".ze_info is not valid YAML"), "{error}");
     }
+}
+
+#[test]
+fn static_kernels_are_internal() {
+    let internal = |code: &[u8]| joined(symbols(code).kernels().iter().map(|it| it.is_internal()));
+    assert_eq!(internal(&case("same-name-1.so")), "true");
+    assert_eq!(internal(&case("rdc2.fatbin")), "false");
+    assert_eq!(internal(b".version 8.0 .entry a() {} .weak .entry b() {}"), "true false");
+    let kernels = vec!["_ZL1kPi", "_ZN2nsL1kEPi", "_ZN12_GLOBAL__N_11kEPi", "_Z1kILi3EEvPi", "k"];
+    let code = native(&"gfx90a".parse().unwrap(), &Contents { kernels, ..Contents::default() });
+    assert_eq!(internal(&code), "true true true false false");
 }

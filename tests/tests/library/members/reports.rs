@@ -94,5 +94,8 @@ fn a_repeated_member_is_a_duplicate() {
 #[test]
 fn amd_kernels_share_their_code_by_their_own_sizes() {
     let rows = size::breakdown(&Binary::open(case("al.hsaco")).unwrap(), By::Kernel).unwrap();
-    assert_eq!(joined(rows.iter().map(|row| format!("{}:{}", row.name, row.bytes))), "k:2913 v:2671");
+    assert_eq!(
+        joined(rows.iter().map(|row| format!("{}:{}", row.name, row.bytes))),
+        "k:2913 v:2671"
+    );
 }
