@@ -23,7 +23,7 @@ pub(crate) struct LimitArgs {
     /// How much a file's compressed data may expand to [default: 32M + 256 times its size, up to 16G]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_expanded: Option<u64>,
-    /// How much may be read again through headers that overlap [default: 64M]
+    /// How much may be read again through headers that overlap [default: 4M]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_reused: Option<u64>,
     /// How many entries a file may have, beyond one for each 16 bytes [default: 10000]

@@ -6,7 +6,7 @@ use crate::{Binary, ErrorKind, Image, Limits, Result};
 /// Each byte of input pays for reading this many, as each container around it reads it again.
 const READS_PER_BYTE: u64 = 16;
 /// Expanded bytes pay for fewer, or a small file could buy much work.
-const READS_PER_EXPANDED_BYTE: u64 = 2;
+const READS_PER_EXPANDED_BYTE: u64 = 4;
 /// Each this many bytes of input pay for an entry. No format has a smaller one.
 const BYTES_PER_ENTRY: u64 = 16;
 /// What the tables of one part may read again. Real ones share some strings, but far fewer.
@@ -50,11 +50,11 @@ impl Budget {
         Self { file_size: part.len(), reads: Some(reads), ..Self::default() }
     }
 
-    /// For what a report on `binary` prints more than once: the file's size, and a quarter of its
+    /// For what a report on `binary` prints more than once: the file's size, and four times its
     /// [`reused_size`](Limits::reused_size), as text is longer than what it describes.
     pub fn for_report(binary: &Binary<'_>) -> Self {
         let (file, limits) = (Region::new(binary.bytes()), binary.limits());
-        let reads = file.len().saturating_add(limits.reused_size() / 4);
+        let reads = file.len().saturating_add(limits.reused_size().saturating_mul(4));
         Self { reads: Some(reads), ..Self::new(file, limits) }
     }
 

@@ -29,7 +29,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 16, expanded_size: None, reused_size: 64 << 20, entries: 10_000 }
+        Self { depth: 16, expanded_size: None, reused_size: 4 << 20, entries: 10_000 }
     }
 }
 
@@ -59,7 +59,7 @@ impl Limits {
     }
 
     /// How many bytes a file may make a reader visit again, through different images that point
-    /// at the same bytes: 64 MiB by default, beyond 16 times the file's size. An image that
+    /// at the same bytes: 4 MiB by default, beyond 16 times the file's size. An image that
     /// repeats another in full costs nothing.
     pub fn reused_size(self) -> u64 {
         self.reused_size

@@ -11,9 +11,10 @@ use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
 use crate::payload::{Payload, PayloadKind, Symbols};
 use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
+use crate::region::Region;
 use crate::sycl::{List, State};
 use crate::target::Arch;
-use crate::{Error, Release, Result};
+use crate::{Budget, Error, Release, Result};
 
 /// An image's number, counted from 0 in file order. A damaged image keeps its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -113,11 +114,13 @@ impl<'a> Image<'a> {
     /// that passes the limit. The first image always gets them.
     pub(super) fn admit_sharing(&self, size: usize) -> Result<()> {
         let (index, slot) = (&self.binary.index, self.slot());
-        let reused = (size as u64).saturating_mul(slot.sharers as u64);
-        if reused <= index.limits.reused_size() || index.images[slot.first_image].id == self.id() {
+        if slot.sharers == 0 || index.images[slot.first_image].id == self.id() {
             return Ok(());
         }
-        Err(self.located(index.limits.refuse_reuse(self.binary.region(slot.stored))))
+        // Each gets an equal share, so that which are refused does not depend on who asks first.
+        let reused = (size as u64).saturating_mul(index.sharers as u64);
+        let mut budget = Budget::new(Region::new(self.binary.bytes()), index.limits);
+        self.locate(budget.read(reused, self.binary.region(slot.stored)))
     }
 
     /// The list that a SYCLBIN files it in, and its metadata there.
@@ -171,7 +174,7 @@ impl<'a> Image<'a> {
     /// The kernels, exports and imports in its code, read once. `None` for code that this crate
     /// cannot read.
     pub fn symbols(&self) -> Result<Option<&'a Symbols>> {
-        let read = || self.in_code(Payload::new(&self.read()?).symbols());
+        let read = || self.in_code(self.view(&self.read()?).symbols());
         self.cache().symbols.get_or_init(read).as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
@@ -205,10 +208,10 @@ impl<'a> Image<'a> {
     /// Its code. Compressed code is expanded once and kept for as long as the [`Binary`].
     pub fn payload(&self) -> Result<Payload<'a>> {
         let Some(codec) = self.slot().codec else {
-            return Ok(Payload::new(self.stored()));
+            return self.admit(self.stored()).map(|()| self.view(self.stored()));
         };
         let expanded = self.cache().expanded.get_or_init(|| self.expand(codec));
-        expanded.as_deref().map(Payload::new).map_err(Error::clone)
+        expanded.as_deref().map(|code| self.view(code)).map_err(Error::clone)
     }
 
     /// Its code, without keeping an expansion: for one pass over a large library.
@@ -224,7 +227,9 @@ impl<'a> Image<'a> {
     }
 
     fn expand(&self, codec: Codec) -> Result<Vec<u8>> {
-        self.locate(compression::expand(codec, self.binary.region(self.slot().stored), self.size()))
+        let stream = self.binary.region(self.slot().stored);
+        let code = self.locate(compression::expand(codec, stream, self.size()))?;
+        self.admit(&code).map(|()| code)
     }
 
     fn identity(&self) -> Result<&'a Identity> {
@@ -244,11 +249,11 @@ impl<'a> Image<'a> {
     }
 
     fn identify(&self, code: &[u8]) -> Identity {
-        let payload = Payload::new(code);
+        let payload = self.view(code);
         Identity { kind: payload.kind(), archs: self.in_code(payload.archs()) }
     }
 
-    fn slot(&self) -> &'a PayloadRecord {
+    pub(super) fn slot(&self) -> &'a PayloadRecord {
         &self.binary.index.payloads[self.record.payload]
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Index {
     pub(super) budget: Mutex<Budget>,
     /// Whether it is a linked file that keeps code for a later device link.
     pub(super) awaits_device_link: OnceLock<bool>,
+    /// The sum of the payloads' sharers.
+    pub(super) sharers: usize,
     /// How many IDs are taken, those of damaged images included.
     pub(super) ids: usize,
     /// The first ID that the search for unregistered code could give, once it has run.
@@ -110,6 +112,8 @@ pub(super) struct PayloadRecord {
 
 #[derive(Default)]
 pub(super) struct PayloadCache {
+    /// Whether the budget has paid for reading it.
+    pub(super) admitted: OnceLock<Result<()>>,
     pub(super) expanded: OnceLock<Result<Vec<u8>>>,
     pub(super) identity: OnceLock<Result<Identity>>,
     pub(super) symbols: OnceLock<Result<Option<Symbols>>>,

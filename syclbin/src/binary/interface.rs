@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Format, Image};
 use crate::Result;
 use crate::interface::{self, Code, Interface, MemberInfo};
-use crate::payload::{Payload, PayloadKind, Symbols};
+use crate::payload::{PayloadKind, Symbols};
 use crate::properties::PropertySets;
 use crate::target::Triple;
 
@@ -16,13 +16,15 @@ impl<'a> Image<'a> {
     }
 
     fn shared_members(&self) -> &'a Arc<[MemberInfo]> {
-        self.cache().members.get_or_init(|| match self.read() {
-            Ok(code) => {
-                let locate = |error| self.in_code::<()>(Err(error)).expect_err("it stays an error");
-                MemberInfo::all(Payload::new(&code), locate)
-            }
-            Err(error) => MemberInfo::damaged(PayloadKind::Unknown, self.size(), error),
-        })
+        let read = || {
+            let code = self.read()?;
+            let members = MemberInfo::all(self.view(&code), |error| {
+                self.in_code::<()>(Err(error)).expect_err("it stays an error")
+            });
+            self.admit_symbols(&code, &members).map(|()| members)
+        };
+        let refused = |error| MemberInfo::damaged(PayloadKind::Unknown, self.size(), error);
+        self.cache().members.get_or_init(|| read().unwrap_or_else(refused))
     }
 
     /// What it defines and needs, from its code and its properties together.

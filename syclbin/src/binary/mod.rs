@@ -1,5 +1,6 @@
 //! The one way through every container: a file's bytes, an index of them, and image views.
 
+mod admission;
 mod container;
 mod expansion;
 mod foreign;

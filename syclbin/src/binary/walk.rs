@@ -266,6 +266,7 @@ impl Walker {
             Entry::Vacant(place) => {
                 place.insert(id);
                 self.index.payloads[payload].sharers += 1;
+                self.index.sharers += 1;
                 None
             }
         }

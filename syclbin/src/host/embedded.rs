@@ -127,7 +127,7 @@ fn spirv_module(rest: Region<'_>, read: &mut u64) -> Option<u64> {
 fn fatbin(rest: Region<'_>, read: &mut u64) -> Option<u64> {
     let fatbin = payload::first_fatbin(rest).ok()?;
     *read += fatbin.len();
-    let members = Payload::new(fatbin.bytes).members().ok()?;
+    let members = Payload::new(fatbin.bytes).list_members().ok()?;
     members.iter().any(|member| member.kind() != PayloadKind::Unknown).then_some(fatbin.len())
 }
 

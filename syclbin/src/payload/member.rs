@@ -6,14 +6,10 @@ use std::fmt;
 use super::intel::{legacy, opencl_cpu, zebin};
 use super::nvidia::{cubin, ptx};
 use super::{PayloadKind, Symbols, amd, host_elf, llvm, spirv};
+use crate::Result;
 use crate::compression::{self, Codec};
 use crate::region::Region;
 use crate::target::Arch;
-use crate::{ErrorKind, Result};
-
-/// A member may expand to this many bytes, or to [`MAX_RATIO`] times its size if that is more.
-const ALWAYS_ALLOWED: u64 = 16 << 20;
-const MAX_RATIO: u64 = 1024;
 
 /// One piece of code for one architecture: all of a plain payload, or a part of an ocloc archive,
 /// a fatbin or an OpenMP wrapper. The members of one payload may have different kernels.
@@ -78,6 +74,10 @@ impl<'data> Member<'data> {
         self.stored.bytes
     }
 
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.compression.is_some()
+    }
+
     /// The size of its code, once expanded.
     pub fn size(&self) -> u64 {
         self.compression.map_or(self.stored.len(), |(_, size)| size)
@@ -86,10 +86,6 @@ impl<'data> Member<'data> {
     /// Its code. Compressed members need the `compression` feature.
     pub fn bytes(&self) -> Result<Cow<'data, [u8]>> {
         let Some((codec, size)) = self.compression else { return Ok(self.stored.bytes.into()) };
-        if size > ALWAYS_ALLOWED.max(self.stored.len().saturating_mul(MAX_RATIO)) {
-            let message = format_args!("{} bytes claim to expand to {size}", self.stored.len());
-            return Err(self.stored.error(ErrorKind::LimitExceeded, 0, message));
-        }
         compression::expand(codec, self.stored, size).map(Cow::Owned)
     }
 

@@ -33,9 +33,9 @@ pub use symbols::{Constant, ConstantKind, KernelCode, Symbols, Tie};
 
 use self::intel::{ocloc, openmp};
 use self::nvidia::fatbin;
-use crate::Result;
 use crate::region::Region;
 use crate::target::Arch;
+use crate::{Budget, Limits, Result};
 
 /// A view of one piece of device code, at any alignment.
 ///
@@ -55,6 +55,7 @@ use crate::target::Arch;
 pub struct Payload<'data> {
     code: Region<'data>,
     kind: PayloadKind,
+    limits: Limits,
 }
 
 impl<'data> Payload<'data> {
@@ -65,7 +66,13 @@ impl<'data> Payload<'data> {
             PayloadKind::Unknown if host_elf::has_kernels(code) => PayloadKind::HostElf,
             kind => kind,
         };
-        Self { code, kind }
+        Self { code, kind, limits: Limits::default() }
+    }
+
+    /// This payload, with other limits on what its members may expand to.
+    #[must_use]
+    pub fn within(self, limits: Limits) -> Self {
+        Self { limits, ..self }
     }
 
     /// The code itself.
@@ -93,7 +100,16 @@ impl<'data> Payload<'data> {
     }
 
     /// Its pieces of code: exactly one, unless its kind [has members](PayloadKind::has_members).
+    /// It is an error if they would expand past the [limit](Limits::expanded_size_for).
     pub fn members(&self) -> Result<Vec<Member<'data>>> {
+        let (members, mut budget) = (self.list_members()?, Budget::new(self.code, self.limits));
+        let mut compressed = members.iter().filter(|member| member.is_compressed());
+        compressed.try_for_each(|member| budget.count_expansion(member.size(), member.stored))?;
+        Ok(members)
+    }
+
+    /// The members, whatever they expand to.
+    pub(crate) fn list_members(&self) -> Result<Vec<Member<'data>>> {
         match self.kind {
             PayloadKind::OclocArchive => ocloc::members(self.code),
             PayloadKind::CudaFatbin => fatbin::members(self.code),

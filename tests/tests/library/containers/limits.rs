@@ -105,7 +105,7 @@ fn the_kernels_in_shared_code_are_not_listed_for_any_number_of_images() {
         let binary = Binary::salvage(&file, Limits::default().with_reused_size(limit));
         binary.images().filter(|image| image.kernel_names(&Default::default()).is_ok()).count()
     };
-    assert_eq!([1 << 20, 1 << 16].map(listing_images), [100, 1]);
+    assert_eq!([1 << 20, 1 << 10].map(listing_images), [100, 1]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Device code is found in bundles, objects, archives and linked files.
 
 mod bundles;
+mod cost;
 mod damage;
 mod ids;
 mod limits;
