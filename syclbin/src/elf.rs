@@ -53,6 +53,8 @@ pub(crate) struct Placement {
 }
 
 pub(crate) struct Symbol<'data> {
+    /// Its number in the table, by which relocations refer to it.
+    pub(crate) index: usize,
     pub(crate) name: &'data [u8],
     pub(crate) is_function: bool,
     pub(crate) is_variable: bool,
@@ -63,7 +65,7 @@ pub(crate) struct Symbol<'data> {
     pub(crate) other: u8,
     /// The index of its section, unless that is one of the reserved ones.
     section: Option<u16>,
-    value: u64,
+    pub(crate) value: u64,
     pub(crate) size: u64,
 }
 
@@ -202,10 +204,11 @@ impl<'data> Elf<'data> {
         let entries = pod::slice_from_all_bytes::<H::Sym>(table.bytes)
             .map_err(|()| table.error(ErrorKind::Malformed, 0, "the last symbol is not whole"))?;
         let mut budget = Budget::of(self.file);
-        let named = entries.iter().filter(|entry| entry.st_name(endian) != 0);
+        let named = entries.iter().enumerate().filter(|(_, entry)| entry.st_name(endian) != 0);
         named
-            .map(|entry| {
+            .map(|(index, entry)| {
                 Ok(Symbol {
+                    index,
                     name: budget.c_string(
                         strings,
                         entry.st_name(endian).into(),

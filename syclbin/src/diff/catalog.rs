@@ -107,7 +107,7 @@ impl Catalog {
             let print = |&(_, name): &(EntryKind, &str)| {
                 fingerprint::of((name, prints.by_symbol.get(name.as_bytes())))
             };
-            let company = names.iter().map(print).fold(0, u64::wrapping_add);
+            let company = names.iter().map(print).fold(prints.order, u64::wrapping_add);
             let archs =
                 if interface.kind().has_members() { &member.archs } else { interface.archs() };
             let portable = archs.is_empty().then(|| member.kind.to_string());

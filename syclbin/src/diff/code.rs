@@ -8,6 +8,7 @@ use crate::{Result, fingerprint};
 /// The fingerprints of one member. They are those that its code would have alone.
 pub(super) struct Prints {
     pub(super) whole: u64,
+    pub(super) order: u64,
     pub(super) by_symbol: HashMap<Box<[u8]>, u64>,
 }
 
@@ -22,7 +23,7 @@ impl Prints {
         let code = Anatomy::of(member).without_stamps();
         let digests = code.symbol_digests().into_iter();
         let by_symbol = digests.map(|(name, digest)| (name.into(), digest)).collect();
-        Self { whole: code.fingerprint(), by_symbol }
+        Self { whole: code.fingerprint(), order: code.order(), by_symbol }
     }
 }
 
@@ -33,12 +34,12 @@ pub(super) struct Code {
     pub(super) digest: Option<u64>,
     /// Of all the bytes around it.
     pub(super) print: u64,
-    /// Of the names and digests of all the symbols around it.
+    /// Of the names, digests and order of all the symbols around it.
     pub(super) company: u64,
 }
 
 impl Code {
-    /// Different bytes are excused only where another symbol accounts for them.
+    /// Different bytes are excused only where another symbol, or another order, accounts for them.
     pub(super) fn is_excused_by(&self, other: &Self) -> bool {
         self.digest.is_some() && self.digest == other.digest && self.company != other.company
     }

@@ -74,6 +74,17 @@ impl<'data> Anatomy<'data> {
         }
     }
 
+    /// A fingerprint of the order and numbering of its functions, which compilers do not keep
+    /// between builds.
+    pub(crate) fn order(&self) -> u64 {
+        match self.kind {
+            PayloadKind::Spirv => fingerprint::of(measure::functions(self.code())),
+            _ => {
+                fingerprint::of(Vec::from_iter(zebin::kernel_sections(self.code()).map(|it| it.0)))
+            }
+        }
+    }
+
     /// Fingerprints of those kernels and exports whose code can be told from that of the others.
     pub(crate) fn symbol_digests(&self) -> HashMap<&[u8], u64> {
         match self.kind {

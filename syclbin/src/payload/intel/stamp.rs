@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use object::elf::{SHT_REL, SHT_RELA, SectionType};
 
 use super::zebin::{self, FUNCTION_HOLDER, KERNEL_SECTION};
 use crate::budget::Budget;
@@ -60,12 +61,19 @@ pub(in crate::payload) fn digests(code: Region<'_>) -> HashMap<&[u8], u64> {
 fn surroundings(code: Region<'_>) -> Result<HashMap<&[u8], u64>> {
     let (elf, mut budget) = (Elf::parse(code)?, Budget::of(code));
     let (mut shared, mut relocations) = (0, HashMap::default());
+    let symbols = elf.symbols()?.into_iter();
+    let symbols = symbols.map(|it| (it.index, fingerprint::of((it.name, it.value)))).collect();
     for section in elf.sections.iter().skip(1) {
         let name = section.name_after(".rela").or(section.name_after(".rel"));
         let owner = name.unwrap_or(section.name).strip_prefix(KERNEL_SECTION.as_bytes());
         let mut print = || -> Result<u64> {
             let contents = budget.visit(elf.contents(section)?)?;
-            Ok(fingerprint::of((section.name, section.size, contents.bytes)))
+            let print = match SectionType(section.kind) {
+                SHT_REL if elf.identity.is_64 => relocations_print(contents.bytes, 16, &symbols),
+                SHT_RELA if elf.identity.is_64 => relocations_print(contents.bytes, 24, &symbols),
+                _ => fingerprint::of(contents.bytes),
+            };
+            Ok(fingerprint::of((section.name, section.size, print)))
         };
         match owner.filter(|owner| *owner != FUNCTION_HOLDER.as_bytes()) {
             Some(kernel) if name.is_some() => drop(relocations.insert(kernel, print()?)),
@@ -82,6 +90,17 @@ fn surroundings(code: Region<'_>) -> Result<HashMap<&[u8], u64>> {
         Some((name, fingerprint::of((shared, relocations.get(name), description))))
     });
     Ok(kernels.collect())
+}
+
+/// Takes each symbol by its name and value, as its number depends on the other kernels.
+fn relocations_print(table: &[u8], entry_size: usize, symbols: &HashMap<usize, u64>) -> u64 {
+    const SYMBOL_OFFSET: usize = 12;
+    table.chunks_exact(entry_size).fold(0, |print, entry| {
+        let (before, rest) = entry.split_at(SYMBOL_OFFSET);
+        let Some((number, addend)) = rest.split_first_chunk() else { return print };
+        let symbol = symbols.get(&(u32::from_le_bytes(*number) as usize)).ok_or(number);
+        fingerprint::of((print, before, symbol, addend))
+    })
 }
 
 fn is_loaded(section: &[u8]) -> bool {

@@ -34,9 +34,9 @@ pub(in crate::payload) fn debug_size(code: Region<'_>) -> u64 {
     if debug == 0 { 0 } else { debug + strings }
 }
 
-/// The bytes of the functions that have each name: an entry point, and the function that it wraps.
-pub(in crate::payload) fn function_sizes(code: Region<'_>) -> HashMap<&[u8], u64> {
-    let (mut names, mut sizes) = (HashMap::default(), HashMap::default());
+/// The ID, the name if it has one, and the bytes of each function.
+pub(in crate::payload) fn functions(code: Region<'_>) -> Vec<(u32, Option<&[u8]>, u64)> {
+    let (mut names, mut functions) = (HashMap::default(), Vec::new());
     let (mut open, mut size) = (None, 0);
     for instruction in Instruction::all(code) {
         names.extend(instruction.symbol());
@@ -44,12 +44,21 @@ pub(in crate::payload) fn function_sizes(code: Region<'_>) -> HashMap<&[u8], u64
         match instruction.op {
             Op::Function => (open, size) = (instruction.operand(1).ok(), instruction.size()),
             Op::FunctionEnd => {
-                if let Some(name) = open.take().and_then(|id| names.remove(&id)) {
-                    *sizes.entry(name).or_default() += size;
-                }
+                functions.extend(open.take().map(|id| (id, names.remove(&id), size)))
             }
             _ => {}
         }
+    }
+    functions
+}
+
+/// The bytes of the functions that have each name: an entry point, and the function that it wraps.
+pub(in crate::payload) fn function_sizes(code: Region<'_>) -> HashMap<&[u8], u64> {
+    let mut sizes = HashMap::default();
+    for (name, size) in
+        functions(code).into_iter().filter_map(|(_, name, size)| Some((name?, size)))
+    {
+        *sizes.entry(name).or_default() += size;
     }
     sizes
 }

@@ -6,6 +6,7 @@ use syclbin::size::{self, By, RowKind};
 use syclbin_tests::assemble::{archive, elf_object};
 use syclbin_tests::fixtures;
 use syclbin_tests::synthetic::code::{self, Contents};
+use syclbin_tests::synthetic::spirv::{self, instruction};
 
 use super::{case, code_in, joined};
 
@@ -35,6 +36,20 @@ fn nothing_but_the_stamp_is_ignored() {
         old.compare_symbols(&catalog(&new)).next().unwrap().status == Status::Unchanged
     });
     assert_eq!(joined(ignored), "588 589 590 591 604 605 606 607");
+}
+
+#[test]
+fn another_order_of_functions_is_no_change() {
+    let module = |names: [&str; 2]| {
+        let mut module = spirv::header();
+        module.extend([spirv::entry_point(3, names[0]), spirv::entry_point(4, names[1])].concat());
+        module.extend([instruction(19, &[1]), instruction(33, &[2, 1])].concat());
+        for id in [3, 4] {
+            module.extend([instruction(54, &[1, id, 0, 2]), instruction(56, &[])].concat());
+        }
+        module
+    };
+    assert_eq!(statuses(&module(["a", "b"]), &module(["b", "a"])), "a:unchanged b:unchanged");
 }
 
 #[test]
