@@ -1,10 +1,13 @@
-// Loads a SYCLBIN with Intel's SYCL runtime, runs kernels on the CPU and prints their buffers.
+// Loads SYCLBIN files with Intel's SYCL runtime, runs kernels on the CPU and prints their buffers.
 //
-//   intel_loader STATE FILE < LAUNCHES
+// It answers each line of stdin with one line, which starts with `error: ` after a failure.
 //
-// Each line of stdin is KERNEL GLOBAL LOCAL ARG..., with one-dimensional ranges. An ARG is `null`,
-// a number (`f32:2.5`) or a buffer (`i32[8]:1,2`). Each launch prints one line, such as
-// `arg0 = 1 2; arg1 = 3`. A mangled KERNEL takes the arguments of its compiled signature.
+//   load STATE FILE               Replaces the bundle, and answers `loaded`. An `input` file is
+//                                 built; with `input-linked` it is compiled and then linked.
+//   KERNEL GLOBAL LOCAL ARG...    Launches, and answers as in `arg0 = 1 2; arg1 = 3`.
+//
+// Ranges and arguments are written as for `syclbin run`, and `repeat=N` may stand among the
+// arguments. A KERNEL given by its symbol takes the arguments of its compiled signature.
 #include <sycl/sycl.hpp>
 
 #include <sycl/backend/opencl.hpp>
@@ -12,6 +15,7 @@
 #include <algorithm>
 #include <functional>
 #include <iostream>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -22,15 +26,34 @@ using State = sycl::bundle_state;
 using Bundle = sycl::kernel_bundle<State::executable>;
 
 struct Argument {
-    std::function<void(sycl::handler &, int)> set;
-    // Empty unless it is a buffer.
-    std::function<void()> print;
+    std::vector<char> bytes;
+    size_t local_size = 0;
+    // Set if it is one buffer and nothing else.
+    void *pointer = nullptr;
+    // Prints the buffer in it, if it has one.
+    std::function<void(std::ostream &)> print;
+
+    template <class T> void append(const T &value) {
+        const char *start = reinterpret_cast<const char *>(&value);
+        bytes.insert(bytes.end(), start, start + sizeof value);
+    }
 };
+
+static std::vector<std::string> split(const std::string &text, char separator) {
+    std::istringstream stream(text);
+    std::vector<std::string> parts;
+    for (std::string part; std::getline(stream, part, separator);)
+        if (!part.empty())
+            parts.push_back(part);
+    return parts;
+}
 
 static Bundle load(const sycl::context &context, const std::string &state,
                    const std::filesystem::path &file) {
     if (state == "input")
         return sycl::build(experimental::get_kernel_bundle<State::input>(context, file));
+    if (state == "input-linked")
+        return sycl::link(sycl::compile(experimental::get_kernel_bundle<State::input>(context, file)));
     if (state == "object")
         return sycl::link(experimental::get_kernel_bundle<State::object>(context, file));
     return experimental::get_kernel_bundle<State::executable>(context, file);
@@ -38,7 +61,7 @@ static Bundle load(const sycl::context &context, const std::string &state,
 
 // The runtime cannot look up a mangled name, but the program that it built can.
 static sycl::kernel find(Bundle &bundle, const std::string &name) {
-    if (name.rfind("_Z", 0) != 0)
+    if (name[0] != '_')
         return bundle.ext_oneapi_get_kernel(name);
     for (cl_program program : sycl::get_native<sycl::backend::opencl>(bundle))
         if (cl_kernel kernel = clCreateKernel(program, name.c_str(), nullptr))
@@ -48,29 +71,26 @@ static sycl::kernel find(Bundle &bundle, const std::string &name) {
 
 // `Wide` is the type in which a `T` is read and printed.
 template <class T, class Wide>
-static Argument parse_as(sycl::queue &queue, size_t length, std::istream &numbers) {
+static void add_as(sycl::queue &queue, Argument &argument, size_t length, std::istream &numbers) {
     std::vector<T> values;
     for (Wide value; numbers >> value;)
         values.push_back(static_cast<T>(value));
-    if (length == 0)
-        return {[value = values.at(0)](sycl::handler &handler, int index) {
-                    handler.set_arg(index, experimental::raw_kernel_arg(&value, sizeof value));
-                },
-                nullptr};
+    if (length == 0) {
+        for (const T &value : values)
+            argument.append(value);
+        return;
+    }
     values.resize(length, T(0));
     T *buffer = sycl::malloc_shared<T>(length, queue);
     std::copy(values.begin(), values.end(), buffer);
-    return {[=](sycl::handler &handler, int index) { handler.set_arg(index, buffer); },
-            [=] {
-                for (size_t index = 0; index < length; index++)
-                    std::cout << ' ' << static_cast<Wide>(buffer[index]);
-            }};
+    argument.append(argument.pointer = buffer);
+    argument.print = [=](std::ostream &out) {
+        for (size_t index = 0; index < length; index++)
+            out << ' ' << static_cast<Wide>(buffer[index]);
+    };
 }
 
-static Argument parse(sycl::queue &queue, std::string text) {
-    if (text == "null")
-        return {[](sycl::handler &handler, int index) { handler.set_arg(index, (void *)nullptr); },
-                nullptr};
+static void add_field(sycl::queue &queue, Argument &argument, std::string text) {
     const bool is_buffer = text.find('[') != std::string::npos;
     std::replace_if(
         text.begin(), text.end(), [](char c) { return c == '[' || c == ']' || c == ':' || c == ','; },
@@ -81,46 +101,97 @@ static Argument parse(sycl::queue &queue, std::string text) {
     words >> type;
     if (is_buffer)
         words >> length;
-    if (type == "i32") return parse_as<int32_t, int64_t>(queue, length, words);
-    if (type == "i64") return parse_as<int64_t, int64_t>(queue, length, words);
-    if (type == "u64") return parse_as<uint64_t, uint64_t>(queue, length, words);
-    if (type == "f16") return parse_as<sycl::half, float>(queue, length, words);
-    if (type == "f32") return parse_as<float, float>(queue, length, words);
-    if (type == "f64") return parse_as<double, double>(queue, length, words);
+    if (type == "null") return argument.append<void *>(nullptr);
+    if (type == "local") return void(words >> argument.local_size);
+    if (type == "i8") return add_as<int8_t, int64_t>(queue, argument, length, words);
+    if (type == "u8") return add_as<uint8_t, uint64_t>(queue, argument, length, words);
+    if (type == "i16") return add_as<int16_t, int64_t>(queue, argument, length, words);
+    if (type == "u16") return add_as<uint16_t, uint64_t>(queue, argument, length, words);
+    if (type == "i32") return add_as<int32_t, int64_t>(queue, argument, length, words);
+    if (type == "i64") return add_as<int64_t, int64_t>(queue, argument, length, words);
+    if (type == "u64") return add_as<uint64_t, uint64_t>(queue, argument, length, words);
+    if (type == "f16") return add_as<sycl::half, float>(queue, argument, length, words);
+    if (type == "f32") return add_as<float, float>(queue, argument, length, words);
+    if (type == "f64") return add_as<double, double>(queue, argument, length, words);
     throw std::runtime_error("unknown type " + type);
 }
 
-static void launch(sycl::queue &queue, Bundle &bundle, std::istringstream words) {
-    std::string name;
-    size_t global, local;
-    words >> name >> global >> local;
-    const sycl::kernel kernel = find(bundle, name);
-    std::vector<Argument> arguments;
-    for (std::string word; words >> word;)
-        arguments.push_back(parse(queue, word));
-    queue.submit([&](sycl::handler &handler) {
-        for (size_t index = 0; index < arguments.size(); index++)
-            arguments[index].set(handler, index);
-        handler.parallel_for(sycl::nd_range<1>(global, local), kernel);
-    });
-    queue.wait_and_throw();
-    const char *separator = "";
-    for (size_t index = 0; index < arguments.size(); index++)
-        if (arguments[index].print) {
-            std::cout << std::exchange(separator, "; ") << "arg" << index << " =";
-            arguments[index].print();
-        }
-    std::cout << std::endl;
+static Argument parse(sycl::queue &queue, const std::string &text) {
+    Argument argument;
+    for (const std::string &field : split(text, '+'))
+        add_field(queue, argument, field);
+    if (argument.bytes.size() > sizeof(void *))
+        argument.pointer = nullptr;
+    return argument;
 }
 
-int main(int count, char **arguments) try {
-    if (count != 3)
-        throw std::runtime_error("usage: intel_loader STATE FILE < LAUNCHES");
+static void set(sycl::handler &handler, int index, const Argument &argument) {
+    const std::vector<char> &bytes = argument.bytes;
+    if (argument.local_size != 0) {
+        experimental::work_group_memory<char[]> memory(argument.local_size, handler);
+        handler.set_arg(index, memory);
+    } else if (argument.pointer)
+        handler.set_arg(index, argument.pointer);
+    else
+        handler.set_arg(index, experimental::raw_kernel_arg(bytes.data(), bytes.size()));
+}
+
+template <int N>
+static sycl::nd_range<N> range(const std::vector<std::string> &all, const std::vector<std::string> &group) {
+    sycl::range<N> global, local;
+    for (int index = 0; index < N; index++) {
+        global[index] = std::stoul(all.at(index));
+        local[index] = std::stoul(group.at(index));
+    }
+    return {global, local};
+}
+
+static std::string launch(sycl::queue &queue, Bundle &bundle, const std::vector<std::string> &words) {
+    const sycl::kernel kernel = find(bundle, words.at(0));
+    const auto global = split(words.at(1), 'x'), local = split(words.at(2), 'x');
+    std::vector<Argument> arguments;
+    size_t repeat = 1;
+    for (size_t index = 3; index < words.size(); index++)
+        if (words[index].rfind("repeat=", 0) == 0)
+            repeat = std::stoul(words[index].substr(7));
+        else
+            arguments.push_back(parse(queue, words[index]));
+    while (repeat--) {
+        queue.submit([&](sycl::handler &handler) {
+            for (size_t index = 0; index < arguments.size(); index++)
+                set(handler, index, arguments[index]);
+            if (global.size() == 1) handler.parallel_for(range<1>(global, local), kernel);
+            if (global.size() == 2) handler.parallel_for(range<2>(global, local), kernel);
+            if (global.size() == 3) handler.parallel_for(range<3>(global, local), kernel);
+        });
+        queue.wait_and_throw();
+    }
+    std::ostringstream out;
+    out.precision(9);
+    const char *separator = "";
+    for (size_t index = 0; index < arguments.size(); index++)
+        if (arguments[index].print)
+            arguments[index].print(out << std::exchange(separator, "; ") << "arg" << index << " =");
+    return out.str();
+}
+
+int main() {
     sycl::queue queue(sycl::cpu_selector_v);
-    Bundle bundle = load(queue.get_context(), arguments[1], arguments[2]);
-    for (std::string line; std::getline(std::cin, line);)
-        launch(queue, bundle, std::istringstream(line));
-} catch (const std::exception &error) {
-    std::cerr << error.what() << '\n';
-    return 1;
+    std::optional<Bundle> bundle;
+    for (std::string line; std::getline(std::cin, line);) {
+        const std::vector<std::string> words = split(line, ' ');
+        std::string answer = "loaded";
+        try {
+            if (words.at(0) == "load") {
+                bundle.reset();
+                bundle = load(queue.get_context(), words.at(1), words.at(2));
+            } else
+                answer = launch(queue, bundle.value(), words);
+        } catch (const std::exception &error) {
+            answer = std::string("error: ") + error.what();
+            std::replace(answer.begin(), answer.end(), '\n', ' ');
+        }
+        // The mark sets answers apart from what kernels print.
+        std::cout << "\n> " << answer << std::endl;
+    }
 }

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use syclbin::edit::{self, Draft, Part};
-use syclbin::names::display_name;
+use syclbin::edit::{self, Adapted, Draft, Error, Part};
+use syclbin::release::Fault;
+use syclbin::sycl::State;
 use syclbin::{Format, Release};
 
 use crate::input::Input;
@@ -15,13 +16,17 @@ use crate::{output, text};
 
 #[derive(clap::Args)]
 pub(crate) struct Destination {
-    /// The file to write, which may be an input SYCLBIN; `-` writes to stdout
+    /// The file to write, which may be an input of the same format; `-` writes to stdout
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The oneAPI release that is to load it: 2025.3, 2026.0, 2026.1 or 2026.2
     /// [default: the first input's, or else 2026.0]
     #[arg(long = "for", value_name = "RELEASE")]
     release: Option<Release>,
+    /// Write it even if that release cannot use all of it, or if it has no place for a build
+    /// option or a property
+    #[arg(long)]
+    force: bool,
 }
 
 impl Destination {
@@ -30,30 +35,19 @@ impl Destination {
     pub(crate) fn save(
         &self,
         shell: &mut Shell,
-        draft: &Draft<'_>,
+        draft: &mut Draft<'_>,
         first: Option<Release>,
     ) -> Outcome<()> {
         let release = self.release.unwrap_or_else(|| draft.release_like(first.unwrap_or_default()));
+        let adapted = match self.force {
+            true => Adapted::default(),
+            false => draft.adapt_to(release).map_err(Failure::no)?,
+        };
+        self.admit(shell, draft, draft.check_for(release))?;
         let images = text::count(draft.parts().len(), "image");
         let summary = format!("{images}, {} state, for oneAPI {release}", draft.state());
-        self.write(shell, Format::Syclbin, &summary, |out| draft.write_for(release, out))?;
-        if let Some((kernel, arch)) = draft.overlooked_kernel(release) {
-            let message = format!(
-                "oneAPI {release} will not find kernel {:?} on {arch}\n\
-                 it ignores IR wherever it has native code; later releases do not",
-                display_name(&kernel)
-            );
-            shell.aside("warning", DOUBTFUL, message);
-        }
-        if let Some(import) = draft.unlinked_import(release) {
-            let message = format!(
-                "oneAPI {release} will not load it, as its IR imports {:?}\n\
-                 nothing is linked in executable state; use `pack --state object`, \
-                 or `build` and then `prune --drop-ir`",
-                display_name(&import)
-            );
-            shell.aside("warning", DOUBTFUL, message);
-        }
+        self.write(shell, Format::Syclbin, &summary, |out| draft.force_write_for(release, out))?;
+        tell(shell, draft, &adapted, release);
         Ok(())
     }
 
@@ -62,8 +56,22 @@ impl Destination {
         if self.release.is_some() {
             return Err(Failure::usage("--for applies to a SYCLBIN, not to an OffloadBinary"));
         }
+        self.admit(shell, draft, draft.check_offload())?;
         let summary = format!("{}, OffloadBinary", text::count(draft.parts().len(), "image"));
-        self.write(shell, Format::OffloadBinary, &summary, |out| draft.write_offload(out))
+        self.write(shell, Format::OffloadBinary, &summary, |out| draft.force_write_offload(out))
+    }
+
+    /// Refuses a draft that has failed its check, and names what would work.
+    fn admit(&self, shell: &mut Shell, draft: &Draft<'_>, check: edit::Result<()>) -> Outcome<()> {
+        let Err(error) = check else { return Ok(()) };
+        if self.force {
+            shell.aside("warning", DOUBTFUL, error);
+            return Ok(());
+        }
+        let mut lines = vec![error.to_string()];
+        lines.extend(remedies(draft, &error));
+        lines.push("--force writes it all the same".to_owned());
+        Err(Failure::no(lines.join("\n")))
     }
 
     fn write(
@@ -77,7 +85,7 @@ impl Destination {
         let saved =
             output::save_as(shell, &self.output, Kind::Format(format), |out| match write(out) {
                 Ok(()) => Ok(()),
-                Err(edit::Error::Io(error)) => Err(error),
+                Err(Error::Io(error)) => Err(error),
                 Err(other) => {
                     refusal = Some(Failure::no(other));
                     Err(io::ErrorKind::InvalidData.into())
@@ -88,6 +96,66 @@ impl Destination {
             shell.aside("wrote", GOOD, format_args!("{} ({summary})", text::path(&self.output)));
         }
         Ok(())
+    }
+}
+
+/// The ways to a file that works, one to a line.
+fn remedies(draft: &Draft<'_>, error: &Error) -> Vec<String> {
+    const BUILD: &str = "`syclbin build` writes native code for a device";
+    let (release, fault) = match error {
+        Error::Release { release, fault, .. } => (*release, fault),
+        Error::LostOption { .. } => return vec![format!("{BUILD}, with the option applied")],
+        Error::LostProperty { .. } => return vec!["a SYCLBIN keeps it".to_owned()],
+        _ => return Vec::new(),
+    };
+    let works = |state: State, release: Release| {
+        let mut other = draft.clone();
+        other.set_state(state);
+        other.adapt_to(release).and_then(|_| other.check_for(release)).is_ok()
+    };
+    let mut later = Release::ALL.iter().copied().filter(|&later| later > release);
+    let later = later.find(|&later| works(draft.state(), later));
+    let state = [State::Executable, State::Object].into_iter().find(|&state| works(state, release));
+    let has_native = draft.parts().iter().any(|part| !part.kind().is_ir());
+    let other = match fault {
+        Fault::SkippedIr { .. } => Some(format!("{BUILD}, for every kernel")),
+        Fault::Unlinked { .. } if has_native => {
+            Some(format!("{BUILD}, linked; `prune --drop-ir` keeps only native code"))
+        }
+        Fault::Unlinked { .. } => Some(format!("{BUILD}, linked")),
+        Fault::LinkedNative => Some("`prune --keep-arch spirv` drops the native code".to_owned()),
+        _ => None,
+    };
+    let later = later.map(|later| format!("--for {later} writes it for a release that can use it"));
+    let state =
+        state.map(|state| format!("`pack --state {state}` writes it in a state that works"));
+    later.into_iter().chain(state).chain(other).collect()
+}
+
+/// Notes what the written file lacks of its sources. None of it changes a result.
+fn tell(shell: &mut Shell, draft: &Draft<'_>, adapted: &Adapted, release: Release) {
+    if adapted.one_bfloat16_library {
+        shell.note(format_args!(
+            "kept only the portable bfloat16 library, as oneAPI {release} cannot link both"
+        ));
+    }
+    if adapted.fixed_constants > 0 {
+        let images = text::count(adapted.fixed_constants, "image");
+        shell.note(format_args!("the saved constants of {images} are now their defaults"));
+    }
+    if adapted.dropped_ir > 0 {
+        let images = text::count(adapted.dropped_ir, "image");
+        shell.note(format_args!(
+            "left out {images} of SPIR-V, whose imports or build options oneAPI {release} would \
+             not apply; those kernels have only native code"
+        ));
+    }
+    let is_tuned = |part: &&Part<'_>| part.build_options().tuning().next().is_some();
+    if let tuned @ 1.. = draft.parts().iter().filter(is_tuned).count() {
+        shell.note(format_args!(
+            "a SYCLBIN has no place for the build options that tune {}",
+            text::count(tuned, "image")
+        ));
     }
 }
 

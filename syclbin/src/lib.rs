@@ -88,7 +88,7 @@ pub mod options;
 pub mod payload;
 pub mod properties;
 mod region;
-mod release;
+pub mod release;
 pub mod size;
 pub mod sycl;
 pub mod target;

@@ -19,8 +19,10 @@ impl<S: FileState> KernelBundle<S> {
     pub fn to_syclbin(&self) -> Result<Vec<u8>> {
         let first = self.contents.inventory.files.first();
         let release: Release = first.and_then(|file| file.binary().release()).unwrap_or_default();
-        let (draft, mut bytes) = (self.draft()?, Vec::new());
-        draft.write_for(draft.release_like(release), &mut bytes)?;
+        let (mut draft, mut bytes) = (self.draft()?, Vec::new());
+        let release = draft.release_like(release);
+        draft.adapt_to(release)?;
+        draft.write_for(release, &mut bytes)?;
         Ok(bytes)
     }
 

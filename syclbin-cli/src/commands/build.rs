@@ -46,9 +46,9 @@ impl Build {
                 text::some(unusable.iter().map(|name| display_name(name)), unusable.len(), 60);
             shell.aside("warning", DOUBTFUL, format_args!("{device} cannot run {names}"));
         }
-        let draft = bundle.draft()?;
+        let mut draft = bundle.draft()?;
         self.job.show_log(shell, &bundle);
-        self.destination.save(shell, &draft, files[0].binary().release())?;
+        self.destination.save(shell, &mut draft, files[0].binary().release())?;
         Ok(Status::Yes)
     }
 }

@@ -25,8 +25,8 @@ pub(crate) struct Convert {
 impl Convert {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let input = shell.open(&self.file)?;
-        let draft = draft_of(&input)?;
-        self.destination.save(shell, &draft, input.binary.release())?;
+        let mut draft = draft_of(&input)?;
+        self.destination.save(shell, &mut draft, input.binary.release())?;
         for repair in edit::repairs(&input.binary) {
             shell.aside(&format!("repaired[{}]", repair.code()), GOOD, repair);
         }

@@ -27,8 +27,8 @@ impl Merge {
         let inputs: Vec<Input> =
             self.files.iter().map(|path| shell.open(path)).collect::<Outcome<_>>()?;
         let drafts = inputs.iter().map(draft_of).collect::<Outcome<_>>()?;
-        let merged = merged(shell, &inputs, drafts)?;
-        self.destination.save(shell, &merged, inputs[0].binary.release())?;
+        let mut merged = merged(shell, &inputs, drafts)?;
+        self.destination.save(shell, &mut merged, inputs[0].binary.release())?;
         Ok(Status::Yes)
     }
 }

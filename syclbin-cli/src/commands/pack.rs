@@ -62,25 +62,22 @@ impl Pack {
         if let Some(state) = state {
             drafts.iter_mut().for_each(|draft| draft.set_state(state));
         }
-        let draft = merged(shell, &inputs, drafts)?;
-        let images = draft.parts().iter().filter_map(Part::image);
-        let (what, losers) = match self.format {
+        let mut draft = merged(shell, &inputs, drafts)?;
+        match self.format {
             Format::Syclbin => {
-                self.destination.save(shell, &draft, inputs[0].binary.release())?;
-                let labels = images.filter_map(|image| image.labels().ok());
-                let with_options = labels.filter(|labels| {
-                    labels.compile_options.is_some() || labels.link_options.is_some()
-                });
-                ("a SYCLBIN has no place for the build options", with_options.count())
+                self.destination.save(shell, &mut draft, inputs[0].binary.release())?
             }
             Format::Offload => {
                 self.destination.save_offload(shell, &draft)?;
+                let images = draft.parts().iter().filter_map(Part::image);
                 let described = images.filter(|image| !image.property_text().text().is_empty());
-                ("an OffloadBinary has no place for the properties", described.count())
+                if let described @ 1.. = described.count() {
+                    let images = text::count(described, "image");
+                    shell.note(format_args!(
+                        "an OffloadBinary has no place for the properties of {images}"
+                    ));
+                }
             }
-        };
-        if losers > 0 {
-            shell.note(format_args!("{what} of {}", text::count(losers, "image")));
         }
         Ok(Status::Yes)
     }

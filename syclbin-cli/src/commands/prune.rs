@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use syclbin::edit::{Error, Keep, Pruned};
+use clap::builder::NonEmptyStringValueParser;
+use syclbin::edit::{Draft, Error, Keep, Part, Pruned};
 use syclbin::names::display_name;
 use syclbin::target::Arch;
 
@@ -29,7 +30,7 @@ pub(crate) struct Prune {
     #[arg(long, value_name = "ARCH", value_delimiter = ',', group = "choice")]
     keep_arch: Vec<String>,
     /// Keep the images that hold this kernel
-    #[arg(long, value_name = "NAME", group = "choice")]
+    #[arg(long, value_name = "NAME", group = "choice", value_parser = NonEmptyStringValueParser::new())]
     keep_kernel: Vec<String>,
     /// Drop SPIR-V, PTX and LLVM IR
     #[arg(long, group = "choice")]
@@ -43,9 +44,9 @@ const LOST_SHOWN: usize = 10;
 
 impl Prune {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let keep = self.keep()?;
         let input = shell.open(&self.file)?;
         let mut draft = draft_of(&input)?;
+        let keep = self.keep(&draft)?;
         let before = draft.parts().len();
         let pruned = draft.prune(&keep).map_err(|error| match error {
             Error::NoSuchKernel(_) => {
@@ -55,8 +56,9 @@ impl Prune {
             }
             _ => input.no(error),
         })?;
-        self.destination.save(shell, &draft, input.binary.release())?;
-        if let dropped @ 1.. = before - draft.parts().len() {
+        let dropped = before - draft.parts().len();
+        self.destination.save(shell, &mut draft, input.binary.release())?;
+        if dropped > 0 {
             shell.note(format_args!(
                 "dropped {} of {}",
                 text::number(dropped),
@@ -67,13 +69,14 @@ impl Prune {
         Ok(Status::Yes)
     }
 
-    fn keep(&self) -> Outcome<Keep> {
+    fn keep(&self, draft: &Draft<'_>) -> Outcome<Keep> {
         let is_portable =
             |name: &&String| ["spirv", "spir64"].contains(&&*name.to_ascii_lowercase());
         let mut keep = Keep::all();
         if !self.keep_arch.is_empty() {
             let native = self.keep_arch.iter().filter(|name| !is_portable(name));
-            keep = keep.archs(native.filter_map(|name| Arch::from_label(name)));
+            let archs = native.map(|name| arch_named(name, draft));
+            keep = keep.archs(archs.collect::<Outcome<Vec<Arch>>>()?);
         }
         if !self.keep_kernel.is_empty() {
             keep = keep.kernels(&self.keep_kernel);
@@ -85,6 +88,15 @@ impl Prune {
             _ => Ok(if self.drop_ir { keep.without_ir() } else { keep }),
         }
     }
+}
+
+/// A name that we do not know means something only where the file uses it too.
+fn arch_named(name: &str, draft: &Draft<'_>) -> Outcome<Arch> {
+    let mut there = draft.parts().iter().flat_map(Part::archs);
+    name.parse().or_else(|unknown| {
+        let labelled = Arch::from_label(name).filter(|arch| there.any(|other| other == arch));
+        labelled.ok_or_else(|| Failure::usage(format_args!("--keep-arch: {unknown}")))
+    })
 }
 
 fn tell(shell: &mut Shell, pruned: &Pruned) {

@@ -6,6 +6,8 @@ mod folder;
 mod intel_runtime;
 mod launches;
 mod level_zero;
+mod meaning;
+mod members;
 mod merge;
 mod nvidia;
 mod offload_library;

@@ -39,15 +39,18 @@ fn files_of_different_releases_get_the_numbers_of_the_first() {
 #[test]
 fn the_bfloat16_libraries_are_no_clash() {
     let folder = Folder::new();
-    folder.make("merge bf16.syclbin iota_input.syclbin bf16.syclbin -o @out").says("dropped 3");
-    assert_eq!(folder.images("@out").len(), 4);
+    folder
+        .make("merge bf16.syclbin iota_input.syclbin bf16.syclbin -o @out")
+        .says("dropped 3")
+        .says("only the portable bfloat16 library");
+    assert_eq!(folder.images("@out").len(), 3);
 }
 
 #[test]
 fn a_linked_library_joins_a_file_of_any_state() {
     let folder = Folder::new();
     folder
-        .make("merge libk_old.so iota_object.syclbin libk_old_compress.so -o @out")
+        .make("merge libk_old.so iota_object.syclbin libk_old_compress.so --for 2026.0 -o @out")
         .says("4 images, object state");
 }
 

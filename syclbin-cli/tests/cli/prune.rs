@@ -35,7 +35,7 @@ fn kernels_and_architectures_combine() {
 #[test]
 fn a_kernel_keeps_all_that_it_imports() {
     assert_eq!(
-        pruned("bf16.syclbin --keep-kernel to_bf16"),
+        pruned("bf16.syclbin --keep-kernel to_bf16 --force"),
         ["spirv: to_bf16", "spirv: ", "spirv: "]
     );
     let folder = Folder::new();
@@ -49,7 +49,9 @@ fn a_kernel_keeps_all_that_it_imports() {
 #[test]
 fn ir_stays_where_nothing_else_satisfies_an_import() {
     let folder = Folder::new();
-    folder.make("merge import_pvc_dg2.syclbin export_pvc.syclbin export.syclbin -o @all");
+    folder.make(
+        "merge import_pvc_dg2.syclbin export_pvc.syclbin export.syclbin --for 2026.2 -o @all",
+    );
     folder.make("prune @all --keep-arch pvc --drop-ir -o @out");
     assert_eq!(folder.images("@out"), ["zebin pvc: cubes", "zebin pvc: "]);
     folder.make("prune @all --keep-arch dg2 --drop-ir -o @out").says("kept 1 image of IR");
@@ -85,7 +87,7 @@ fn code_for_an_older_gpu_stands_in_only_where_there_is_no_other() {
 #[test]
 fn it_says_what_may_come_as_a_surprise() {
     let folder = Folder::new();
-    folder.make("merge iota_pvc.syclbin saxpy_executable.syclbin -o @all");
+    folder.make("merge iota_pvc.syclbin saxpy_executable.syclbin --for 2026.0 -o @all");
     folder
         .make("prune @all --drop-ir -o @out")
         .says("warning: kernel \"saxpy\" lost its last image");
@@ -105,7 +107,7 @@ fn what_matches_nothing_is_refused() {
     let prune = |arguments: &str| folder.syclbin(&format!("prune {arguments} -o @out"));
     prune("multi.syclbin --keep-kernel vec").exits(1).says("named \"vec\"").says("vec_add");
     prune("iota_gen_fat.syclbin --keep-arch sm_90").exits(1).says("tgllp, dg1, spirv");
-    prune("iota_gen_fat.syclbin --keep-arch pvv").exits(1).says("left for pvv");
+    prune("iota_gen_fat.syclbin --keep-arch pvv").exits(2).says("unknown architecture");
     prune("multi.syclbin --drop-ir").exits(1).says("no image would be left");
     prune("multi.syclbin --drop-ir --keep-arch spirv").exits(2);
     prune("multi.syclbin").exits(2);

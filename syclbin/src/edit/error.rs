@@ -2,10 +2,11 @@
 
 use std::io;
 
-use crate::Release;
 use crate::properties::{Aspect, InvalidName};
+use crate::release::Fault;
 use crate::sycl::State;
 use crate::target::Arch;
+use crate::{ImageId, Release};
 
 /// The result of an edit.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -30,7 +31,7 @@ pub enum Error {
         /// The code.
         what: String,
         /// What is wrong with it.
-        why: &'static str,
+        why: String,
     },
     /// The chosen release has no number for an aspect.
     #[error("{user} requires the aspect {aspect}, which oneAPI {release} lacks")]
@@ -62,6 +63,67 @@ pub enum Error {
         symbol: String,
         /// The architecture, or the target of portable code.
         device: String,
+    },
+    /// Two sources of a merge each have a `static` device global of one name.
+    #[error(
+        "{} and {} each have a static device global {global}, and nothing tells them apart; \
+         rename one",
+        sources[0], sources[1]
+    )]
+    #[non_exhaustive]
+    StaticGlobal {
+        /// The names of the two sources.
+        sources: [String; 2],
+        /// The global's name, demangled.
+        global: String,
+    },
+    /// Two sources of a merge give one device global different sizes or scopes.
+    #[error("{} and {} give device global {global} different types", sources[0], sources[1])]
+    #[non_exhaustive]
+    GlobalTypes {
+        /// The names of the two sources.
+        sources: [String; 2],
+        /// The global's name, demangled.
+        global: String,
+    },
+    /// Two translation units each have a `static` kernel of one name.
+    #[error(
+        "images {} and {} each have a static kernel {kernel:?}, and the two would become one",
+        images[0], images[1]
+    )]
+    #[non_exhaustive]
+    SameName {
+        /// The kernels' name, demangled.
+        kernel: String,
+        /// An image of each unit.
+        images: [ImageId; 2],
+    },
+    /// The chosen release would not load the file, or would lose a kernel.
+    #[error("oneAPI {release} {fault}")]
+    #[non_exhaustive]
+    Release {
+        /// The release.
+        release: Release,
+        /// What it would do.
+        fault: Fault,
+    },
+    /// SPIR-V is to be built with an option that can change its results.
+    #[error("{what} needs the build option {option:?}, for which a SYCLBIN has no place")]
+    #[non_exhaustive]
+    LostOption {
+        /// The code.
+        what: String,
+        /// The option, with its value.
+        option: String,
+    },
+    /// Code has a property that its launches depend on.
+    #[error("an OffloadBinary has no place for the {property} in {what}")]
+    #[non_exhaustive]
+    LostProperty {
+        /// The code.
+        what: String,
+        /// The property, in words.
+        property: String,
     },
     /// No part holds a kernel that is to be kept.
     #[error("no image holds a kernel named {0:?}")]

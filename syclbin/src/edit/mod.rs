@@ -23,16 +23,13 @@
 mod choice;
 mod error;
 mod links;
-mod listing;
 mod model;
 mod operations;
 mod piece;
 mod prune;
-mod shadow;
 mod writers;
 
 pub use error::{Error, Result};
-pub(crate) use listing::listing;
 pub use model::{Draft, Part};
-pub use operations::{Repair, repairs};
+pub use operations::{Adapted, Repair, repairs};
 pub use prune::{Keep, Pruned};

@@ -18,6 +18,15 @@ pub struct DeviceGlobal {
     pub image_scope: bool,
 }
 
+impl DeviceGlobal {
+    /// Whether a global of this unique name belongs to its file alone, so that the same name in
+    /// another file is another variable. The name of a `static` one starts with its source file's
+    /// ID, which the compiler leaves empty in a SYCLBIN.
+    pub fn is_file_local(name: &str) -> bool {
+        name.starts_with("____Z")
+    }
+}
+
 /// The two libraries of bfloat16 conversions. They export the same names; link exactly one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]

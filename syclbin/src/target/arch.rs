@@ -142,6 +142,11 @@ impl Arch {
         }
     }
 
+    /// Whether it is an Intel GPU whose machine code also runs on GPUs of other names.
+    pub(crate) fn has_siblings(&self) -> bool {
+        self.processor_of(Family::IntelGpu).is_some_and(intel::has_siblings)
+    }
+
     /// Whether a driver compiles PTX that was written for this architecture on `device`.
     pub(crate) fn compiles_on(&self, device: &Self) -> bool {
         let capabilities = self.compute_capability().zip(device.compute_capability());

@@ -161,6 +161,10 @@ pub(super) fn in_group(group: &str) -> impl Iterator<Item = &'static Gpu> {
     GPUS.iter().filter(move |gpu| gpu.groups.contains(&group))
 }
 
+pub(super) fn has_siblings(code: &str) -> bool {
+    GPUS.iter().any(|other| other.name != code && runs_on(code, other.name))
+}
+
 pub(super) fn with_pci_id(id: u16) -> Option<&'static Gpu> {
     GPUS.iter().find(|gpu| gpu.pci_ids.iter().any(|ids| ids.contains(&id)))
 }

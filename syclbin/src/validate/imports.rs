@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use super::images::spell_names;
 use super::{Code, Finding};
-use crate::payload::PayloadKind;
 use crate::properties::sets;
 use crate::sycl::State;
 use crate::target::Arch;
@@ -28,21 +27,6 @@ impl TargetBits {
         });
         bits.reduce(|all, bit| all | bit).unwrap_or(ANYWHERE)
     }
-}
-
-/// The first executable SPIR-V image with imports. Intel's runtime builds each such image alone.
-pub(super) fn first_unlinked(binary: &Binary<'_>) -> Option<Finding> {
-    let importers =
-        binary.distinct_images().filter(|image| image.property_text().mentions(sets::IMPORTS));
-    importers
-        .filter(|image| is_executable(image) && image.kind() == Ok(PayloadKind::Spirv))
-        .find_map(|image| {
-            let names = spell_names(image.properties().ok()?.imports())?;
-            let message = format_args!(
-                "is executable, a state in which nothing is linked, but imports {names}"
-            );
-            Some(Finding::about(Code::RefusedByRelease, image, message))
-        })
 }
 
 fn is_executable(image: &Image<'_>) -> bool {

@@ -14,7 +14,7 @@ mod finding;
 mod images;
 mod imports;
 mod labels;
-mod loading;
+mod release;
 mod values;
 
 use std::fmt::Display;
@@ -22,7 +22,7 @@ use std::fmt::Display;
 use foldhash::HashSet;
 
 pub use finding::{Code, Finding, Severity};
-pub use loading::{check_release, loadable_by};
+pub use release::{check_release, loadable_by};
 
 use crate::sycl::{List, Syclbin};
 use crate::{Binary, Container, Error, ErrorKind, Format, Result};

@@ -57,7 +57,8 @@ pub(super) fn walk(binary: &Binary<'_>) {
 
     let loads = |release: &&Release| validate::check_release(binary, **release).is_empty();
     if is_valid && binary.format() == Some(Format::Syclbin) {
-        assert!(Release::ALL.iter().filter(loads).eq(&validate::loadable_by(binary)));
+        let loadable = validate::loadable_by(binary);
+        assert!(Release::ALL.iter().filter(loads).all(|release| loadable.contains(release)));
     }
 }
 

@@ -38,7 +38,7 @@ pub fn conversions(bytes: &[u8]) {
     assert!(Catalog::of(&binary).iter().all(|catalog| catalog.equals(catalog)));
     let Ok(draft) = Draft::of(&binary) else { return };
     let mut plain = Vec::new();
-    if draft.write_offload(&mut plain).is_ok() && !plain.is_empty() {
+    if draft.force_write_offload(&mut plain).is_ok() && !plain.is_empty() {
         let entries = OffloadBinary::parse_run(&plain).flatten().flat_map(|one| one.entries());
         let code = draft.parts().iter().map(|part| part.code().ok());
         assert!(entries.map(|entry| entry.ok().map(|entry| entry.image().into())).eq(code));
@@ -53,7 +53,7 @@ pub fn conversions(bytes: &[u8]) {
 /// Writes a sound draft, and holds the file against it. `None` if it is refused.
 fn write(draft: &Draft<'_>, release: Release) -> Option<Binary<'static>> {
     let mut bytes = Vec::new();
-    if let Err(error) = draft.write_for(release, &mut bytes) {
+    if let Err(error) = draft.force_write_for(release, &mut bytes) {
         assert!(bytes.is_empty(), "half a file was written before: {error}");
         return None;
     }
@@ -64,19 +64,19 @@ fn write(draft: &Draft<'_>, release: Release) -> Option<Binary<'static>> {
     }
     assert_eq!(file.state(), Ok(Some(draft.state())));
     assert_eq!(edit::repairs(&file), []);
-    check_cautions(draft, release, &file);
+    check_release_rules(draft, release, &file);
     Some(file)
 }
 
-/// What a draft says that `release` will miss is in the file that was written from it.
-fn check_cautions(draft: &Draft<'_>, release: Release, file: &Binary<'_>) {
-    let sets = Vec::from_iter(file.images().map(|image| image.properties().expect("it validates")));
-    if let Some(import) = draft.unlinked_import(release) {
-        assert!(sets.iter().any(|sets| sets.imports().any(|name| name == import)));
-    }
-    if let Some((kernel, arch)) = draft.overlooked_kernel(release) {
-        assert!(sets.iter().any(|sets| sets.kernel_names().any(|name| name == kernel)));
-        assert!(file.images().any(|image| image.archs().is_ok_and(|archs| archs.contains(arch))));
+/// The writer and `validate --for` agree on what `release` can use.
+fn check_release_rules(draft: &Draft<'_>, release: Release, file: &Binary<'_>) {
+    let findings = validate::check_release(file, release);
+    match draft.check_for(release) {
+        Err(edit::Error::Release { .. }) => assert!(!findings.is_empty()),
+        Ok(()) if validate::check(file).is_empty() => {
+            assert!(validate::loadable_by(file).contains(&release), "{findings:?}");
+        }
+        _ => {}
     }
 }
 

@@ -35,14 +35,22 @@ fn real_files_load_in_the_releases_that_take_their_envelope() {
             "aspects_kind7" => &Release::ALL[1..],
             "dead_args_resaved_2026" => &[Release::V2026_2],
             "import_executable" | "iota_x86_64" | "iota_x86_64_spir64" | "spec_aligned" => &[],
+            "bf16" | "concatenated" => &[],
+            // That release cannot link native code.
+            "export_pvc" | "export_pvc_dg2" | "export_pvc_dg2_lib" | "import_pvc_dg2" => &[],
             _ if name.ends_with(".offload") => &[],
             _ => &[Release::V2025_3],
         };
         let binary = Binary::open(fixtures::read(&name)).unwrap();
         assert_eq!(validate::loadable_by(&binary), expected, "{name}");
+        let fails_at_launch = name.contains("resaved")
+            || binary.images().any(|image| {
+                image.interface().unwrap().globals().iter().any(|global| !global.image_scope)
+            });
         for release in Release::ALL {
             let refusals = validate::check_release(&binary, *release);
-            assert_eq!(refusals.is_empty(), expected.contains(release), "{name} in {release}");
+            let is_usable = expected.contains(release) && !fails_at_launch;
+            assert_eq!(refusals.is_empty(), is_usable, "{name} in {release}");
             assert!(refusals.iter().all(|finding| finding.code() == Code::RefusedByRelease));
         }
     }

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use crate::Release;
-use crate::edit::listing;
 use crate::edit::{Error, Result};
 use crate::emit::Contents;
+use crate::interface::Interface;
 use crate::names::display_name;
-use crate::payload::Symbols;
 use crate::properties::{ArgumentMask, Aspect, ByteArray, Properties, PropertySets, Value, sets};
 use crate::target::Arch;
 
@@ -36,7 +35,12 @@ pub(crate) struct CompileTarget<'a> {
 impl CompileTarget<'_> {
     pub(crate) const NONE: Self = Self { archs: &[], add: false };
 
-    fn compile_target(self) -> Option<String> {
+    /// Whether a compile target that a part has already is to stay.
+    pub(crate) fn keeps(self, stated: &Arch) -> bool {
+        self.archs.iter().all(|arch| arch.matches(stated) || arch.runs_on(stated))
+    }
+
+    pub(crate) fn to_add(self) -> Option<String> {
         let ([arch], true) = (self.archs, self.add) else { return None };
         // Intel's runtime compares it with the device's name, so it must be one that a device has.
         let name = arch.processor();
@@ -60,13 +64,12 @@ impl<'a> Metadata<'a> {
         Ok(Self { text: properties.to_text().into(), release, is_volatile })
     }
 
-    /// The properties that code without any can be given.
-    pub(crate) fn listing(symbols: Option<&Symbols>) -> Result<Self> {
-        let listed = symbols.map(listing).unwrap_or_default();
-        listed
-            .iter()
-            .try_for_each(|(set, symbol)| PropertySets::new().insert(set, symbol.key(), 1))?;
-        Ok(Self::of(&listed, Release::default())?)
+    /// The properties as the code corrects them.
+    pub(crate) fn of_interface(interface: &Interface<'_>, release: Release) -> Result<Self> {
+        // A symbol may be anything, but a property's key may not.
+        let mut keys = interface.properties().iter();
+        keys.try_for_each(|(set, symbol)| PropertySets::new().insert(set, symbol.key(), 1))?;
+        Ok(Self::of(interface.properties(), release)?)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -116,11 +119,8 @@ impl<'a> Metadata<'a> {
                 properties.put(sets::REQUIREMENTS, key, numbers);
             }
         }
-        let covers = |stated: &Arch| {
-            target.archs.iter().all(|arch| arch.matches(stated) || arch.runs_on(stated))
-        };
-        if !needs.compile_target.as_ref().is_some_and(covers) {
-            match target.compile_target() {
+        if !needs.compile_target.as_ref().is_some_and(|stated| target.keeps(stated)) {
+            match target.to_add() {
                 Some(name) => properties.put(sets::REQUIREMENTS, COMPILE_TARGET, &*name),
                 None => drop(properties.remove(sets::REQUIREMENTS, COMPILE_TARGET)),
             }

@@ -1,5 +1,6 @@
 //! What is edited: a draft, its parts, and their code and properties.
 
+mod built;
 mod code;
 mod draft;
 mod labels;

@@ -7,13 +7,20 @@ use indexmap::IndexSet;
 
 use super::code::Code;
 use super::labels::true_target;
-use super::metadata::{COMPILE_TARGET, Metadata};
+use super::metadata::{COMPILE_TARGET, CompileTarget, Metadata};
 use crate::edit::{Error, Result};
+use crate::interface::{Interface, is_from_compiler};
+use crate::names::display_name;
+use crate::options::BuildOptions;
 use crate::payload::{Payload, PayloadKind};
-use crate::properties::{Properties, PropertySets, sets};
+use crate::properties::{BuildHints, Properties, PropertySets, sets};
+use crate::release::Module;
 use crate::sycl::List;
 use crate::target::Arch;
 use crate::{ErrorKind, Image, Release};
+
+/// How the false kernel names of oneAPI 2026's kernel compiler start.
+const RTC_PREFIX: &str = "\nrtc_";
 
 /// Device code with its properties. It is written as an abstract module with one image.
 #[derive(Clone)]
@@ -24,10 +31,14 @@ pub struct Part<'a> {
     kind: PayloadKind,
     target: Cow<'static, str>,
     image: Option<Image<'a>>,
+    /// Its code was made from another part's.
+    is_built: bool,
+    /// A device global in its code whose size or scope nothing tells.
+    unclear_global: Option<Box<str>>,
 }
 
 impl<'a> Part<'a> {
-    /// An image of any file. If it has no properties, its code names its symbols.
+    /// An image of any file. What its properties lack or get wrong is taken from its code.
     pub fn of(image: Image<'a>) -> Result<Self> {
         let (kind, archs, text) = (image.kind()?, image.archs()?, image.property_text());
         if image.size() == 0 && image.filing().is_some() {
@@ -38,25 +49,35 @@ impl<'a> Part<'a> {
             );
             return Ok(image.locate(Err(empty))?);
         }
-        let metadata = match text.text() {
-            [] if image.filing().is_none() => Metadata::listing(image.symbols()?)?,
-            _ => image.locate(Metadata::read(text, image.release()))?,
-        };
+        let mut metadata = image.locate(Metadata::read(text, image.release()))?;
+        let mut unclear_global = None;
+        // Reading the code is slow, and adds nothing to what a compiler has listed rightly.
+        if !is_from_compiler(&metadata.decode()) || text.mentions(RTC_PREFIX) {
+            let interface = image.interface()?;
+            unclear_global = interface.unclear_globals().next().map(Box::from);
+            if interface.properties().to_text() != metadata.decode().to_text() {
+                metadata = Metadata::of_interface(&interface, image.release())?;
+            }
+        }
         let target = true_target(kind, &archs, image.labels()?.target.as_deref());
-        Ok(Self { metadata, code: Code::Image(image), archs, kind, target, image: Some(image) })
+        let (code, image) = (Code::Image(image), Some(image));
+        Ok(Self { metadata, code, archs, kind, target, image, is_built: false, unclear_global })
     }
 
-    /// Bare code, which names its own kernels, exports, imports and architectures.
+    /// Bare code, with the properties that its [`Interface`] shows.
     pub fn from_code(code: impl Into<Cow<'a, [u8]>>) -> Result<Self> {
         let code = code.into();
-        let metadata = Metadata::listing(Payload::new(&code).symbols()?.as_ref())?;
-        Self::new(metadata, code, None)
+        let interface = Interface::of_code(&code)?;
+        let metadata = Metadata::of_interface(&interface, Release::default())?;
+        let unclear_global = interface.unclear_globals().next().map(Box::from);
+        Ok(Self { unclear_global, ..Self::new(metadata, code, None)? })
     }
 
     /// A part with the same properties and other code, such as what a driver built from this one.
     /// `arch` fills in what the code leaves open.
     pub fn with_code(&self, code: impl Into<Cow<'a, [u8]>>, arch: Option<Arch>) -> Result<Self> {
         let mut part = Self::new(self.metadata.clone(), code.into(), arch)?;
+        part.is_built = true;
         part.edit_properties(|properties| {
             drop(properties.remove(sets::REQUIREMENTS, COMPILE_TARGET))
         })?;
@@ -83,7 +104,7 @@ impl<'a> Part<'a> {
                 Payload::new(&self.code()?).embedded_spirv().unwrap_or_default().to_vec().into()
             }
         };
-        *self = Self { image: self.image, ..self.with_code(code, None)? };
+        *self = Self { image: self.image, is_built: false, ..self.with_code(code, None)? };
         Ok(())
     }
 
@@ -92,7 +113,16 @@ impl<'a> Part<'a> {
         let kind = payload.kind();
         let archs = kind.settle_archs(payload.archs()?, Vec::from_iter(arch));
         let target = true_target(kind, &archs, None);
-        Ok(Self { metadata, code: Code::Bytes(code), archs, kind, target, image: None })
+        Ok(Self {
+            metadata,
+            code: Code::Bytes(code),
+            archs,
+            kind,
+            target,
+            image: None,
+            is_built: false,
+            unclear_global: None,
+        })
     }
 
     /// What its code is, by content.
@@ -146,22 +176,87 @@ impl<'a> Part<'a> {
         self.image?.filing()
     }
 
-    /// Fails for code that no runtime could use from a SYCLBIN, as writing one does. What a SYCLBIN
-    /// or a linked file held always passes.
+    pub(crate) fn is_built(&self) -> bool {
+        self.is_built
+    }
+
+    /// What messages call it.
+    pub(crate) fn name(&self) -> String {
+        self.image.map_or("the code".to_owned(), |image| format!("image {}", image.id()))
+    }
+
+    /// Whether a SYCL compiler made it for a program or library.
+    pub(crate) fn is_from_linked_file(&self) -> bool {
+        self.image.is_some_and(|image| {
+            image.filing().is_none()
+                && !image.is_unlinked()
+                && !image.property_text().text().is_empty()
+        })
+    }
+
+    /// The options that its image records for the driver that builds it, which a SYCLBIN cannot.
+    pub fn build_options(&self) -> BuildOptions {
+        let image = self.image.filter(|image| self.kind.is_ir() && image.filing().is_none());
+        let labels = image.and_then(|image| image.labels().ok()).unwrap_or_default();
+        let [compile, link] =
+            [labels.compile_options, labels.link_options].map(Option::unwrap_or_default);
+        BuildOptions::new(&compile, &link, BuildHints::default())
+    }
+
+    pub(crate) fn options_affecting_results(&self) -> Vec<String> {
+        self.build_options().affecting_results().map(str::to_owned).collect()
+    }
+
+    pub(crate) fn lost_option(&self) -> Option<String> {
+        self.options_affecting_results().into_iter().next()
+    }
+
+    /// Fails for code that no runtime could use from a SYCLBIN, as writing one does. What a SYCL
+    /// compiler put into a SYCLBIN or a linked file always passes.
     pub fn check_usable(&self) -> Result<()> {
-        let is_linked =
-            |image: Image<'_>| !image.is_unlinked() && !image.property_text().text().is_empty();
-        let why = match self.kind {
-            _ if self.filing().is_some() || self.image.is_some_and(is_linked) => return Ok(()),
-            PayloadKind::LlvmBitcode | PayloadKind::LlvmText => {
-                "it is LLVM IR, and needs the device link first"
+        let why = match (self.kind, &self.unclear_global) {
+            (_, Some(global)) => format!(
+                "its code does not tell the size and scope of device global {:?}; \
+                 pack the file that it came from",
+                display_name(global)
+            ),
+            _ if self.filing().is_some() || self.is_from_linked_file() => return Ok(()),
+            (PayloadKind::LlvmBitcode | PayloadKind::LlvmText | PayloadKind::CudaLtoIr, _) => {
+                "it is LLVM IR, and needs the device link first".to_owned()
             }
-            PayloadKind::Unknown if self.metadata.is_empty() => "it is in no known format",
+            (PayloadKind::OpenMpWrapper | PayloadKind::HostElf, _) => {
+                "only OpenMP's runtime can load it".to_owned()
+            }
+            (PayloadKind::Unknown, _) if self.metadata.is_empty() => {
+                "it is in no known format".to_owned()
+            }
             _ => return Ok(()),
         };
-        let what =
-            self.image.map_or("the code".to_owned(), |image| format!("image {}", image.id()));
-        Err(Error::Unusable { what, why })
+        Err(Error::Unusable { what: self.name(), why })
+    }
+}
+
+impl Module for Part<'_> {
+    fn kind(&self) -> PayloadKind {
+        self.kind
+    }
+
+    fn compile_target(&self) -> Option<Arch> {
+        let stated = self.properties().requirements(self.release()).ok()?.compile_target;
+        stated.filter(|stated| CompileTarget { archs: &self.archs, add: false }.keeps(stated))
+    }
+
+    fn mentions(&self, text: &str) -> bool {
+        self.metadata.mentions(text)
+    }
+
+    fn properties(&self) -> PropertySets<'_> {
+        self.metadata.decode()
+    }
+
+    fn interface(&self) -> Option<Interface<'_>> {
+        let code = crate::interface::Code::bare(&self.code().ok()?);
+        Some(Interface::new(Ok(self.metadata.decode()), self.release(), code, |error| error))
     }
 }
 

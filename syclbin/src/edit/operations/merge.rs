@@ -20,8 +20,8 @@ impl<'a> Draft<'a> {
     /// global properties with one key, the first stays.
     ///
     /// # Errors
-    /// Mixed states; and one kernel or export that two sources define differently for the same
-    /// architecture. What a single source holds twice is left as its toolchain made it.
+    /// Mixed states; one kernel or export that two sources define differently for the same
+    /// architecture; and one name for two device globals. What a single source holds twice is left as its toolchain made it.
     pub fn merge(sources: impl IntoIterator<Item = (impl Display, Self)>) -> Result<Self> {
         let mut merged = Self::default();
         let mut stated: Option<(String, State)> = None;
@@ -42,9 +42,12 @@ impl<'a> Draft<'a> {
             names.push(name.to_string());
         }
         let mut seen = Seen::new(&names);
-        let parts = merged.parts.iter().zip(owners);
+        let parts = Vec::from_iter(merged.parts.iter().zip(owners));
         let is_new: Vec<bool> =
-            parts.map(|(part, owner)| seen.admit(part, owner)).collect::<Result<_>>()?;
+            parts.iter().map(|&(part, owner)| seen.admit(part, owner)).collect::<Result<_>>()?;
+        if names.len() > 1 {
+            super::globals::check_apart(&parts, &names)?;
+        }
         let mut is_new = is_new.into_iter();
         merged.parts.retain(|_| is_new.next() == Some(true));
         Ok(merged)
@@ -94,10 +97,12 @@ impl<'p, 'a> Seen<'p, 'a> {
             }
         };
         let properties = part.properties();
+        let options = part.options_affecting_results();
         let flavour = (part.kind().is_ir(), properties.twin());
         let kernels = properties.kernel_names().map(|name| ("kernel", name));
         for (role, name) in kernels.chain(properties.exports().map(|name| ("export", name))) {
             for (arch, print) in prints.iter() {
+                let print = &fingerprint::of((print, &options));
                 let key = fingerprint::of((role, name, part.target(), arch, flavour));
                 match self.definitions.get(&key) {
                     Some(&(first, other)) if first != source && other != *print => {
@@ -129,6 +134,7 @@ impl Rereadable for Description<'_, '_> {
         {
             let _ = writeln!(text, "[{set}]\n{key}={value}");
         }
+        let _ = write!(text, "{:?}", self.0.options_affecting_results());
         Ok([text.into_bytes(), self.0.image_metadata()?].concat().into())
     }
 }

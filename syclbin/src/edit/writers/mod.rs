@@ -1,4 +1,6 @@
 //! Turns drafts into files.
 
+mod losses;
 mod offload;
+mod pinning;
 mod syclbin;

@@ -15,7 +15,17 @@ impl<'a> Draft<'a> {
     /// Writes the code alone, as a run of version 1 OffloadBinaries: the form that every LLVM
     /// reads. That format has no place for a state or for properties. An entry of another OffloadBinary
     /// keeps its flags and strings.
+    ///
+    /// # Errors
+    /// Two kernels of one name, and what [`check_offload`](Self::check_offload) finds.
     pub fn write_offload(&self, out: impl Write) -> Result<()> {
+        self.check_offload()?;
+        self.force_write_offload(out)
+    }
+
+    /// As [`write_offload`](Self::write_offload), whichever properties are lost.
+    pub fn force_write_offload(&self, out: impl Write) -> Result<()> {
+        self.check_kernels_stay_apart()?;
         let mut writer = OffloadWriter::new(Version::V1);
         let sources = self.source_entries();
         for part in &self.parts {

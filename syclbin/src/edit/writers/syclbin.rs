@@ -4,6 +4,7 @@ use std::io::Write;
 
 use foldhash::{HashMap, HashSet};
 
+use super::pinning::Placed;
 use crate::Release;
 use crate::edit::model::{CompileTarget, Metadata};
 use crate::edit::{Draft, Part, Result};
@@ -11,31 +12,34 @@ use crate::emit::Contents;
 use crate::identical::Rereadable;
 use crate::properties::sets;
 use crate::sycl::SyclbinWriter;
-use crate::target::Family;
 
 impl Draft<'_> {
     /// Writes a SYCLBIN that `release` loads, in many small writes. Equal drafts give equal bytes.
     ///
     /// Aspects are renumbered, doubled mask prefixes are removed, every image is labelled and
-    /// filed by its content, and native code for one architecture gets a `compile_target`.
+    /// filed by its content, and native code for one architecture gets a `compile_target`
+    /// unless that would shut out a device that needs it.
     ///
     /// # Errors
-    /// An aspect that `release` lacks and unusable code are found before anything is written.
-    /// After that, only `out` can fail.
+    /// An aspect that `release` lacks, unusable code, two kernels of one name and all that
+    /// [`check_for`](Self::check_for) finds come up before anything is written. After that, only
+    /// `out` can fail.
     pub fn write_for(&self, release: Release, out: impl Write) -> Result<()> {
+        self.parts.iter().try_for_each(Part::check_usable)?;
+        self.check_for(release)?;
+        self.force_write_for(release, out)
+    }
+
+    /// As [`write_for`](Self::write_for), whatever [`check_for`](Self::check_for) finds.
+    pub fn force_write_for(&self, release: Release, out: impl Write) -> Result<()> {
+        self.check_kernels_stay_apart()?;
         let mut global = self.properties.clone();
         global.put(sets::GLOBAL_METADATA, "state", self.state() as u32);
         let mut writer = SyclbinWriter::with_properties(global.to_text());
-        let pins_nvidia = self.has_rival_nvidia_code();
         let mut shared: HashMap<_, Contents<'_>> = HashMap::default();
-        for part in &self.parts {
+        for Placed { part, target } in self.placed() {
             part.check_usable()?;
-            let add = match part.kind().family() {
-                Some(Family::NvidiaGpu) => pins_nvidia,
-                family => family.is_some(),
-            };
-            let properties =
-                part.metadata.contents(release, CompileTarget { archs: part.archs(), add })?;
+            let properties = part.metadata.contents(release, target)?;
             let code = match (&part.code).place() {
                 Some(place) => shared.entry(place).or_insert_with(|| part.code.contents()).clone(),
                 None => part.code.contents(),
@@ -60,14 +64,5 @@ impl Draft<'_> {
                 && aspects.iter().all(|aspect| aspect.number(release).is_some())
         };
         Release::ALL.iter().copied().find(fits).unwrap_or(form)
-    }
-
-    /// NVIDIA code also runs on later GPUs, which a compile target would shut out. It pays only
-    /// where there is a wrong image to pick.
-    fn has_rival_nvidia_code(&self) -> bool {
-        let nvidia =
-            self.parts.iter().filter(|part| part.kind().family() == Some(Family::NvidiaGpu));
-        let mut archs = nvidia.map(Part::archs);
-        archs.next().is_some_and(|first| archs.any(|other| other != first))
     }
 }

@@ -20,7 +20,7 @@ fn open(name: &str) -> Binary<'static> {
 
 fn try_write(draft: &Draft<'_>, release: Release) -> Result<Binary<'static>> {
     let mut bytes = Vec::new();
-    draft.write_for(release, &mut bytes)?;
+    draft.force_write_for(release, &mut bytes)?;
     Ok(Binary::open(bytes)?)
 }
 

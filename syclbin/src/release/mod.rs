@@ -1,7 +1,20 @@
-//! The oneAPI releases whose runtimes load SYCLBIN files, and how they differ.
+//! The oneAPI releases whose runtimes load SYCLBIN files, and what each does with one.
+//!
+//! The same rules serve [`Draft::write_for`](crate::edit::Draft::write_for) and
+//! [`validate::check_release`](crate::validate::check_release).
+
+mod envelope;
+mod fault;
+mod module;
+mod rules;
 
 use std::fmt;
 use std::str::FromStr;
+
+pub(crate) use envelope::refusal as envelope_refusal;
+pub use fault::Fault;
+pub(crate) use module::Module;
+pub(crate) use rules::{Found, builds_spirv, loading_fault, null_global};
 
 /// A oneAPI release. No SYCLBIN loads in both 2025.3 and 2026.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,11 +38,6 @@ pub enum Release {
 pub struct UnknownRelease(String);
 
 impl Release {
-    /// Whether its runtime leaves all of a file's IR alone once it has found native code.
-    pub(crate) fn skips_ir_beside_native_code(self) -> bool {
-        self == Self::V2025_3
-    }
-
     /// Every release, oldest first.
     pub const ALL: &[Self] = &[Self::V2025_3, Self::V2026_0, Self::V2026_1, Self::V2026_2];
 
@@ -41,6 +49,10 @@ impl Release {
             Self::V2026_1 => "2026.1",
             Self::V2026_2 => "2026.2",
         }
+    }
+
+    pub(crate) fn reads_saved_constants(self) -> bool {
+        self >= Self::V2026_2
     }
 
     pub(crate) fn has_2026_aspects(self) -> bool {
@@ -61,7 +73,16 @@ impl FromStr for Release {
     type Err = UnknownRelease;
 
     fn from_str(text: &str) -> Result<Self, UnknownRelease> {
-        let known = Self::ALL.iter().copied().find(|release| release.name() == text);
+        // The updates of a release, such as 2025.3.2, load the same files.
+        let is_number =
+            |update: &str| !update.is_empty() && update.bytes().all(|c| c.is_ascii_digit());
+        let is_named = |release: &Self| {
+            let rest = text.strip_prefix(release.name());
+            rest.is_some_and(|rest| {
+                rest.is_empty() || rest.strip_prefix('.').is_some_and(is_number)
+            })
+        };
+        let known = Self::ALL.iter().copied().find(is_named);
         known.ok_or_else(|| UnknownRelease(text.to_owned()))
     }
 }
