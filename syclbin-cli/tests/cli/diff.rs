@@ -118,7 +118,7 @@ fn a_default_or_a_global_that_alone_changes_is_a_difference() {
 #[test]
 fn build_options_are_compared_where_both_files_have_a_place_for_them() {
     let ran = diff_with_patched("libk_old.so", b"-ftarget-register", b"-ftarget-REGISTER");
-    ran.exits(1).prints("compile options");
+    ran.exits(1).prints("options that change results");
     let folder = Folder::new();
     folder.make("pack libk_old.so -o @packed");
     folder.make("diff libk_old.so @packed");

@@ -7,6 +7,7 @@ mod amd;
 mod anatomy;
 mod host_elf;
 mod intel;
+mod kernel;
 mod kind;
 mod llvm;
 mod member;
@@ -15,12 +16,14 @@ mod parameter;
 mod provided;
 pub mod spirv;
 mod symbols;
+mod tie;
 mod yaml;
 
 use std::{fmt, io};
 
 pub(crate) use anatomy::Anatomy;
 use indexmap::IndexSet;
+pub use kernel::KernelCode;
 pub use kind::PayloadKind;
 #[cfg(feature = "host")]
 pub(crate) use llvm::host::HostBitcode;
@@ -29,7 +32,8 @@ pub use member::Member;
 #[cfg(feature = "host")]
 pub(crate) use nvidia::fatbin::first_fatbin;
 pub use parameter::{Parameter, ParameterKind};
-pub use symbols::{Constant, ConstantKind, KernelCode, Symbols, Tie};
+pub use symbols::{Constant, ConstantKind, Symbols};
+pub use tie::Tie;
 
 use self::intel::{ocloc, openmp};
 use self::nvidia::fatbin;

@@ -1,15 +1,12 @@
 //! What one member's code defines and what it needs.
 
-use std::fmt;
-use std::sync::Arc;
-
 use indexmap::IndexSet;
 
 use super::provided::{is_from_device_library, is_provided};
-use super::{Parameter, PayloadKind, text};
+use super::{KernelCode, PayloadKind, Tie, text};
 use crate::elf::Symbol;
 use crate::properties::{Aspect, DeviceGlobal};
-use crate::target::{Arch, InstructionSet};
+use crate::target::InstructionSet;
 
 /// What is really in a [member's](super::Member) code, whatever its metadata lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,30 +27,6 @@ pub struct Symbols {
     pub(super) globals: Vec<DeviceGlobal>,
     pub(super) unclear_globals: Vec<String>,
     pub(super) constants: Vec<Constant>,
-}
-
-/// A kernel as it was compiled: eliminated parameters are gone, and hidden ones are there.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KernelCode {
-    pub(super) name: String,
-    /// Shared, as any number of entry points can name one function.
-    pub(super) parameters: Option<Arc<[Parameter]>>,
-    pub(super) work_group_size: Option<[u32; 3]>,
-    pub(super) sub_group_size: Option<u32>,
-    pub(super) max_work_group_size: Option<u32>,
-    pub(super) is_internal: bool,
-}
-
-/// Something in IR that only some devices can compile, where the code does not say which.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Tie {
-    /// Inline assembly.
-    InlineAssembly,
-    /// A call to this function of a vendor's compiler.
-    Builtin(String),
-    /// This SPIR-V instruction.
-    Instruction(String),
 }
 
 /// A scalar specialization constant of SPIR-V. A SYCL constant has one for each of its scalars.
@@ -240,77 +213,3 @@ impl Symbols {
         &self.constants
     }
 }
-
-impl KernelCode {
-    pub(super) fn new(name: &[u8], parameters: Option<Vec<Parameter>>) -> Self {
-        Self {
-            name: text(name),
-            parameters: parameters.map(Arc::from),
-            work_group_size: None,
-            sub_group_size: None,
-            max_work_group_size: None,
-            is_internal: false,
-        }
-    }
-
-    /// Limits a group to as many work-items as one of these extents has.
-    pub(super) fn limited_to(self, extents: Option<[u32; 3]>) -> Self {
-        let max_work_group_size = extents.and_then(|[x, y, z]| x.checked_mul(y)?.checked_mul(z));
-        Self { max_work_group_size, ..self }
-    }
-
-    /// Its symbol.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Whether it is a CUDA or HIP kernel that is `static` or in an unnamed namespace, so that
-    /// another translation unit may have a different kernel of its name.
-    pub fn is_internal(&self) -> bool {
-        self.is_internal
-    }
-
-    /// Its parameters, unless the code does not describe them.
-    pub fn parameters(&self) -> Option<&[Parameter]> {
-        self.parameters.as_deref()
-    }
-
-    /// The work-group size that it must be launched with, in backend order: SYCL's last dimension
-    /// comes first.
-    pub fn required_work_group_size(&self) -> Option<[u32; 3]> {
-        self.work_group_size
-    }
-
-    /// The sub-group size that it asks for. ESIMD kernels have none.
-    pub fn required_sub_group_size(&self) -> Option<u32> {
-        self.sub_group_size
-    }
-
-    /// The most work-items that a group of it may have, if the code sets a limit.
-    pub fn max_work_group_size(&self) -> Option<u32> {
-        self.max_work_group_size
-    }
-}
-
-impl Tie {
-    /// Whether it leaves in doubt that code builds for `arch`. Only ESIMD's plain `lsc_` memory
-    /// accesses are known to build for some: every Intel GPU from DG2 on.
-    pub fn applies_to(&self, arch: &Arch) -> bool {
-        const DG2: u32 = 12 << 22 | 55 << 14;
-        let Self::Builtin(name) = self else { return true };
-        let is_plain_lsc = name.starts_with("llvm.genx.lsc.") && !name.contains("2d");
-        !(is_plain_lsc && arch.ip_version().is_some_and(|version| version >= DG2))
-    }
-}
-
-impl fmt::Display for Tie {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::InlineAssembly => f.write_str("inline assembly"),
-            Self::Builtin(name) => write!(f, "the builtin {name}"),
-            Self::Instruction(name) => write!(f, "the instruction {name}"),
-        }
-    }
-}
-
-serialize_as_text!(Tie);

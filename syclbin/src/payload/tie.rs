@@ -1,0 +1,40 @@
+//! What ties IR to some hardware.
+
+use std::fmt;
+
+use crate::target::Arch;
+
+/// Something in IR that only some devices can compile, where the code does not say which.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Tie {
+    /// Inline assembly.
+    InlineAssembly,
+    /// A call to this function of a vendor's compiler.
+    Builtin(String),
+    /// This SPIR-V instruction.
+    Instruction(String),
+}
+
+impl Tie {
+    /// Whether it leaves in doubt that code builds for `arch`. Only ESIMD's plain `lsc_` memory
+    /// accesses are known to build for some: every Intel GPU from DG2 on.
+    pub fn applies_to(&self, arch: &Arch) -> bool {
+        const DG2: u32 = 12 << 22 | 55 << 14;
+        let Self::Builtin(name) = self else { return true };
+        let is_plain_lsc = name.starts_with("llvm.genx.lsc.") && !name.contains("2d");
+        !(is_plain_lsc && arch.ip_version().is_some_and(|version| version >= DG2))
+    }
+}
+
+impl fmt::Display for Tie {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InlineAssembly => f.write_str("inline assembly"),
+            Self::Builtin(name) => write!(f, "the builtin {name}"),
+            Self::Instruction(name) => write!(f, "the instruction {name}"),
+        }
+    }
+}
+
+serialize_as_text!(Tie);
