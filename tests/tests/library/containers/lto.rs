@@ -71,7 +71,7 @@ fn a_cut_object_never_passes_for_one_without_device_code() {
     for size in (100..object.len()).step_by(97) {
         let binary = salvage(archive(&[("a.o", &object[..size])]));
         let is_read = binary.images().any(|image| image.kernel_names(&Default::default()).is_ok());
-        let is_refused = binary.images().any(|image| image.symbols().is_err());
+        let is_refused = binary.images().any(|image| image.interface().is_err());
         assert!(is_read || is_refused || !binary.damage().is_empty(), "{size} bytes");
     }
 }
