@@ -84,8 +84,16 @@ impl Input {
     pub(crate) fn require_images(&self) -> Outcome<()> {
         match (self.binary.images().len(), self.binary.damage().first()) {
             (0, Some(damage)) => Err(self.no(damage)),
-            (0, None) if self.binary.state() == Ok(None) => Err(self.no("holds no device code")),
+            (0, None) if self.binary.state() == Ok(None) => Err(self.no(self.absence())),
             _ => Ok(()),
+        }
+    }
+
+    /// Why there are no images. Only reports have searched the file's data.
+    fn absence(&self) -> &'static str {
+        match Binary::salvage(self.binary.bytes(), self.binary.limits()).search().images().len() {
+            0 => "holds no device code",
+            _ => "its device code is all unregistered; `syclbin extract` takes it out",
         }
     }
 

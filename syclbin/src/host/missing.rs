@@ -29,6 +29,7 @@ impl HostFile<'_> {
         let contents = |kind| Some(self.section(kind)?.remains(self.memory.file));
         let has =
             |wanted: fn(SectionKind<'_>) -> bool| self.sections.iter().any(|s| wanted(s.kind));
+        let frames_code = has(|kind| kind.holds_unlinked_code(true).is_some());
         if is_object {
             if let Some(ir) = contents(SectionKind::GccOffloadIr) {
                 let message =
@@ -36,15 +37,21 @@ impl HostFile<'_> {
                 return Err(ir.error(ErrorKind::Unsupported, 0, message));
             }
             // A fat object has its sections beside the IR.
-            let is_fat = has(|kind| kind.holds_unlinked_code(true).is_some());
-            let symbols = contents(SectionKind::GccSymbols).filter(|_| !is_fat);
+            let symbols = contents(SectionKind::GccSymbols).filter(|_| !frames_code);
             return symbols.map_or(Ok(()), refuse_unread_registration);
         }
         // Damage may be what hides the images.
         let may_have_code = !registered.is_empty()
             || !self.damage.errors().is_empty()
             || has(|kind| matches!(kind, SectionKind::Entry(_) | SectionKind::ImageTable));
-        contents(SectionKind::SymbolList).filter(|_| !may_have_code).map_or(Ok(()), refuse_dropped)
+        if may_have_code {
+            return Ok(());
+        }
+        if let Some(list) = contents(SectionKind::SymbolList) {
+            refuse_dropped(listed_kernels(list.bytes).map(|(_, kernel)| kernel), list)?;
+        }
+        let names = contents(SectionKind::EntryNames).filter(|_| !frames_code).unwrap_or_default();
+        refuse_dropped(names.bytes.split(|&byte| byte == 0).filter(|name| !name.is_empty()), names)
     }
 }
 
@@ -59,10 +66,10 @@ pub(crate) fn refuse_unread_registration(symbols: Region<'_>) -> Result<()> {
     Err(symbols.error(ErrorKind::Unsupported, 0, message))
 }
 
-/// A linker leaves out the sections with an object's device code, but keeps its `list` of symbols.
-fn refuse_dropped(list: Region<'_>) -> Result<()> {
+/// A linker leaves out the sections with an object's device code, but keeps its `list` of names.
+fn refuse_dropped<'data>(names: impl Iterator<Item = &'data [u8]>, list: Region<'_>) -> Result<()> {
     let mut kernels = IndexSet::new();
-    for (_, kernel) in listed_kernels(list.bytes) {
+    for kernel in names {
         if kernels.insert(kernel) && kernels.len() > KERNELS_SHOWN {
             break;
         }
@@ -75,7 +82,7 @@ fn refuse_dropped(list: Region<'_>) -> Result<()> {
     let names = names.collect::<Vec<String>>().join(", ");
     let others = if kernels.len() > KERNELS_SHOWN { " and other kernels" } else { "" };
     let message = format_args!(
-        "a plain link dropped the code of {names}{others}; link with the SYCL compiler and -fsycl"
+        "a plain link dropped the code of {names}{others}; link with the compiler and its offload options"
     );
     Err(list.error(ErrorKind::DroppedCode, 0, message))
 }

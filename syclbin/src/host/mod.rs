@@ -53,6 +53,8 @@ pub(crate) enum SectionKind<'data> {
     ImageTable,
     /// The symbols that each bundle entry defines.
     SymbolList,
+    /// The names of the kernels and variables that OpenMP's code refers to.
+    EntryNames,
     /// GCC's own IR of the code to offload.
     GccOffloadIr,
     /// The symbols of an object that is in GCC's own IR.
@@ -131,6 +133,7 @@ impl<'data> SectionKind<'data> {
             b"__nv_relfatbin" | b"__nv_rel" => Self::Fatbins { is_relocatable: true },
             _ if name.starts_with(b".gnu.offload_lto_") => Self::GccOffloadIr,
             _ if name.starts_with(b".gnu.lto_.symtab") => Self::GccSymbols,
+            b".llvm.rodata.offloading" => Self::EntryNames,
             b".tgtimg" => Self::ImageTable,
             b".tgtsym" => Self::SymbolList,
             b"__CLANG_" | b".eh_frame" | b".gcc_except_table" | b".pdata" => Self::Other,

@@ -66,6 +66,7 @@ pub(super) fn host_files() -> Vec<Vec<u8>> {
         "gcc-offload.o",
         "gcc-nvptx.so",
         "hostlink-1.so",
+        "hostlink-omp.so",
         "layers-1.so",
     ];
     let mut data =

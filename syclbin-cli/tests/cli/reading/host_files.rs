@@ -41,6 +41,12 @@ fn no_command_passes_a_library_whose_code_a_plain_link_dropped() {
 }
 
 #[test]
+fn a_plain_link_of_openmp_code_is_told_too() {
+    let ran = piped("validate -", &case("hostlink-omp.so")).exits(1);
+    ran.prints("error[dropped-code]: a plain link dropped the code of __omp_offloading_");
+}
+
+#[test]
 fn reports_see_unregistered_code_and_edits_do_not() {
     let file = case("gcc-nvptx.so");
     for line in ["inspect -", "kernels -", "size - --by kernel"] {
@@ -53,5 +59,5 @@ fn reports_see_unregistered_code_and_edits_do_not() {
         json!([false, false])
     );
     assert_eq!(listing(&extract("-", &file).1).len(), 2);
-    piped("convert - -o -", &file).exits(1);
+    piped("convert - -o -", &file).exits(1).says("all unregistered");
 }
