@@ -19,18 +19,19 @@ mod values;
 
 use std::fmt::Display;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 pub use finding::{Code, Finding, Severity};
 pub use release::{check_release, loadable_by};
 
 use crate::sycl::{List, Syclbin};
-use crate::{Binary, Container, Error, ErrorKind, Format, Result};
+use crate::{Binary, Container, Error, ErrorKind, Format, Limits, Result};
 
 /// How many names a message spells out.
 const ITEMS_SHOWN: usize = 5;
 
-/// Every finding about a file: first damage, then what its containers and images show.
+/// Every finding about a file, up to 1,000 of each code: first damage, then what its containers
+/// and images show.
 ///
 /// Open the file with [`Binary::salvage`], so that one fault does not hide the others.
 pub fn check(binary: &Binary<'_>) -> Vec<Finding> {
@@ -66,14 +67,25 @@ struct Report {
     findings: Vec<Finding>,
     skips_symbols: bool,
     seen: HashSet<(Code, u64, String)>,
+    counts: HashMap<Code, usize>,
     visited: HashSet<*const [u8]>,
 }
 
 impl Report {
-    fn add(&mut self, finding: Finding) {
-        if self.seen.insert((finding.code(), finding.offset(), finding.message().to_owned())) {
-            self.findings.push(finding);
+    /// Past the limit for its code, a finding only adds one that says so.
+    fn add(&mut self, mut finding: Finding) {
+        let (code, offset, limit) = (finding.code(), finding.offset(), Limits::LISTED);
+        let count = self.counts.entry(code).or_default();
+        if *count > limit || !self.seen.insert((code, offset, finding.message().to_owned())) {
+            return;
         }
+        *count += 1;
+        if *count > limit {
+            let message = format_args!("such findings past the limit of {limit} are not listed");
+            let error = Error::new(ErrorKind::LimitExceeded, offset as usize, message);
+            finding = Finding::from(error).with_code(code);
+        }
+        self.findings.push(finding);
     }
 
     /// Whether these very bytes come up for the first time. Many headers may point at them.

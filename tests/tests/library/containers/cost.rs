@@ -84,6 +84,16 @@ fn only_so_many_errors_are_listed() {
     assert_eq!((listed.len(), last.kind()), (1000, ErrorKind::LimitExceeded));
 }
 
+#[test]
+fn many_findings_of_one_code_hide_none_of_another() {
+    let mut entries = vec![(PVC, &b"mystery"[..]); 5000];
+    entries.push((PVC, b"\x03\x02\x23\x07"));
+    let findings = validate::check(&salvage(bundle(&entries)));
+    let count = |code| findings.iter().filter(|finding| finding.code() == code).count();
+    assert_eq!([Code::UnknownPayload, Code::OutOfBounds].map(count), [1001, 1]);
+    assert!(findings[1000].message().contains("past the limit of 1000"));
+}
+
 const PTX: &str = ".version 8.0\n.target sm_80\n";
 
 /// A fatbin of `count` members, each this PTX in a zstd stream.
