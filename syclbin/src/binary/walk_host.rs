@@ -67,7 +67,10 @@ impl Walker {
                 scope.cut |= error.kind() == ErrorKind::OutOfBounds;
             }
             let is_object = matches!(format, Format::ElfObject | Format::CoffObject);
-            walker.note(host.refuse_missing_code(is_object, &images), &scope);
+            // A linked file with labels lies where an image is expected, so it is no host's.
+            if is_object || scope.description.labels.is_none() {
+                walker.note(host.refuse_missing_code(is_object, &images), &scope);
+            }
             walker.sections(file, host, images, is_object, &scope)
         })
     }

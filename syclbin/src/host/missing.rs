@@ -5,6 +5,7 @@ use memchr::memmem;
 
 use super::{HostFile, Registration, SectionKind, listed_kernels};
 use crate::names::display_name;
+use crate::payload::{Payload, PayloadKind};
 use crate::region::Region;
 use crate::{ErrorKind, Result};
 
@@ -50,7 +51,10 @@ impl HostFile<'_> {
         if let Some(list) = contents(SectionKind::SymbolList) {
             refuse_dropped(listed_kernels(list.bytes).map(|(_, kernel)| kernel), list)?;
         }
-        let names = contents(SectionKind::EntryNames).filter(|_| !frames_code).unwrap_or_default();
+        // OpenMP's device code for a CPU has the same list, and is the code itself.
+        let is_code = || Payload::new(self.memory.file.bytes).kind() == PayloadKind::HostElf;
+        let names = contents(SectionKind::EntryNames).filter(|_| !frames_code && !is_code());
+        let names = names.unwrap_or_default();
         refuse_dropped(names.bytes.split(|&byte| byte == 0).filter(|name| !name.is_empty()), names)
     }
 }
