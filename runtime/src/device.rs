@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::{fmt, iter, ptr};
 
-use crate::backend::{self, RawContext, RawDevice};
+use crate::backend::{self, RawDevice};
 use crate::{Backend, CodeFile, DeviceInfo, Result, Selector};
 
 /// A device or sub-device. Each is found once and lives as long as the process.
@@ -38,7 +38,11 @@ impl Device {
         Selector::from_env()?.device_for(files, None)
     }
 
-    fn adopt(found: Vec<Arc<dyn RawDevice>>, backend: Backend, parent: Option<&Self>) -> Vec<Self> {
+    pub(crate) fn adopt(
+        found: Vec<Arc<dyn RawDevice>>,
+        backend: Backend,
+        parent: Option<&Self>,
+    ) -> Vec<Self> {
         let node = |(index, raw)| {
             let node =
                 Node { raw, backend, index, parent: parent.cloned(), parts: OnceLock::new() };
@@ -84,8 +88,8 @@ impl Device {
         iter::successors(Some(self), |device| device.parent()).any(|own| devices.contains(own))
     }
 
-    pub(crate) fn open(&self) -> Result<Arc<dyn RawContext>> {
-        Arc::clone(&self.0.raw).open()
+    pub(crate) fn raw(&self) -> &Arc<dyn RawDevice> {
+        &self.0.raw
     }
 }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use syclbin::sycl::State;
 
-use crate::Backend;
+use crate::{Backend, backend};
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a runtime call failed.
+/// Why a runtime call failed. Its [`kind`](Self::kind) sorts the variants by what a caller can do.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -21,6 +21,7 @@ pub enum Error {
         /// Its path.
         file: String,
         /// What the system said.
+        #[source]
         cause: Arc<io::Error>,
     },
     /// A file is damaged, or of a kind that holds no device code.
@@ -30,6 +31,7 @@ pub enum Error {
         /// Its name.
         file: String,
         /// What is wrong, and where.
+        #[source]
         cause: syclbin::Error,
     },
     /// A library, object or archive has no images in it.
@@ -137,7 +139,7 @@ pub enum Error {
     /// A bundle cannot be made into a SYCLBIN.
     #[error("cannot save the bundle: {0}")]
     #[non_exhaustive]
-    Save(Arc<syclbin::edit::Error>),
+    Save(#[source] Arc<syclbin::edit::Error>),
     /// A backend's library is absent, unusable or of an unknown version.
     #[error("{backend}: cannot use {library}: {cause}")]
     #[non_exhaustive]
@@ -162,6 +164,17 @@ pub enum Error {
         /// The name of that code.
         name: String,
     },
+    /// A buffer is larger than its device allows.
+    #[error("{size} bytes are more than the {limit} that {device} allocates at once")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The device.
+        device: String,
+        /// The bytes that were asked for.
+        size: usize,
+        /// The most that one buffer may have.
+        limit: usize,
+    },
     /// A program's global variable is smaller than its metadata says.
     #[error("the global {symbol:?} has {size} bytes in the built code, but {end} are needed")]
     #[non_exhaustive]
@@ -174,9 +187,11 @@ pub enum Error {
         end: usize,
     },
     /// The driver could not compile or link the code.
-    #[error("{backend}: {call} failed with {name}\n{log}")]
+    #[error("{}{backend}: {call} failed with {name}\n{log}", building(images))]
     #[non_exhaustive]
     Build {
+        /// Each image that was being built, with its file. OpenCL C is none.
+        images: Vec<String>,
         /// The backend.
         backend: Backend,
         /// The function.
@@ -197,6 +212,74 @@ pub enum Error {
     },
 }
 
+/// The kinds of [`Error`], the same on every backend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read.
+    Io,
+    /// A file is damaged, holds no device code, or is in the wrong state.
+    InvalidFile,
+    /// No code suits the device.
+    NoUsableImage,
+    /// Symbols are missing or defined twice.
+    Link,
+    /// A name fits nothing, or more than one thing.
+    NotFound,
+    /// The arguments of a call are wrong.
+    InvalidInput,
+    /// There is no such device, or no driver for it.
+    NoDevice,
+    /// The driver could not build the code.
+    Build,
+    /// The device or the host has not enough memory.
+    OutOfMemory,
+    /// The backend has no way to do it.
+    Unsupported,
+    /// Any other failure of a driver.
+    Driver,
+    /// A bundle cannot be made into a SYCLBIN.
+    Save,
+}
+
+impl Error {
+    /// Its kind.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Io { .. } => ErrorKind::Io,
+            Self::Unreadable { .. }
+            | Self::NoDeviceCode { .. }
+            | Self::StateMismatch { .. }
+            | Self::GlobalTooSmall { .. } => ErrorKind::InvalidFile,
+            Self::NoUsableImage { .. } => ErrorKind::NoUsableImage,
+            Self::MissingSymbol { .. } | Self::DuplicateSymbol { .. } => ErrorKind::Link,
+            Self::NotFound { .. } | Self::Ambiguous { .. } => ErrorKind::NotFound,
+            Self::InvalidLaunch { .. } | Self::InvalidSelector { .. } | Self::Invalid(_) => {
+                ErrorKind::InvalidInput
+            }
+            Self::NoDevice { .. } | Self::DriverUnavailable { .. } => ErrorKind::NoDevice,
+            Self::Build { .. } => ErrorKind::Build,
+            Self::TooLarge { .. } => ErrorKind::OutOfMemory,
+            Self::Driver { backend, call, code, .. }
+                if backend::is_out_of_memory(*backend, call, *code) =>
+            {
+                ErrorKind::OutOfMemory
+            }
+            Self::Driver { .. } => ErrorKind::Driver,
+            Self::Unsupported { .. } => ErrorKind::Unsupported,
+            Self::Save(_) => ErrorKind::Save,
+        }
+    }
+
+    /// Names the images of a failed build.
+    pub(crate) fn building(mut self, built: impl Iterator<Item = impl ToString>) -> Self {
+        if let Self::Build { images, .. } = &mut self {
+            images.extend(built.map(|image| image.to_string()));
+        }
+        self
+    }
+}
+
 impl From<syclbin::edit::Error> for Error {
     fn from(error: syclbin::edit::Error) -> Self {
         Self::Save(Arc::new(error))
@@ -208,6 +291,14 @@ fn indented(lines: &[String]) -> String {
     const SHOWN: usize = 12;
     let more = (lines.len() > SHOWN).then(|| format!("and {} more", lines.len() - SHOWN));
     lines.iter().take(SHOWN).chain(&more).flat_map(|line| ["\n  ", line]).collect()
+}
+
+fn building(images: &[String]) -> String {
+    match images {
+        [] => String::new(),
+        [image] => format!("cannot build {image}: "),
+        [image, others @ ..] => format!("cannot build {image}, linked with{}\n", indented(others)),
+    }
 }
 
 fn suggestion(names: &[String]) -> String {

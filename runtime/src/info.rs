@@ -91,6 +91,9 @@ pub struct DeviceInfo {
     pub(crate) probe: Option<Probe>,
     /// The newest SPIR-V version that the driver declares.
     pub(crate) spirv_version: Option<(u8, u8)>,
+    pub(crate) memory_size: Option<u64>,
+    pub(crate) max_allocation: Option<usize>,
+    pub(crate) compute_units: Option<u32>,
     /// Why no kernel can be launched on it, and what to use instead.
     pub(crate) cannot_launch: Option<String>,
 }
@@ -169,6 +172,21 @@ impl DeviceInfo {
     /// The bytes of local memory in one work-group.
     pub fn local_memory_size(&self) -> Option<usize> {
         self.profile.local_memory_size
+    }
+
+    /// The bytes of its memory.
+    pub fn memory_size(&self) -> Option<u64> {
+        self.memory_size
+    }
+
+    /// The most bytes in one buffer of device memory.
+    pub fn max_allocation(&self) -> Option<usize> {
+        self.max_allocation
+    }
+
+    /// Its compute units: a CPU's threads, an Intel GPU's EUs, or an NVIDIA GPU's multiprocessors.
+    pub fn compute_units(&self) -> Option<u32> {
+        self.compute_units
     }
 
     /// Why no kernel can be launched on it, and what to use instead.

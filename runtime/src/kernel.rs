@@ -3,16 +3,18 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use syclbin::names::{OFFSET_SUFFIX, display_name};
+use syclbin::names::{OFFSET_SUFFIX, display_name, is_sycl_kernel};
 use syclbin::payload::Parameter;
-use syclbin::properties::{KernelLimits, PropertySets};
+use syclbin::properties::{Argument, KernelLimits, PropertySets};
 
-use crate::backend::{RawArg, RawKernel, RawLaunch, Span};
-use crate::context::Site;
-use crate::launch::{Limits, Signature};
+use crate::backend::{Command, RawArg, RawKernel};
+use crate::context::DeviceContext;
+use crate::launch::{self, Geometry, Signature};
+use crate::memory::Region;
 use crate::program::Program;
+use crate::queue::wait_for_all;
 use crate::select::Pick;
-use crate::{Device, Error, ImageRef, Launch, MemoryKind, Result};
+use crate::{Device, Error, ImageRef, Launch, Range, Result};
 
 /// A kernel that is ready for a [`Queue`](crate::Queue) of its device. It keeps its program alive,
 /// and threads may launch it at once.
@@ -24,47 +26,82 @@ struct Built {
     raw: Box<dyn RawKernel>,
     /// On NVIDIA and AMD devices, the variant that takes a global offset.
     offset_twin: OnceLock<Result<Option<Box<dyn RawKernel>>>>,
+    arguments: Option<Vec<Argument>>,
     signature: Signature,
-    limits: Limits,
-    image: Option<ImageRef>,
-    program: Arc<Program>,
-    _constants: Option<Span>,
+    geometry: Geometry,
+    /// Unless it comes from OpenCL C or from another library.
+    origin: Option<ImageRef>,
+    program: Option<Arc<Program>>,
+    _constants: Option<Region>,
+    context: Arc<DeviceContext>,
 }
 
 impl Kernel {
     /// `pick` is the image of `program` that holds it, unless it comes from OpenCL C.
     pub(crate) fn new(program: Arc<Program>, pick: Option<&Pick>, symbol: &str) -> Result<Self> {
-        let (site, device) = (&program.site, program.site.device.info());
+        let context = Arc::clone(&program.context);
         let raw = Arc::clone(&program.raw).kernel(symbol)?;
-        let describe = |properties: &PropertySets<'_>, in_code: Option<&[Parameter]>| {
-            let signature = Signature::new(symbol, properties, in_code, raw.parameters(), device)?;
-            Ok((signature, properties.kernel_limits(symbol)?))
+        let Some(Pick { image, interface, fit }) = pick else {
+            return Ok(Self::bare(context, raw, symbol, Some(program)));
         };
-        let (mut signature, own): (Signature, KernelLimits) = match pick {
-            Some(Pick { image, interface, fit }) => image
-                .located(describe(interface.properties(), fit.parameters(interface, symbol)))?,
-            None => {
-                describe(&PropertySets::new(), None).expect("no properties, so none is damaged")
-            }
-        };
-        let mut constants = None;
-        if let Some(pick) = pick.filter(|_| signature.may_take_constants()) {
-            let values = program.constants.laid_out(&pick.interface);
-            let memory = Span::allocate(&site.raw, MemoryKind::Device, values.len())?;
-            memory.write(&*Arc::clone(&site.raw).queue()?, 0, &values)?;
-            signature.constants = memory.address();
-            constants = Some(memory);
-        }
+        let (properties, code) = (interface.properties(), fit.code(interface).next());
+        let parameters = launch::parameters(fit.parameters(interface, symbol), raw.parameters());
+        let arguments =
+            image.located(properties.arguments_in(code, symbol, parameters.as_deref()))?;
+        let mut signature = Signature::new(arguments.as_deref(), parameters, &context);
+        signature.needs_scratch = properties.needs_scratch(symbol);
+        let values = signature.may_take_constants().then(|| program.constants.laid_out(interface));
+        let constants = values.map(|values| Region::holding(&context, &values)).transpose()?;
+        signature.constants = constants.as_ref().map_or(0, |region| region.address);
+        let own = image.located(properties.kernel_limits(symbol))?;
         Ok(Self(Arc::new(Built {
+            geometry: Geometry::new(
+                Some(interface.requirements()),
+                &own,
+                &*raw,
+                &context,
+                is_sycl_kernel(symbol),
+            ),
             symbol: symbol.to_owned(),
-            limits: Limits::new(pick.map(|pick| &*pick.interface), &own, &*raw, device),
             raw,
             offset_twin: OnceLock::new(),
+            arguments,
             signature,
-            image: pick.map(|pick| pick.image.clone()),
-            program,
+            origin: Some(image.clone()),
+            program: Some(program),
             _constants: constants,
+            context,
         })))
+    }
+
+    /// A kernel of which only its driver knows anything.
+    pub(crate) fn bare(
+        context: Arc<DeviceContext>,
+        raw: Box<dyn RawKernel>,
+        symbol: &str,
+        program: Option<Arc<Program>>,
+    ) -> Self {
+        let parameters = launch::parameters(None, raw.parameters());
+        let arguments = PropertySets::new().arguments(symbol, parameters.as_deref());
+        let arguments = arguments.expect("no properties, so none is damaged");
+        Self(Arc::new(Built {
+            geometry: Geometry::new(
+                None,
+                &KernelLimits::default(),
+                &*raw,
+                &context,
+                is_sycl_kernel(symbol),
+            ),
+            signature: Signature::new(arguments.as_deref(), parameters, &context),
+            symbol: symbol.to_owned(),
+            raw,
+            offset_twin: OnceLock::new(),
+            arguments,
+            origin: None,
+            program,
+            _constants: None,
+            context,
+        }))
     }
 
     /// Its symbol, which [`display_name`] makes readable.
@@ -74,31 +111,57 @@ impl Kernel {
 
     /// The device that it was built for.
     pub fn device(&self) -> &Device {
-        &self.0.program.site.device
+        &self.0.context.device
     }
 
     /// The image that it was built from; none for OpenCL C.
     pub fn image(&self) -> Option<&ImageRef> {
-        self.0.image.as_ref()
+        self.0.origin.as_ref()
     }
 
-    /// Checks a launch on `site` and hands it to `submit`, unless it has no work-items.
-    pub(crate) fn lower(
+    /// Its compiled parameters, if the code or the driver describes them.
+    pub fn parameters(&self) -> Option<&[Parameter]> {
+        self.0.signature.parameters.as_deref()
+    }
+
+    /// Its arguments in source order, each with who supplies it and which parameter it became.
+    pub fn arguments(&self) -> Option<&[Argument]> {
+        self.0.arguments.as_deref()
+    }
+
+    /// The most work-items that one of its groups may have on its device.
+    pub fn max_work_group_size(&self) -> usize {
+        self.0.geometry.max_items
+    }
+
+    /// The size of a work-group, if its code demands one.
+    pub fn required_work_group_size(&self) -> Option<Range> {
+        self.0.geometry.required(1)
+    }
+
+    pub(crate) fn raw(&self) -> &dyn RawKernel {
+        &*self.0.raw
+    }
+
+    /// Checks a launch on a queue of `context` and hands it to `submit`, unless it has no
+    /// work-items.
+    #[inline]
+    pub(crate) fn lower<T>(
         &self,
-        site: &Site,
+        context: &Arc<DeviceContext>,
         launch: &Launch<'_>,
-        submit: impl FnOnce(&dyn RawKernel, &RawLaunch<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let Built { signature, limits, program, .. } = &*self.0;
-        if program.site != *site {
+        submit: impl FnOnce(Command<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Built { signature, geometry, .. } = &*self.0;
+        if !Arc::ptr_eq(&self.0.context, context) {
             return Err(self.invalid("it was built for another device or context than the queue"));
         }
-        let Some(mut ranges) = limits.check(launch).map_err(|problem| self.invalid(problem))?
+        let Some(mut ranges) = geometry.check(launch).map_err(|problem| self.invalid(problem))?
         else {
-            return Ok(());
+            return Ok(None);
         };
-        let (mut kernel, mut offset) = (&*self.0.raw, None);
-        if ranges.offset != [0; 3] && site.device.info().has_flat_abi() {
+        let (mut kernel, mut offset) = (self.raw(), None);
+        if ranges.offset != [0; 3] && context.device.info().has_flat_abi() {
             let [Ok(x), Ok(y), Ok(z)] = ranges.offset.map(u32::try_from) else {
                 return Err(self.invalid("this device takes offsets below 2^32"));
             };
@@ -109,21 +172,25 @@ impl Kernel {
         }
         let last =
             offset.as_ref().map(|ids| RawArg::Value { bytes: bytemuck::bytes_of(ids), align: 4 });
-        let lowered = signature.lower(site, launch, ranges, last, |raw| submit(kernel, raw));
-        lowered.map_err(|problem| self.invalid(problem))?
+        let lowered = signature
+            .lower(context, launch, ranges, last, |raw| submit(Command::Launch(kernel, raw)));
+        lowered.map_err(|problem| self.invalid(problem))?.map(Some)
     }
 
     /// A SYCL kernel has no twin if it never reads its global ID.
     fn offset_twin(&self) -> Result<Option<&dyn RawKernel>> {
         let find = || {
             let name = format!("{}{OFFSET_SUFFIX}", self.symbol());
-            let Some(Pick { interface, fit, .. }) = self.0.program.plan.root() else {
-                return Ok(None);
+            let has_twin = |pick: &Arc<Pick>| {
+                pick.fit.code(&pick.interface).any(|code| code.kernel(&name).is_some())
             };
-            if fit.code(interface).next().is_some_and(|code| code.kernel(&name).is_none()) {
-                return Ok(None);
+            match &self.0.program {
+                Some(program) if program.plan.picks.iter().any(has_twin) => {
+                    Arc::clone(&program.raw).kernel(&name).map(Some)
+                }
+                Some(_) if is_sycl_kernel(self.symbol()) => Ok(None),
+                _ => Err(self.invalid("on this device, only SYCL kernels of a bundle take an offset")),
             }
-            Arc::clone(&self.0.program.raw).kernel(&name).map(Some)
         };
         self.0.offset_twin.get_or_init(find).as_ref().map(Option::as_deref).map_err(Error::clone)
     }
@@ -132,6 +199,12 @@ impl Kernel {
     fn invalid(&self, problem: impl Into<String>) -> Error {
         let kernel = display_name(self.symbol()).into_owned();
         Error::InvalidLaunch { kernel, problem: problem.into() }
+    }
+}
+
+impl Drop for Built {
+    fn drop(&mut self) {
+        wait_for_all(self.context.id);
     }
 }
 

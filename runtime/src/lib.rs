@@ -7,37 +7,43 @@
 //!
 //! A [`CodeFile`] is opened once. A [`KernelBundle`] ties its code to the devices of a
 //! [`Context`], and builds each [`Kernel`] when it is first asked for. A [`Queue`] makes
-//! [`Buffer`]s and runs [`Launch`]es. [`select`] says which image a kernel gets, with or without
-//! hardware. Warnings go to the [`log`] crate.
+//! [`Buffer`]s, copies them and runs [`Launch`]es, and an [`Event`] tells when that has ended.
+//! [`select`] says which image a kernel gets, with or without hardware, and [`native`] shares the
+//! driver's objects with other libraries. Warnings go to the [`log`] crate.
 
 #[allow(unsafe_code, reason = "the drivers are C libraries")]
 mod backend;
-mod buffer;
 mod bundle;
 mod context;
 mod device;
 mod error;
+mod event;
 mod file;
 mod info;
 mod kernel;
 mod launch;
+mod memory;
+pub mod native;
 mod program;
 mod queue;
 pub mod select;
 mod selector;
 
-pub use buffer::Buffer;
 pub use bundle::{
     DeviceImage, Executable, FileState, Input, KernelBundle, NativeCode, Object, Source,
 };
 pub use context::Context;
 pub use device::Device;
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Completion, Event};
 pub use file::{CodeFile, ImageRef};
+/// The 16-bit floats that kernels take.
+pub use half::{bf16, f16};
 pub use info::{Backend, DeviceInfo, DeviceKind, MemoryKind};
 pub use kernel::Kernel;
 pub use launch::{Arg, Launch, Range};
-pub use queue::Queue;
+pub use memory::{Buffer, Slice, View, ViewMut};
+pub use queue::{Queue, Scope, Transfer};
 pub use selector::Selector;
 /// The library that reads and writes the files, whose types appear in this crate's interface.
 pub use syclbin;

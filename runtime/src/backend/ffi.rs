@@ -5,10 +5,10 @@
 
 use std::any::Any;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::RawKernel;
+use super::{Foreign, Owner, RawEvent, RawKernel};
 use crate::{Backend, Error, Result};
 
 /// Declares constants, and lists them in `CONSTANTS` for the header test.
@@ -111,7 +111,7 @@ pub(super) use {call, constants, fetch, functions, statuses, structures};
 /// A driver's object, or an address that it gave out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
-pub(super) struct Handle(pub(super) *mut c_void);
+pub(crate) struct Handle(pub(crate) *mut c_void);
 
 // SAFETY: no driver ties an object to a thread. Those that need a lock are kept behind one.
 unsafe impl Send for Handle {}
@@ -120,17 +120,17 @@ unsafe impl Sync for Handle {}
 
 impl Handle {
     pub(super) const NULL: Self = Self(ptr::null_mut());
-
-    /// The address of a successful allocation.
-    pub(super) fn address(self) -> NonNull<u8> {
-        NonNull::new(self.0.cast()).expect("an allocation has an address")
-    }
 }
 
 /// A handle that releases itself. Declare it before the field that keeps its parent alive.
 pub(super) struct Owned<Status> {
     handle: Handle,
-    release: unsafe extern "C" fn(Handle) -> Status,
+    release: Release<Status>,
+}
+
+enum Release<Status> {
+    Call(unsafe extern "C" fn(Handle) -> Status),
+    Drop { _owner: Owner },
 }
 
 impl<Status> Owned<Status> {
@@ -140,7 +140,7 @@ impl<Status> Owned<Status> {
         handle: Handle,
         release: unsafe extern "C" fn(Handle) -> Status,
     ) -> Self {
-        Self { handle, release }
+        Self { handle, release: Release::Call(release) }
     }
 
     pub(super) fn get(&self) -> Handle {
@@ -148,10 +148,18 @@ impl<Status> Owned<Status> {
     }
 }
 
+impl<Status> From<Foreign> for Owned<Status> {
+    fn from(Foreign { handle, owner }: Foreign) -> Self {
+        Self { handle, release: Release::Drop { _owner: owner } }
+    }
+}
+
 impl<Status> Drop for Owned<Status> {
     fn drop(&mut self) {
-        // SAFETY: promised to `new`.
-        unsafe { (self.release)(self.handle) };
+        if let Release::Call(release) = self.release {
+            // SAFETY: promised to `new`.
+            unsafe { release(self.handle) };
+        }
     }
 }
 
@@ -171,7 +179,7 @@ pub(super) fn failure(
 pub(super) fn with_log(error: Error, log: &str) -> Error {
     match error {
         Error::Driver { backend, call, name, .. } => {
-            Error::Build { backend, call, name, log: log.to_owned() }
+            Error::Build { images: Vec::new(), backend, call, name, log: log.to_owned() }
         }
         other => other,
     }
@@ -193,7 +201,7 @@ pub(super) fn unsupported(backend: Backend, feature: impl Into<String>) -> Error
 pub(super) fn unreadable(backend: Backend) -> impl Fn(syclbin::Error) -> Error {
     move |error| {
         let name = "damaged code".to_owned();
-        Error::Build { backend, call: "loading", name, log: error.to_string() }
+        Error::Build { images: Vec::new(), backend, call: "loading", name, log: error.to_string() }
     }
 }
 
@@ -222,6 +230,17 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The backend's own type behind a kernel.
 pub(super) fn own_kernel<Kernel: Any>(kernel: &dyn RawKernel) -> &Kernel {
     (kernel as &dyn Any).downcast_ref().expect("a queue gets only kernels of its context")
+}
+
+/// The backend's own type behind an event.
+pub(super) fn own_event<Event: Any>(event: &dyn RawEvent) -> &Event {
+    (event as &dyn Any).downcast_ref().expect("a queue gets only events of its backend")
+}
+
+/// Refuses another library's object unless `is_ours`.
+pub(super) fn check_belongs(is_ours: bool, object: &str, parent: &str) -> Result<()> {
+    let refusal = || Error::Invalid(format!("the native {object} belongs to another {parent}"));
+    is_ours.then_some(()).ok_or_else(refusal)
 }
 
 /// Calls `fill` for the count, then for the items. It takes a buffer's length, the buffer, and

@@ -16,6 +16,7 @@ const PRELUDE: &str = "
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+using f32 = float; using u16 = uint16_t;
 using u8 = uint8_t; using u32 = uint32_t; using u64 = uint64_t; using usize = size_t;
 using i32 = int32_t; using isize = intptr_t; using c_char = char; using c_void = void;
 using Handle = void *;

@@ -2,8 +2,11 @@
 //!
 //! Selection, argument checks and each target's calling convention stay above: a backend gets
 //! code that suits its device and arguments that match the kernel. Every handle frees itself and
-//! keeps alive whatever it was made from.
+//! keeps alive whatever it was made from. None waits for work: the code above frees nothing that
+//! a queue may still touch.
 
+mod capabilities;
+mod command;
 mod contents;
 mod cuda;
 mod ffi;
@@ -11,20 +14,19 @@ mod ffi;
 mod headers;
 mod level_zero;
 mod loader;
-mod memory;
 pub(crate) mod nvidia;
 mod offload;
 mod opencl;
-mod queues;
+#[cfg(test)]
+pub(crate) mod recording;
 
 use std::any::Any;
-use std::ffi::c_void;
-use std::ptr::NonNull;
+use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use ffi::lock;
-use memory::Global;
-pub(crate) use memory::Span;
+pub(crate) use capabilities::Capabilities;
+pub(crate) use command::{Command, RawArg, RawLaunch, Side};
+pub(crate) use ffi::{Handle, lock};
 use syclbin::properties::Aspect;
 pub(crate) use syclbin::target::CodeFormat as Format;
 use syclbin::target::Profile;
@@ -38,6 +40,17 @@ pub(crate) fn devices(backend: Backend) -> Result<Vec<Arc<dyn RawDevice>>> {
         Backend::Cuda => cuda::devices(),
         Backend::OpenCl => opencl::devices(),
         Backend::Offload => offload::devices(),
+    }
+}
+
+/// Whether a failed call's status means that memory ran out.
+pub(crate) fn is_out_of_memory(backend: Backend, call: &str, code: i64) -> bool {
+    match backend {
+        Backend::LevelZero => level_zero::OUT_OF_MEMORY.contains(&code),
+        Backend::Cuda => cuda::OUT_OF_MEMORY.contains(&code),
+        // These two have only catch-all statuses for it.
+        Backend::OpenCl => call.ends_with("AllocINTEL") && opencl::OUT_OF_MEMORY.contains(&code),
+        Backend::Offload => call == "olMemAlloc",
     }
 }
 
@@ -55,19 +68,36 @@ fn with_aspects(
 pub(crate) trait RawDevice: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
+    fn capabilities(&self) -> Capabilities;
+
+    fn native(&self) -> Handle;
+
     /// The device's parts; none if it cannot be divided.
     fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>>;
 
     /// A driver context that holds this device alone.
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>>;
+
+    /// # Safety
+    /// `context` is a context of this backend.
+    unsafe fn adopt(self: Arc<Self>, context: Foreign) -> Result<Arc<dyn RawContext>>;
 }
 
 pub(crate) trait RawContext: Send + Sync {
     /// `size` is never zero. The contents are unspecified.
     fn allocate(self: Arc<Self>, kind: MemoryKind, size: usize) -> Result<Box<dyn RawMemory>>;
 
-    /// An in-order queue.
-    fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>>;
+    fn queue(self: Arc<Self>, is_timed: bool) -> Result<Box<dyn RawQueue>>;
+
+    /// # Safety
+    /// `queue` is a queue of this backend.
+    unsafe fn adopt_queue(self: Arc<Self>, queue: Foreign) -> Result<Box<dyn RawQueue>>;
+
+    /// # Safety
+    /// `kernel` is a kernel that was built for this context and device.
+    unsafe fn adopt_kernel(self: Arc<Self>, kernel: Foreign) -> Result<Box<dyn RawKernel>>;
+
+    fn native(&self) -> Handle;
 
     /// Compiles one or more units and links them, with no symbol left unresolved.
     fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>>;
@@ -75,7 +105,7 @@ pub(crate) trait RawContext: Send + Sync {
 
 pub(crate) trait RawMemory: Send + Sync {
     /// The address that kernels use. The host may use it too, unless it is device memory.
-    fn address(&self) -> NonNull<u8>;
+    fn address(&self) -> Handle;
 }
 
 pub(crate) trait RawProgram: Send + Sync {
@@ -104,41 +134,61 @@ pub(crate) trait RawKernel: Any + Send + Sync {
 
     /// The most work-items that one group of this kernel may have.
     fn max_work_group_size(&self) -> usize;
+
+    fn native(&self) -> Handle;
 }
 
-/// Dropping a queue waits for its work.
+/// An in-order queue, which threads may share.
 pub(crate) trait RawQueue: Send + Sync {
-    /// Submits a kernel of this queue's context, without waiting for it. Threads may launch one
-    /// kernel at once.
+    /// Submits a command without waiting for it, and gives an event for it if asked to.
     ///
     /// # Safety
-    /// The arguments match the kernel, and all that it touches stays valid until it ends.
-    unsafe fn launch(&self, kernel: &dyn RawKernel, launch: &RawLaunch<'_>) -> Result<()>;
+    /// A launch's kernel is of this context, and its arguments match it. All that the command
+    /// touches stays valid until it ends, which after an error means until `wait` returns.
+    unsafe fn submit(
+        &self,
+        command: Command<'_>,
+        wants_event: bool,
+    ) -> Result<Option<Box<dyn RawEvent>>>;
 
-    /// Copies after all earlier work, and waits. Either side may be ordinary host memory.
-    ///
-    /// # Safety
-    /// Both ranges are valid for `size` bytes and do not overlap.
-    unsafe fn copy(&self, to: Side, from: Side, size: usize) -> Result<()>;
+    /// Makes sure that the submitted work will start, though nobody waits for it.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Waits for all submitted work.
     fn wait(&self) -> Result<()>;
+
+    /// Whether its events have [times](RawEvent::times).
+    fn is_timed(&self) -> bool;
+
+    fn native(&self) -> Handle;
 }
 
-/// One end of a copy.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Side {
-    /// Ordinary memory of the process.
-    Process(*mut u8),
-    /// Inside a [`RawMemory`] of the context.
-    Allocation(*mut u8),
+/// The end of a command. It may be dropped before that.
+pub(crate) trait RawEvent: Any + Send + Sync {
+    fn is_complete(&self) -> Result<bool>;
+
+    fn wait(&self) -> Result<()>;
+
+    /// When a complete command of a timed queue started and ended, in nanoseconds.
+    fn times(&self) -> Result<Range<u64>>;
 }
 
-impl Side {
-    fn address(self) -> *mut c_void {
-        let (Self::Process(address) | Self::Allocation(address)) = self;
-        address.cast()
-    }
+/// Whatever keeps a driver's object alive.
+pub(crate) type Owner = Box<dyn Any + Send + Sync>;
+
+/// A live object that something else made, and will release.
+pub(crate) struct Foreign {
+    pub(crate) handle: Handle,
+    pub(crate) owner: Owner,
+}
+
+/// Where a driver says that a live program keeps one copy of a variable.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Global {
+    pub(crate) address: Handle,
+    pub(crate) size: usize,
 }
 
 /// One input of a build. `code` has any alignment and no closing NUL.
@@ -162,65 +212,4 @@ pub(crate) enum Slot {
     Value {
         size: Option<usize>,
     },
-}
-
-/// An argument as the compiled kernel takes it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum RawArg<'a> {
-    /// `align` is for backends that pack all arguments into one structure.
-    Value { bytes: &'a [u8], align: usize },
-    /// An address inside a [`RawMemory`], or 0.
-    Pointer(usize),
-    /// A size in bytes, never 0. Only for SPIR-V targets: others take offsets as values.
-    Local(usize),
-}
-
-impl RawArg<'_> {
-    /// Its bytes and their alignment, for a driver that takes every argument as a value.
-    fn value(&self, backend: Backend) -> Result<(&[u8], usize)> {
-        match self {
-            Self::Value { bytes, align } => Ok((bytes, *align)),
-            Self::Pointer(address) => Ok((bytemuck::bytes_of(address), align_of::<usize>())),
-            Self::Local(_) => Err(ffi::unsupported(backend, "local memory as an argument")),
-        }
-    }
-}
-
-/// A launch in backend order: dimension 0 varies fastest, and unused ones have size 1.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct RawLaunch<'a> {
-    pub(crate) dimensions: u32,
-    /// No size is 0.
-    pub(crate) global: [usize; 3],
-    /// Divides `global`. `None`, which leaves it to the driver, only on OpenCL and Level Zero.
-    pub(crate) local: Option<[usize; 3]>,
-    /// Zero on NVIDIA and AMD devices, where an offset is an argument of a twin kernel.
-    pub(crate) offset: [usize; 3],
-    /// Bytes of dynamic shared memory, on NVIDIA and AMD devices.
-    pub(crate) shared_memory: usize,
-    pub(crate) args: &'a [RawArg<'a>],
-}
-
-impl RawLaunch<'_> {
-    /// The number of work-groups and their size, for a driver that knows no other form.
-    fn grid(&self, backend: Backend) -> Result<([u32; 3], [u32; 3])> {
-        let (Some(local), [0, 0, 0]) = (self.local, self.offset) else {
-            return Err(ffi::unsupported(backend, "a range with an offset or no work-group size"));
-        };
-        let local = ffi::narrow(backend, "a work-group size", local)?;
-        Ok((self.groups(backend, local)?, local))
-    }
-
-    /// How many work-groups of this size make up the range.
-    fn groups(&self, backend: Backend, local: [u32; 3]) -> Result<[u32; 3]> {
-        let mut counts = [0; 3];
-        for ((count, global), local) in counts.iter_mut().zip(self.global).zip(local) {
-            if !global.is_multiple_of(local as usize) {
-                let feature = format!("a range of {global} in work-groups of {local}");
-                return Err(ffi::unsupported(backend, feature));
-            }
-            *count = global / local as usize;
-        }
-        ffi::narrow(backend, "a number of work-groups", counts)
-    }
 }

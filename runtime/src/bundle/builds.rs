@@ -54,11 +54,12 @@ impl Contents {
         let builds = self.builds.iter().find(|builds| builds.holds(plan));
         let builds = builds.expect("a plan comes from the inventory, which the builds cover");
         let mut by_device = lock(&builds.by_device);
-        if let Some(known) = by_device.iter().find(|programs| programs.site().device == *device) {
+        if let Some(known) = by_device.iter().find(|programs| programs.context().device == *device)
+        {
             return Ok(Arc::clone(known));
         }
         let constants = builds.inventory.constants.clone();
-        let programs = Arc::new(Programs::new(self.context.site(device)?, constants));
+        let programs = Arc::new(Programs::new(self.context.on(device)?, constants));
         by_device.push(Arc::clone(&programs));
         Ok(programs)
     }

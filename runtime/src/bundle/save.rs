@@ -128,7 +128,7 @@ impl Contents {
         let image = file.binary().image(root.image.id()).expect("it came from this file");
         let code = program.native_code(Some(&root.image))?.to_vec();
         let mut part =
-            Part::of(image)?.with_code(code, program.site.device.info().profile.arch.clone())?;
+            Part::of(image)?.with_code(code, program.context.device.info().profile.arch.clone())?;
         edit(&mut part, |properties| {
             properties.retain(|set, _| set != sets::IMPORTS && set != sets::EXPORTS);
             for linked in &program.plan.picks {

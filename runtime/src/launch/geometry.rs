@@ -1,30 +1,34 @@
 //! Checks a launch's ranges, and finds a work-group size where the driver will not.
 
-use syclbin::interface::Interface;
-use syclbin::properties::KernelLimits;
+use syclbin::properties::{KernelLimits, Requirements};
 
 use super::{Launch, Range};
 use crate::backend::{RawKernel, RawLaunch};
-use crate::{Backend, DeviceInfo};
+use crate::context::DeviceContext;
+
+/// The largest ID that SYCL code expects, unless it was built for more.
+const MAX_INT: usize = i32::MAX as usize;
 
 /// The work-groups that one kernel takes on one device. Sizes are in backend order.
-pub(crate) struct Limits {
+pub(crate) struct Geometry {
     required: Option<[usize; 3]>,
     dimensions: Option<usize>,
-    max_items: usize,
+    pub(crate) max_items: usize,
     max_extents: [usize; 3],
     driver_chooses: bool,
+    is_sycl: bool,
 }
 
-impl Limits {
+impl Geometry {
     pub(crate) fn new(
-        image: Option<&Interface<'_>>,
+        needs: Option<&Requirements>,
         own: &KernelLimits,
         kernel: &dyn RawKernel,
-        device: &DeviceInfo,
+        context: &DeviceContext,
+        is_sycl: bool,
     ) -> Self {
+        let device = context.device.info();
         let narrow = |sizes: [u64; 3]| sizes.map(|size| size.try_into().unwrap_or(usize::MAX));
-        let needs = image.map(Interface::requirements);
         let stated = own.work_group_size.or(needs.and_then(|needs| needs.work_group_size));
         let required = stated.map(narrow).or(kernel.required_work_group_size());
         let dimensions = own.dimensions.or(needs.and_then(|needs| needs.dimensions));
@@ -36,8 +40,14 @@ impl Limits {
             dimensions: dimensions.filter(|_| required.is_some()).map(|count| count as usize),
             max_items: kernel.max_work_group_size().min(linear),
             max_extents: std::array::from_fn(|axis| extents[axis].min(own_extents[axis])),
-            driver_chooses: matches!(device.backend, Some(Backend::OpenCl | Backend::LevelZero)),
+            driver_chooses: context.capabilities.chooses_group_size,
+            is_sycl,
         }
+    }
+
+    /// The work-group that the code demands, in `dimensions` unless it says how many it has.
+    pub(crate) fn required(&self, dimensions: usize) -> Option<Range> {
+        Some(Range::from_backend(self.required?, self.dimensions.unwrap_or(dimensions)))
     }
 
     /// The launch in a driver's terms, without its arguments; `None` if it has no work-items.
@@ -53,8 +63,7 @@ impl Limits {
         let global = range.for_backend(1);
         let offset = launch.offset.map_or([0; 3], |offset| offset.for_backend(0));
         let given = launch.local.map(|local| local.for_backend(1));
-        if let Some(required) = self.required {
-            let wanted = Range::from_backend(required, self.dimensions.unwrap_or(dimensions));
+        if let Some(wanted) = self.required(dimensions) {
             if wanted.dimensions() != dimensions {
                 let count = wanted.dimensions();
                 return Err(format!(
@@ -69,8 +78,12 @@ impl Limits {
             return Ok(None);
         }
         let ends = global.iter().zip(offset).map(|(size, offset)| size.checked_add(offset));
-        if ends.into_iter().try_fold(1_usize, |items, end| items.checked_mul(end?)).is_none() {
+        let Some(bound) = ends.into_iter().try_fold(1_usize, |items, end| items.checked_mul(end?))
+        else {
             return Err(format!("the range {range} has more work-items than can be counted"));
+        };
+        if bound > MAX_INT && self.is_sycl && !launch.has_wide_ids {
+            check_ids_fit_int(range, offset)?;
         }
         let local = match given.or(self.required) {
             Some(local) => Some(self.check_group(local, range).map(|()| local)?),
@@ -113,19 +126,33 @@ impl Limits {
     }
 }
 
+/// As in Intel's runtime: the number of work-items, and the end of each dimension.
+#[cold]
+fn check_ids_fit_int(range: Range, offset: [usize; 3]) -> Result<(), String> {
+    let ends = range.for_backend(1).into_iter().zip(offset).map(|(size, offset)| size + offset);
+    match ends.chain(range.count()).max().filter(|&end| end > MAX_INT) {
+        Some(end) => Err(format!(
+            "its IDs run to {end}, and SYCL code takes them to fit an `int`. If it was built with \
+             -fno-sycl-id-queries-fit-in-int, say so (`Launch::wide_ids`, or `--wide-ids`)"
+        )),
+        None => Ok(()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn group(launch: Launch<'_>) -> Result<[usize; 3], String> {
-        let limits = Limits {
+        let geometry = Geometry {
             required: None,
             dimensions: None,
             max_items: 1024,
             max_extents: [1024, 1024, 64],
             driver_chooses: false,
+            is_sycl: true,
         };
-        limits.check(&launch).map(|raw| raw.unwrap().local.unwrap())
+        geometry.check(&launch).map(|raw| raw.unwrap().local.unwrap())
     }
 
     #[test]
@@ -133,6 +160,20 @@ mod tests {
         assert_eq!(group(Launch::new(1024)), Ok([256, 1, 1]));
         assert_eq!(group(Launch::new(1009)), Ok([1, 1, 1]));
         assert_eq!(group(Launch::new([100, 6, 10])), Ok([10, 6, 4]));
+    }
+
+    #[test]
+    fn ids_past_int_need_the_callers_word() {
+        for launch in [
+            Launch::new(1 << 31),
+            Launch::new([1 << 16, 1 << 15]),
+            Launch::new(2).offset(MAX_INT - 1),
+        ] {
+            assert!(group(launch.clone()).unwrap_err().starts_with("its IDs run to 2147483648"));
+            assert!(group(launch.wide_ids()).is_ok());
+        }
+        assert!(group(Launch::new(MAX_INT)).is_ok());
+        assert!(group(Launch::new([2, 2]).offset([1 << 20, 1 << 20])).is_ok());
     }
 
     #[test]

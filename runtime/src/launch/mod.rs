@@ -2,14 +2,20 @@
 
 mod arg;
 mod geometry;
+mod number;
 mod range;
 mod signature;
 
 pub use arg::Arg;
-pub(crate) use geometry::Limits;
+use bytemuck::Pod;
+pub(crate) use geometry::Geometry;
+pub(crate) use number::Number;
 pub use range::Range;
-pub(crate) use signature::Signature;
+pub(crate) use signature::{Signature, parameters};
 use smallvec::SmallVec;
+
+use crate::memory::Allocation;
+use crate::{MemoryKind, Slice};
 
 /// The ranges and arguments of a kernel call. It can be launched any number of times.
 ///
@@ -27,13 +33,23 @@ pub struct Launch<'a> {
     scratch: usize,
     args: SmallVec<[Arg<'a>; 8]>,
     is_compiled_order: bool,
+    has_wide_ids: bool,
 }
 
 impl<'a> Launch<'a> {
     /// A launch of this many work-items.
+    #[inline]
     pub fn new(global: impl Into<Range>) -> Self {
         let (global, args) = (global.into(), SmallVec::new());
-        Self { global, local: None, offset: None, scratch: 0, args, is_compiled_order: false }
+        Self {
+            global,
+            local: None,
+            offset: None,
+            scratch: 0,
+            args,
+            is_compiled_order: false,
+            has_wide_ids: false,
+        }
     }
 
     /// The size of a work-group. Without it, the kernel's required size or the driver decides.
@@ -54,16 +70,59 @@ impl<'a> Launch<'a> {
         self
     }
 
-    /// The next argument of the source's signature. Give those that the compiler eliminated too,
-    /// and leave out a `kernel_handler`.
+    /// States that the code was built with `-fno-sycl-id-queries-fit-in-int`. Without that, a SYCL
+    /// kernel takes every ID for an `int`, so larger ranges and offsets are refused.
+    pub fn wide_ids(mut self) -> Self {
+        self.has_wide_ids = true;
+        self
+    }
+
+    /// The next argument of the source's signature. Give those that the compiler eliminated too.
+    #[inline]
     pub fn arg(mut self, arg: impl Into<Arg<'a>>) -> Self {
         self.args.push(arg.into());
         self
+    }
+
+    /// The next argument, a `sycl::accessor` to the first elements of `slice` in this shape. It
+    /// counts as four: a pointer, two ranges and an offset.
+    pub fn accessor<T: Pod>(self, slice: &'a Slice<T>, shape: impl Into<Range>) -> Self {
+        let shape = shape.into();
+        match shape.count().filter(|&count| count <= slice.len()) {
+            Some(_) => self.arg(slice),
+            None => self.arg(Arg(arg::Kind::Faulty("an accessor that is larger than its buffer"))),
+        }
+        .with_shape(shape)
+    }
+
+    /// The next argument, a `sycl::local_accessor<T>` of this shape. It counts as four too.
+    pub fn local_accessor<T: Pod>(self, shape: impl Into<Range>) -> Self {
+        let shape = shape.into();
+        let count = shape.count().unwrap_or(usize::MAX);
+        self.arg(Arg::local(count.saturating_mul(size_of::<T>()))).with_shape(shape)
+    }
+
+    fn with_shape(self, shape: Range) -> Self {
+        let sizes: SmallVec<[usize; 3]> = shape.sizes().collect();
+        let [range, offset] = [&sizes[..], &[0; 3][..sizes.len()]]
+            .map(|sizes| Arg::bytes(bytemuck::cast_slice(sizes)));
+        self.arg(range.clone()).arg(range).arg(offset)
     }
 
     /// Makes the arguments follow the compiled kernel's parameters, not the source's.
     pub fn compiled_args(mut self) -> Self {
         self.is_compiled_order = true;
         self
+    }
+
+    /// The buffers among its arguments of which the host can take slices.
+    #[inline]
+    pub(crate) fn host_memory(&self) -> impl Iterator<Item = &Allocation> {
+        self.args.iter().filter_map(|arg| match arg.0 {
+            arg::Kind::Pointer { memory, .. } => {
+                memory.filter(|memory| memory.kind != MemoryKind::Device)
+            }
+            _ => None,
+        })
     }
 }

@@ -13,6 +13,7 @@ pub struct Range {
 }
 
 impl Range {
+    #[inline]
     fn of(sizes: &[usize]) -> Self {
         let mut reversed = [0; 3];
         reversed.iter_mut().zip(sizes.iter().rev()).for_each(|(slot, size)| *slot = *size);
@@ -23,6 +24,16 @@ impl Range {
     pub(super) fn from_backend(reversed: [usize; 3], dimensions: usize) -> Self {
         let used = reversed.iter().rposition(|&size| size != 1).map_or(1, |last| last + 1);
         Self { reversed, dimensions: dimensions.clamp(used, 3) }
+    }
+
+    /// Its sizes, in SYCL's order.
+    pub fn sizes(self) -> impl Iterator<Item = usize> {
+        self.reversed.into_iter().take(self.dimensions).rev()
+    }
+
+    /// The product of its sizes, unless that overflows.
+    pub(super) fn count(self) -> Option<usize> {
+        self.sizes().try_fold(1, usize::checked_mul)
     }
 
     pub(super) fn dimensions(self) -> usize {
@@ -38,6 +49,7 @@ impl Range {
 }
 
 impl From<usize> for Range {
+    #[inline]
     fn from(size: usize) -> Self {
         Self::of(&[size])
     }
@@ -63,7 +75,7 @@ impl TryFrom<&[usize]> for Range {
 
 impl fmt::Display for Range {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sizes = self.reversed[..self.dimensions].iter().rev().map(usize::to_string);
+        let sizes = self.sizes().map(|size| size.to_string());
         f.pad(&sizes.collect::<Vec<_>>().join("x"))
     }
 }

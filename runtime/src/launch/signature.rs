@@ -1,71 +1,119 @@
 //! Matches a launch's arguments to a compiled kernel's parameters.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 use syclbin::payload::{Parameter, ParameterKind};
-use syclbin::properties::{Argument, PropertySets, Role};
+use syclbin::properties::{Argument, Role};
 
-use super::arg::{Class, Kind};
-use super::{Arg, Launch};
-use crate::DeviceInfo;
+use super::arg::Kind;
+use super::{Arg, Launch, Number};
 use crate::backend::{RawArg, RawLaunch, Slot};
-use crate::context::Site;
+use crate::context::DeviceContext;
 
 /// CUDA's largest alignment of local memory.
 const MAX_LOCAL_ALIGN: usize = 128;
 
+const NO_SCRATCH: &str = "it uses scratch memory, and the launch gives no size for it";
+
+type Args<'a> = SmallVec<[RawArg<'a>; 16]>;
+
 pub(crate) struct Signature {
-    /// In source order. `None` if neither the code nor the driver says how many there are.
-    arguments: Option<Vec<Argument>>,
-    parameters: Vec<Parameter>,
-    needs_scratch: bool,
+    /// In source order, then in compiled order. `None` if nothing says how many there are.
+    orders: Option<[Order; 2]>,
+    pub(crate) parameters: Option<Vec<Parameter>>,
+    pub(crate) needs_scratch: bool,
     has_flat_abi: bool,
     local_memory_size: usize,
     /// The address of the specialization constants' values, where the kernel may ask for them.
     pub(crate) constants: usize,
 }
 
+/// The arguments that a launch gives, with all that a check needs worked out beforehand.
+struct Order {
+    places: Vec<Place>,
+    least: usize,
+    most: usize,
+}
+
+struct Place {
+    role: Role,
+    given: Given,
+    is_compiled: bool,
+    expected: Option<Expected>,
+}
+
+/// Whether the caller gives an argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Given {
+    Always,
+    Optionally,
+    Never,
+}
+
+struct Expected {
+    parameter: Parameter,
+    kind: ParameterKind,
+    size: Option<usize>,
+    align: Option<usize>,
+    /// The type of the number that it is or points to, if the code records that.
+    number: Option<Number>,
+}
+
+/// The code's parameters. Where the driver counts them differently, the driver is right.
+pub(crate) fn parameters(
+    in_code: Option<&[Parameter]>,
+    by_driver: Option<Vec<Slot>>,
+) -> Option<Vec<Parameter>> {
+    let parameter = |slot| match slot {
+        Slot::Pointer => Parameter::global_pointer(),
+        Slot::Local => Parameter::local_pointer(),
+        Slot::Value { size } => Parameter::untyped(size),
+        Slot::Unknown => Parameter::untyped(None),
+    };
+    match (in_code, by_driver) {
+        (Some(code), Some(slots)) if code.len() == slots.len() => Some(code.to_vec()),
+        (_, Some(slots)) => Some(slots.into_iter().map(parameter).collect()),
+        (code, None) => code.map(<[Parameter]>::to_vec),
+    }
+}
+
 impl Signature {
-    /// Where the code and the driver disagree on the number of parameters, the driver is right.
     pub(crate) fn new(
-        symbol: &str,
-        properties: &PropertySets<'_>,
-        in_code: Option<&[Parameter]>,
-        by_driver: Option<Vec<Slot>>,
-        device: &DeviceInfo,
-    ) -> syclbin::Result<Self> {
-        let parameters = match (in_code, by_driver) {
-            (Some(code), Some(slots)) if code.len() == slots.len() => Some(code.to_vec()),
-            (_, Some(slots)) => Some(slots.into_iter().map(parameter).collect()),
-            (code, None) => code.map(<[Parameter]>::to_vec),
-        };
-        Ok(Self {
-            arguments: properties.arguments(symbol, parameters.as_deref())?,
-            parameters: parameters.unwrap_or_default(),
-            needs_scratch: properties.needs_scratch(symbol),
+        arguments: Option<&[Argument]>,
+        parameters: Option<Vec<Parameter>>,
+        context: &DeviceContext,
+    ) -> Self {
+        let (device, known) = (context.device.info(), parameters.as_deref().unwrap_or_default());
+        Self {
+            orders: arguments
+                .map(|all| [false, true].map(|compiled| Order::new(all, known, compiled))),
+            parameters,
+            needs_scratch: false,
             has_flat_abi: device.has_flat_abi(),
-            local_memory_size: device.profile.local_memory_size.unwrap_or(usize::MAX),
+            local_memory_size: device.local_memory_size().unwrap_or(usize::MAX),
             constants: 0,
-        })
+        }
     }
 
     pub(crate) fn may_take_constants(&self) -> bool {
-        let mut arguments = self.arguments.iter().flatten();
-        arguments
-            .any(|argument| argument.role == Role::MaybeConstants && argument.compiled.is_some())
+        let mut places = self.orders.iter().flat_map(|[_, compiled]| &compiled.places);
+        places.any(|place| matches!(place.role, Role::Constants | Role::MaybeConstants))
     }
 
     /// Calls `submit` with the arguments as the compiled kernel takes them, then `last`.
+    #[inline]
     pub(crate) fn lower<T>(
         &self,
-        site: &Site,
+        context: &Arc<DeviceContext>,
         launch: &Launch<'_>,
         ranges: RawLaunch<'_>,
         last: Option<RawArg<'_>>,
         submit: impl FnOnce(&RawLaunch<'_>) -> T,
     ) -> Result<T, String> {
         let mut offsets: SmallVec<[[u8; 4]; 8]> = SmallVec::new();
-        let mut args: SmallVec<[RawArg<'_>; 16]> = SmallVec::new();
-        self.bind(site, launch, |arg| args.push(arg))?;
+        let mut args = Args::new();
+        self.bind(context, launch, &mut args)?;
         let mut local_memory = if self.has_flat_abi { launch.scratch } else { 0 };
         for arg in &args {
             let RawArg::Local(size) = *arg else { continue };
@@ -81,8 +129,10 @@ impl Signature {
                 "it asks for {local_memory} bytes of local memory, and the device has {most}"
             ));
         }
-        args.extend(last);
-        if self.has_flat_abi {
+        if let Some(last) = last {
+            args.push(last);
+        }
+        if self.has_flat_abi && !offsets.is_empty() {
             let locals = args.iter_mut().filter(|arg| matches!(arg, RawArg::Local(_)));
             locals.zip(&offsets).for_each(|(arg, bytes)| *arg = RawArg::Value { bytes, align: 4 });
         }
@@ -91,124 +141,183 @@ impl Signature {
     }
 
     fn bind<'a>(
-        &self,
-        site: &Site,
+        &'a self,
+        context: &Arc<DeviceContext>,
         launch: &'a Launch<'_>,
-        mut push: impl FnMut(RawArg<'a>),
+        args: &mut Args<'a>,
     ) -> Result<(), String> {
-        let no_scratch =
-            || "it uses scratch memory, and the launch gives no size for it".to_owned();
         let mut given = launch.args.iter().enumerate();
-        let Some(arguments) = &self.arguments else {
-            return given.try_for_each(|(at, arg)| self.pass(site, at, arg, None).map(&mut push));
+        let Some(orders) = &self.orders else {
+            return given.try_for_each(|(at, arg)| {
+                self.pass(context, at, arg, None).map(|raw| args.push(raw))
+            });
         };
-        let is_compiled = launch.is_compiled_order;
-        let arguments = || arguments.iter().filter(|a| !is_compiled || a.compiled.is_some());
-        let may_give = |role: Role| role == Role::MaybeConstants || is_compiled;
-        let least = arguments().filter(|argument| argument.role == Role::Source).count();
-        let most = arguments().filter(|a| a.role == Role::Source || may_give(a.role)).count();
-        if !(least..=most).contains(&launch.args.len()) {
-            return Err(self.wrong_count(least, launch));
+        let order = &orders[usize::from(launch.is_compiled_order)];
+        if !(order.least..=order.most).contains(&launch.args.len()) {
+            return Err(order.wrong_count(launch.args.len()));
         }
-        let mut spare = launch.args.len() - least;
-        for argument in arguments() {
-            let is_optional = argument.role != Role::Source && may_give(argument.role) && spare > 0;
-            spare -= usize::from(is_optional);
-            let arg =
-                (argument.role == Role::Source || is_optional).then(|| given.next()).flatten();
-            let Some(index) = argument.compiled else { continue };
-            push(match (arg, argument.role) {
-                (Some((position, arg)), _) => {
-                    self.pass(site, position, arg, self.parameters.get(index))?
-                }
-                (None, Role::Scratch) if launch.scratch == 0 => return Err(no_scratch()),
+        let mut spare = launch.args.len() - order.least;
+        for place in &order.places {
+            let takes_spare = place.given == Given::Optionally && spare > 0;
+            spare -= usize::from(takes_spare);
+            let arg = if place.given == Given::Always || takes_spare { given.next() } else { None };
+            if !place.is_compiled {
+                continue;
+            }
+            let expected = place.expected.as_ref();
+            args.push(match (arg, place.role) {
+                (None, Role::Scratch) if launch.scratch == 0 => return Err(NO_SCRATCH.to_owned()),
                 (None, Role::Scratch) => RawArg::Local(launch.scratch),
-                (None, _) => RawArg::Pointer(self.constants),
+                (None, _)
+                | (Some((_, Arg(Kind::Handler))), Role::Constants | Role::MaybeConstants) => {
+                    pointer(&self.constants, expected)
+                }
+                (Some((position, arg)), _) => self.pass(context, position, arg, expected)?,
             });
         }
         if self.needs_scratch && self.has_flat_abi && launch.scratch == 0 {
-            return Err(no_scratch());
+            return Err(NO_SCRATCH.to_owned());
         }
         Ok(())
     }
 
+    #[inline]
     fn pass<'a>(
         &self,
-        site: &Site,
+        context: &Arc<DeviceContext>,
         position: usize,
         arg: &'a Arg<'_>,
-        parameter: Option<&Parameter>,
+        expected: Option<&Expected>,
     ) -> Result<RawArg<'a>, String> {
-        if let Some(parameter) = parameter.filter(|parameter| !self.accepts(parameter, &arg.0)) {
-            return Err(format!(
-                "argument {position} is {arg:?}, but the kernel takes {parameter}"
-            ));
+        let refused = |what: &str| Err(format!("argument {position} {what}"));
+        if let Some(expected) = expected.filter(|expected| !self.accepts(expected, &arg.0)) {
+            return refused(&self.mismatch(arg, expected));
         }
         match &arg.0 {
-            Kind::Value { bytes, .. } if bytes.is_empty() => {
-                Err(format!("argument {position} has no bytes"))
-            }
+            Kind::Value { bytes, .. } if bytes.is_empty() => refused("has no bytes"),
             Kind::Value { bytes, .. } => {
                 let natural = || (1 << bytes.len().trailing_zeros()).min(8);
-                let align = parameter.and_then(Parameter::align).unwrap_or_else(natural);
+                let align = expected.and_then(|expected| expected.align).unwrap_or_else(natural);
                 Ok(RawArg::Value { bytes, align })
             }
-            Kind::Pointer { site: Some(home), .. } if *home != site => {
-                Err(format!("argument {position} is a buffer of another device or context"))
-            }
-            // A struct of one pointer is passed by value.
-            Kind::Pointer { address, .. }
-                if parameter.is_some_and(|parameter| parameter.kind() == ParameterKind::Struct) =>
+            Kind::Pointer { memory: Some(memory), .. }
+                if !Arc::ptr_eq(&memory.context, context) =>
             {
-                Ok(RawArg::Value { bytes: bytemuck::bytes_of(address), align: align_of::<usize>() })
+                refused("is a buffer of another device or context")
             }
-            Kind::Pointer { address, .. } => Ok(RawArg::Pointer(*address)),
-            Kind::Local(0) => Err(format!("argument {position} asks for no local memory")),
+            Kind::Pointer { address, .. } => Ok(pointer(address, expected)),
+            Kind::MemoryObject(handle) if context.capabilities.takes_memory_objects => {
+                Ok(RawArg::MemoryObject(*handle))
+            }
+            Kind::MemoryObject(_) => refused("is a memory object, which only OpenCL has"),
+            Kind::Local(0) => refused("asks for no local memory"),
             Kind::Local(size) => Ok(RawArg::Local(*size)),
+            Kind::Handler => refused("is a kernel_handler, but the kernel takes none there"),
+            Kind::Faulty(what) => refused(&format!("is {what}")),
         }
     }
 
-    fn accepts(&self, parameter: &Parameter, arg: &Kind<'_>) -> bool {
+    #[inline]
+    fn accepts(&self, expected: &Expected, arg: &Kind<'_>) -> bool {
         use ParameterKind::{Float, Integer, LocalPointer, Other, Pointer, Struct, Untyped};
-        let has_size = |size: usize| parameter.size().is_none_or(|own| own == size);
-        match (arg, parameter.kind()) {
-            (Kind::Value { class: Class::Float, .. }, Integer) => false,
-            (Kind::Value { class: Class::Integer, .. }, Float) => false,
-            (Kind::Value { bytes, .. }, Integer | Float | Struct | Untyped | Other) => {
-                has_size(bytes.len())
+        let has_size = |size: usize| expected.size.is_none_or(|own| own == size);
+        let has_type = |number: &Option<Number>| {
+            number.zip(expected.number).is_none_or(|(number, recorded)| number.suits(recorded))
+        };
+        match (arg, expected.kind) {
+            (Kind::Value { bytes, number }, Integer | Float | Struct | Untyped | Other) => {
+                has_size(bytes.len()) && has_type(number)
             }
-            (Kind::Pointer { .. }, Pointer) | (Kind::Local(_), LocalPointer) => true,
+            (Kind::Pointer { element, .. }, Pointer) => has_type(element),
             (Kind::Pointer { .. }, Struct | Untyped) => has_size(size_of::<usize>()),
+            (Kind::MemoryObject(_), Pointer | Untyped) | (Kind::Local(_), LocalPointer) => true,
             (Kind::Local(_), Integer | Untyped) if self.has_flat_abi => has_size(size_of::<u32>()),
-            (Kind::Local(_), Untyped) => parameter.size().is_none(),
+            (Kind::Local(_), Untyped) => expected.size.is_none(),
+            (Kind::Handler | Kind::Faulty(_), _) => true,
             _ => false,
         }
     }
 
     #[cold]
-    fn wrong_count(&self, expected: usize, launch: &Launch<'_>) -> String {
-        let shown = |argument: &Argument| match argument.compiled {
-            _ if argument.role != Role::Source => None,
-            Some(index) => {
-                Some(self.parameters.get(index).map_or("?".into(), Parameter::to_string))
-            }
-            None => (!launch.is_compiled_order).then(|| "unused".to_owned()),
+    fn mismatch(&self, arg: &Arg<'_>, expected: &Expected) -> String {
+        let hint = match self.accepts(expected, &arg.clone().reinterpret().0) {
+            true => "; if that is meant, reinterpret it (`Arg::reinterpret`, or `--reinterpret`)",
+            false => "",
         };
-        let types: Vec<String> = self.arguments.iter().flatten().filter_map(shown).collect();
-        let plural = if expected == 1 { "" } else { "s" };
-        format!(
-            "it takes {expected} argument{plural} ({}), not {}",
-            types.join(", "),
-            launch.args.len()
-        )
+        format!("is {arg:?}, but the kernel takes {}{hint}", expected.parameter)
     }
 }
 
-fn parameter(slot: Slot) -> Parameter {
-    match slot {
-        Slot::Pointer => Parameter::global_pointer(),
-        Slot::Local => Parameter::local_pointer(),
-        Slot::Value { size } => Parameter::untyped(size),
-        Slot::Unknown => Parameter::untyped(None),
+/// A struct of one pointer, such as a free function's `kernel_handler`, is passed by value.
+fn pointer<'a>(address: &'a usize, expected: Option<&Expected>) -> RawArg<'a> {
+    match expected.map(|expected| expected.kind) {
+        Some(ParameterKind::Struct) => {
+            RawArg::Value { bytes: bytemuck::bytes_of(address), align: align_of::<usize>() }
+        }
+        _ => RawArg::Pointer(*address),
+    }
+}
+
+impl Order {
+    fn new(arguments: &[Argument], parameters: &[Parameter], only_compiled: bool) -> Self {
+        let last = arguments.iter().rposition(|argument| argument.role != Role::Scratch);
+        let place = |(position, &Argument { role, compiled, .. })| Place {
+            role,
+            given: match role {
+                Role::Scratch if !only_compiled => Given::Never,
+                Role::Scratch | Role::Constants => Given::Optionally,
+                // Nothing is passed for it, whatever it was, and no other argument can slip.
+                Role::MaybeConstants if compiled.is_none() && Some(position) == last => {
+                    Given::Optionally
+                }
+                _ => Given::Always,
+            },
+            is_compiled: compiled.is_some(),
+            expected: compiled.and_then(|index| parameters.get(index)).map(Expected::new),
+        };
+        let places = arguments
+            .iter()
+            .enumerate()
+            .map(place)
+            .filter(|place| place.is_compiled || !only_compiled);
+        let places: Vec<Place> = places.collect();
+        let count = |given| places.iter().filter(|place| place.given == given).count();
+        let least = count(Given::Always);
+        Self { least, most: least + count(Given::Optionally), places }
+    }
+
+    #[cold]
+    fn wrong_count(&self, count: usize) -> String {
+        let required = || self.places.iter().filter(|place| place.given == Given::Always);
+        let types = required().map(|place| match &place.expected {
+            Some(expected) => expected.parameter.to_string(),
+            None => if place.is_compiled { "?" } else { "unused" }.to_owned(),
+        });
+        let (least, types) = (self.least, types.collect::<Vec<_>>().join(", "));
+        let plural = if least == 1 { "" } else { "s" };
+        let mut problem = format!("it takes {least} argument{plural} ({types}), not {count}");
+        let doubtful =
+            required().enumerate().filter(|(_, place)| place.role == Role::MaybeConstants);
+        if let Some((position, _)) = doubtful.last().filter(|_| count + 1 == least) {
+            problem += &format!(
+                "; the file does not show whether argument {position} is a kernel_handler. \
+                 If it is, pass one (`Arg::kernel_handler`, or `--arg handler`)"
+            );
+        }
+        problem
+    }
+}
+
+impl Expected {
+    fn new(parameter: &Parameter) -> Self {
+        let number = match parameter.pointee() {
+            // Compilers write a pointer to bytes where they do not know the type.
+            Some(pointee) => {
+                Number::of_parameter(&pointee).filter(|&own| own != Number::Integer(1))
+            }
+            None => Number::of_parameter(parameter),
+        };
+        let (kind, size, align) = (parameter.kind(), parameter.size(), parameter.align());
+        Self { parameter: parameter.clone(), kind, size, align, number }
     }
 }

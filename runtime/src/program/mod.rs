@@ -11,14 +11,16 @@ use syclbin::payload::Payload;
 use variables::Variables;
 pub(crate) use variables::{Variable, check_one_owner};
 
-use crate::backend::{Format, RawProgram, Span, Unit, lock};
-use crate::context::Site;
+use crate::backend::{Format, RawProgram, Unit, lock};
+use crate::context::DeviceContext;
+use crate::memory::Region;
+use crate::queue::wait_for_all;
 use crate::select::{Constants, Pick, Plan};
 use crate::{DeviceInfo, ImageRef, Result};
 
 /// The programs and device globals of one bundle on one device.
 pub(crate) struct Programs {
-    site: Site,
+    context: Arc<DeviceContext>,
     constants: Constants,
     built: Mutex<HashMap<Key, Arc<Slot>>>,
     /// The programs in the order in which they were built.
@@ -36,21 +38,21 @@ type Key = Vec<(usize, Option<ImageId>)>;
 pub(crate) struct Program {
     pub(crate) raw: Arc<dyn RawProgram>,
     pub(crate) plan: Arc<Plan>,
-    pub(crate) site: Site,
+    pub(crate) context: Arc<DeviceContext>,
     pub(crate) constants: Constants,
     native_code: Vec<OnceLock<Result<Arc<[u8]>>>>,
     /// The memory that its device globals point to.
-    _storage: Vec<Span>,
+    _storage: Vec<Region>,
 }
 
 impl Programs {
-    pub(crate) fn new(site: Site, constants: Constants) -> Self {
+    pub(crate) fn new(context: Arc<DeviceContext>, constants: Constants) -> Self {
         let (built, finished, variables) = Default::default();
-        Self { site, constants, built, finished, variables }
+        Self { context, constants, built, finished, variables }
     }
 
-    pub(crate) fn site(&self) -> &Site {
-        &self.site
+    pub(crate) fn context(&self) -> &Arc<DeviceContext> {
+        &self.context
     }
 
     pub(crate) fn get(&self, plan: &Arc<Plan>) -> Result<Arc<Program>> {
@@ -76,7 +78,7 @@ impl Programs {
 
     fn build(&self, plan: &Arc<Plan>) -> Result<Arc<Program>> {
         variables::check_agree(plan)?;
-        let device = self.site.device.info();
+        let device = self.context.device.info();
         let values: Vec<Vec<u8>> =
             plan.picks.iter().map(|pick| self.constants.laid_out(&pick.interface)).collect();
         let images =
@@ -98,12 +100,13 @@ impl Programs {
             options: text.options.clone(),
             constants: Vec::new(),
         }));
-        let raw = Arc::clone(&self.site.raw).build(&units)?;
+        let raw = Arc::clone(&self.context.raw).build(&units);
+        let raw = raw.map_err(|error| error.building(plan.picks.iter().map(|pick| &pick.image)))?;
         let program = Arc::new(Program {
-            _storage: self.variables.attach(&self.site, &raw, plan)?,
+            _storage: self.variables.attach(&self.context, &raw, plan)?,
             raw,
             plan: Arc::clone(plan),
-            site: self.site.clone(),
+            context: self.context.clone(),
             constants: self.constants.clone(),
             native_code: units.iter().map(|_| OnceLock::new()).collect(),
         });
@@ -151,5 +154,12 @@ impl Program {
         let picks = &self.plan.picks;
         let index = picks.iter().position(|pick| Some(&pick.image) == image).unwrap_or(picks.len());
         self.native_code[index].get_or_init(|| self.raw.native_code(index).map(Arc::from)).clone()
+    }
+}
+
+/// A kernel of another program may be running one of its functions.
+impl Drop for Program {
+    fn drop(&mut self) {
+        wait_for_all(self.context.id);
     }
 }

@@ -7,12 +7,17 @@ use foldhash::{HashMap, HashSet};
 use syclbin::names::display_name;
 use syclbin::properties::DeviceGlobal;
 
-use crate::backend::{RawProgram, RawQueue, Span, lock};
-use crate::context::Site;
+use crate::backend::{RawProgram, lock};
+use crate::context::DeviceContext;
+use crate::memory::Region;
+use crate::queue::Stream;
 use crate::select::Plan;
 use crate::{CodeFile, Error, ImageRef, MemoryKind, Result};
 
 const POINTER_SIZE: usize = 8;
+
+/// Files do not record a global's alignment. This is that of the widest vector.
+const ALIGNMENT: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Variables(Mutex<HashMap<Identity, Known>>);
@@ -28,13 +33,13 @@ struct Known {
 
 pub(crate) enum Variable {
     /// The default kind: each program holds a pointer to this memory.
-    Pointed(Span),
+    Pointed(Region),
     /// With `device_image_scope`, each program holds a value of its own.
     InImage(Mutex<Copies>),
 }
 
 pub(crate) struct Copies {
-    spans: Vec<Span>,
+    regions: Vec<Region>,
     /// What every copy held after the host last wrote, or at first.
     baseline: Vec<u8>,
 }
@@ -95,31 +100,31 @@ impl Variables {
     /// Readies the globals of a new program, and returns the memory that must outlive it.
     pub(super) fn attach(
         &self,
-        site: &Site,
+        context: &Arc<DeviceContext>,
         program: &Arc<dyn RawProgram>,
         plan: &Plan,
-    ) -> Result<Vec<Span>> {
+    ) -> Result<Vec<Region>> {
         if globals(plan).next().is_none() {
             return Ok(Vec::new());
         }
-        let queue = Arc::clone(&site.raw).queue()?;
+        let stream = context.internal_stream()?;
         let mut all = lock(&self.0);
         let (mut seen, mut storage) = (HashSet::default(), Vec::new());
         for (holder, global) in globals(plan).filter(|(_, global)| seen.insert(&global.name)) {
             let needed = if global.image_scope { global.size } else { POINTER_SIZE };
-            let copies = Span::globals(program, &global.symbol, needed)?;
+            let copies = Region::globals(context, program, &global.symbol, needed)?;
             // A module lists globals that it does not use, and the compiler may drop them.
             let Some(first) = copies.first() else { continue };
             let known = match all.entry(identity(holder, &global.name)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(slot) => slot.insert(Known {
-                    variable: Arc::new(Variable::starting_as(first, global, site, &*queue)?),
+                    variable: Arc::new(Variable::starting_as(first, global, context, stream)?),
                     global: global.clone(),
                     first_holder: holder.clone(),
                 }),
             };
             check_same_type((&known.first_holder, &known.global), (holder, global))?;
-            storage.extend(known.variable.adopt(copies, &*queue)?);
+            storage.extend(known.variable.adopt(copies, stream)?);
         }
         Ok(storage)
     }
@@ -128,65 +133,83 @@ impl Variables {
 impl Variable {
     /// A variable with the initial value that `symbol` holds.
     fn starting_as(
-        symbol: &Span,
+        symbol: &Region,
         global: &DeviceGlobal,
-        site: &Site,
-        queue: &dyn RawQueue,
+        context: &Arc<DeviceContext>,
+        stream: &Arc<Stream>,
     ) -> Result<Self> {
         if global.image_scope {
-            let baseline = bytes_of(symbol, queue, 0, global.size)?;
-            return Ok(Self::InImage(Mutex::new(Copies { spans: Vec::new(), baseline })));
+            let baseline = bytes_of(symbol, stream, 0, global.size)?;
+            return Ok(Self::InImage(Mutex::new(Copies { regions: Vec::new(), baseline })));
         }
-        let memory = Span::allocate(&site.raw, MemoryKind::Device, global.size)?;
+        let memory = Region::allocate(context, MemoryKind::Device, global.size, ALIGNMENT)?;
         // The value follows the pointer at its own alignment. Only one aligned to 16 or more starts
         // later than byte 8, and then nothing pads it. Before C++20 there is no value.
         let copy_from =
-            |offset| memory.write(queue, 0, &bytes_of(symbol, queue, offset, global.size)?);
-        match symbol.size().checked_sub(global.size) {
+            |offset| stream.write(&memory, &bytes_of(symbol, stream, offset, global.size)?);
+        match symbol.size.checked_sub(global.size) {
             Some(offset @ 16..) => copy_from(offset),
             Some(POINTER_SIZE..) => copy_from(POINTER_SIZE),
-            _ => memory.clear(queue),
+            _ => stream.fill(&memory, &[0])?.wait(),
         }?;
         Ok(Self::Pointed(memory))
     }
 
     /// Makes a new program's symbols stand for it, and returns the memory that they point to.
-    fn adopt(&self, symbols: Vec<Span>, queue: &dyn RawQueue) -> Result<Option<Span>> {
+    fn adopt(&self, symbols: Vec<Region>, stream: &Arc<Stream>) -> Result<Option<Region>> {
         match self {
             Self::Pointed(memory) => {
-                let pointer = (memory.address() as u64).to_le_bytes();
-                symbols.iter().try_for_each(|symbol| symbol.write(queue, 0, &pointer))?;
+                let pointer = (memory.address as u64).to_le_bytes();
+                symbols.iter().try_for_each(|symbol| stream.write(symbol, &pointer))?;
                 Ok(Some(memory.clone()))
             }
             Self::InImage(copies) => {
                 let mut copies = lock(copies);
-                symbols.iter().try_for_each(|symbol| symbol.write(queue, 0, &copies.baseline))?;
-                copies.spans.extend(symbols);
+                symbols.iter().try_for_each(|symbol| stream.write(symbol, &copies.baseline))?;
+                copies.regions.extend(symbols);
                 Ok(None)
             }
         }
     }
 
-    pub(crate) fn read(&self, queue: &dyn RawQueue) -> Result<Vec<u8>> {
+    pub(crate) fn check_size(&self, name: &str, given: usize) -> Result<()> {
+        let size = match self {
+            Self::Pointed(memory) => memory.size,
+            Self::InImage(copies) => lock(copies).baseline.len(),
+        };
+        let problem = || format!("the device global {name} has {size} bytes, not {given}");
+        (size == given).then_some(()).ok_or_else(|| Error::Invalid(problem()))
+    }
+
+    pub(crate) fn address(&self, name: &str) -> Result<usize> {
         match self {
-            Self::Pointed(memory) => bytes_of(memory, queue, 0, memory.size()),
-            Self::InImage(copies) => lock(copies).value(queue),
+            Self::Pointed(memory) => Ok(memory.address),
+            Self::InImage(_) => Err(Error::Invalid(format!(
+                "{name} has device_image_scope, so each program holds a copy at its own address"
+            ))),
         }
     }
 
-    pub(crate) fn write(&self, queue: &dyn RawQueue, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn read(&self, stream: &Arc<Stream>) -> Result<Vec<u8>> {
+        match self {
+            Self::Pointed(memory) => bytes_of(memory, stream, 0, memory.size),
+            Self::InImage(copies) => lock(copies).value(stream),
+        }
+    }
+
+    pub(crate) fn write(&self, stream: &Arc<Stream>, bytes: &[u8]) -> Result<()> {
         let copies = match self {
-            Self::Pointed(memory) => return memory.write(queue, 0, bytes),
+            Self::Pointed(memory) => return stream.write(memory, bytes),
             Self::InImage(copies) => &mut *lock(copies),
         };
-        let mut value = copies.value(queue)?;
+        let mut value = copies.value(stream)?;
         let size = value.len();
         let Some(start) = value.get_mut(..bytes.len()) else {
             let problem = format!("{} bytes at offset 0 do not fit in {size} bytes", bytes.len());
             return Err(Error::Invalid(problem));
         };
         start.copy_from_slice(bytes);
-        copies.spans.iter().try_for_each(|copy| copy.write(queue, 0, &value))?;
+        copies.regions.iter().try_for_each(|copy| stream.write(copy, &value))?;
         copies.baseline = value;
         Ok(())
     }
@@ -194,9 +217,9 @@ impl Variable {
 
 impl Copies {
     /// SYCL lets only one image use such a variable, so at most one copy has changed.
-    fn value(&self, queue: &dyn RawQueue) -> Result<Vec<u8>> {
-        for copy in &self.spans {
-            let value = bytes_of(copy, queue, 0, self.baseline.len())?;
+    fn value(&self, stream: &Arc<Stream>) -> Result<Vec<u8>> {
+        for copy in &self.regions {
+            let value = bytes_of(copy, stream, 0, self.baseline.len())?;
             if value != self.baseline {
                 return Ok(value);
             }
@@ -205,7 +228,7 @@ impl Copies {
     }
 }
 
-fn bytes_of(span: &Span, queue: &dyn RawQueue, offset: usize, size: usize) -> Result<Vec<u8>> {
+fn bytes_of(region: &Region, stream: &Arc<Stream>, offset: usize, size: usize) -> Result<Vec<u8>> {
     let mut bytes = vec![0; size];
-    span.read(queue, offset, &mut bytes).map(|()| bytes)
+    stream.read(&region.part(offset, size)?, &mut bytes).map(|()| bytes)
 }

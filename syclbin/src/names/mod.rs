@@ -16,6 +16,11 @@ use demangle::demangle;
 /// The compiler puts this before a free-function kernel's name, or its outermost namespace.
 pub const KERNEL_PREFIX: &str = "__sycl_kernel_";
 
+/// Whether a kernel's symbol is that of a SYCL free function, lambda or functor.
+pub fn is_sycl_kernel(symbol: &str) -> bool {
+    symbol.starts_with("_ZTS") || symbol.contains(KERNEL_PREFIX)
+}
+
 /// NVIDIA and AMD code has a twin of each kernel that takes a global offset.
 pub const OFFSET_SUFFIX: &str = "_with_offset";
 

@@ -2,7 +2,8 @@
 
 use super::{PropertySets, sets};
 use crate::Result;
-use crate::payload::{Parameter, ParameterKind};
+use crate::names::{KERNEL_PREFIX, OFFSET_SUFFIX};
+use crate::payload::{KernelCode, Parameter, ParameterKind, Symbols};
 
 /// An argument as the kernel had it before the compiler removed any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +21,9 @@ pub struct Argument {
 pub enum Role {
     /// The caller.
     Source,
-    /// The loader, with the values of the specialization constants, if the kernel takes a
-    /// `kernel_handler`; otherwise the caller. No file records which.
+    /// The loader, with the values of the specialization constants: it is a `kernel_handler`.
+    Constants,
+    /// It may be a `kernel_handler`, and the file does not show whether it is.
     MaybeConstants,
     /// The loader, with the size of the scratch memory.
     Scratch,
@@ -31,6 +33,74 @@ impl PropertySets<'_> {
     /// A kernel's arguments in source order, given the `parameters` in its code if they are known.
     /// `None` if neither those nor a mask says how many there are.
     pub fn arguments(
+        &self,
+        kernel: &str,
+        parameters: Option<&[Parameter]>,
+    ) -> Result<Option<Vec<Argument>>> {
+        let Some(mut arguments) = self.plain_arguments(kernel, parameters)? else {
+            return Ok(None);
+        };
+        let parameters = parameters.unwrap_or_default();
+        let has_constants = self.has_constants();
+        for position in handler_places(kernel, &arguments, parameters) {
+            let parameter = arguments[position].parameter(parameters);
+            if parameter.is_some_and(Parameter::is_kernel_handler) {
+                arguments[position].role = Role::Constants;
+            } else if has_constants && parameter.is_none_or(|own| !points_to_more_than_bytes(own)) {
+                arguments[position].role = Role::MaybeConstants;
+            }
+        }
+        Ok(Some(arguments))
+    }
+
+    /// As [`arguments`](Self::arguments), with what the rest of the image's `code` shows. An image
+    /// lists only the constants that it reads, so some kernel takes a `kernel_handler`. If just one
+    /// argument of one kernel can be that, it is.
+    pub fn arguments_in(
+        &self,
+        code: Option<&Symbols>,
+        kernel: &str,
+        parameters: Option<&[Parameter]>,
+    ) -> Result<Option<Vec<Argument>>> {
+        let Some(mut arguments) = self.arguments(kernel, parameters)? else { return Ok(None) };
+        if let Some(doubtful) = arguments.iter_mut().find(|own| own.role == Role::MaybeConstants)
+            && let Some(code) = code.filter(|code| code.kernel(kernel).is_some())
+            && self.exports().next().is_none()
+            && self.count_handler_places(code)? == 1
+        {
+            doubtful.role = Role::Constants;
+        }
+        Ok(Some(arguments))
+    }
+
+    /// The count stops at two.
+    fn count_handler_places(&self, code: &Symbols) -> Result<usize> {
+        let is_twin = |kernel: &&KernelCode| {
+            kernel
+                .name()
+                .strip_suffix(OFFSET_SUFFIX)
+                .is_some_and(|base| code.kernel(base).is_some())
+        };
+        let mut count = 0;
+        for kernel in code.kernels().iter().filter(|kernel| !is_twin(kernel)) {
+            let (name, parameters) = (kernel.name(), kernel.parameters());
+            let Some(arguments) = self.plain_arguments(name, parameters)? else { return Ok(2) };
+            count += handler_places(name, &arguments, parameters.unwrap_or_default()).len();
+            if count > 1 {
+                return Ok(2);
+            }
+        }
+        Ok(count)
+    }
+
+    /// A twin with the defaults folded in lists no constants, but keeps the parameter.
+    fn has_constants(&self) -> bool {
+        self.set(sets::SPEC_CONSTANTS).next().is_some()
+            || self.build_hints().is_ok_and(|hints| hints.constants_folded)
+    }
+
+    /// The arguments, with none taken for a `kernel_handler`.
+    fn plain_arguments(
         &self,
         kernel: &str,
         parameters: Option<&[Parameter]>,
@@ -56,23 +126,32 @@ impl PropertySets<'_> {
             };
             arguments.push(Argument { role, compiled });
         }
-        // A twin with the defaults folded in lists no constants, but keeps the parameter.
-        let has_constants = self.set(sets::SPEC_CONSTANTS).next().is_some()
-            || self.build_hints().is_ok_and(|hints| hints.constants_folded);
-        if has_constants
-            && let Some(last) = arguments.iter_mut().rfind(|argument| argument.role == Role::Source)
-            && last.compiled.and_then(|index| parameters.get(index)).is_none_or(may_be_byte_pointer)
-        {
-            last.role = Role::MaybeConstants;
-        }
         Ok(Some(arguments))
     }
 }
 
-fn may_be_byte_pointer(parameter: &Parameter) -> bool {
-    match parameter.kind() {
-        ParameterKind::Pointer => parameter.may_point_to_bytes(),
-        ParameterKind::Untyped => parameter.size().is_none_or(|size| size == 8),
-        _ => false,
+impl Argument {
+    fn parameter(self, parameters: &[Parameter]) -> Option<&Parameter> {
+        parameters.get(self.compiled?)
     }
+}
+
+/// The positions that can hold a `kernel_handler`. A free function takes one by value, as a struct
+/// of one pointer. A lambda or functor takes a pointer after all that it captures.
+fn handler_places(kernel: &str, arguments: &[Argument], parameters: &[Parameter]) -> Vec<usize> {
+    let is_free_function = kernel.contains(KERNEL_PREFIX);
+    let kind = if is_free_function { ParameterKind::Struct } else { ParameterKind::Pointer };
+    let has_form = |&position: &usize| {
+        arguments[position].parameter(parameters).is_none_or(|parameter| {
+            [kind, ParameterKind::Untyped].contains(&parameter.kind())
+                && parameter.size().is_none_or(|size| size == 8)
+        })
+    };
+    let given =
+        (0..arguments.len()).rev().filter(|&position| arguments[position].role == Role::Source);
+    given.take(if is_free_function { usize::MAX } else { 1 }).filter(has_form).collect()
+}
+
+fn points_to_more_than_bytes(parameter: &Parameter) -> bool {
+    parameter.kind() == ParameterKind::Pointer && !parameter.may_point_to_bytes()
 }

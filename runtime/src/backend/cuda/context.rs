@@ -1,20 +1,27 @@
-//! A device's primary context, which other CUDA code in the process shares, and its memory.
+//! A context and its memory. Unless it is adopted, it is the device's primary one, which other
+//! CUDA code in the process shares.
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::device::Device;
+use super::event::Clock;
+use super::kernel::Kernel;
 use super::program::Program;
 use super::queue::Queue;
 use super::sys::{self, Api, Status, obtain};
-use crate::backend::ffi::{Handle, call};
-use crate::backend::{RawContext, RawMemory, RawProgram, RawQueue, Unit};
+use crate::backend::ffi::{Handle, call, check_belongs};
+use crate::backend::{
+    Foreign, Owner, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit,
+};
 use crate::{MemoryKind, Result};
 
 pub(super) struct Context {
-    handle: Handle,
+    pub(super) handle: Handle,
     pub(super) device: Arc<Device>,
     pub(super) api: &'static Api,
+    pub(super) clock: Clock,
+    /// `None` for the primary context.
+    owner: Option<Owner>,
 }
 
 impl Context {
@@ -22,7 +29,17 @@ impl Context {
         let api = &device.driver.api;
         // SAFETY: the device exists, and `drop` releases the context.
         let handle = unsafe { obtain!(api, cuDevicePrimaryCtxRetain(device.id)) }?;
-        Ok(Self { handle, device, api })
+        Ok(Self { handle, device, api, clock: Clock::default(), owner: None })
+    }
+
+    /// # Safety
+    /// `context` is a CUDA context.
+    pub(super) unsafe fn adopt(device: Arc<Device>, context: Foreign) -> Result<Self> {
+        let (api, Foreign { handle, owner }) = (&device.driver.api, context);
+        let adopted = Self { handle, device, api, clock: Clock::default(), owner: Some(owner) };
+        // SAFETY: a context is current.
+        let id: i32 = adopted.enter(|api| unsafe { obtain!(api, cuCtxGetDevice()) })?;
+        check_belongs(id == adopted.device.id, "context", "device").map(|()| adopted)
     }
 
     /// Runs `calls` with this context current, then gives the thread back the one that it had.
@@ -35,7 +52,7 @@ impl Context {
         outcome
     }
 
-    /// Frees something once no work can be using it.
+    /// Frees something, once the streams of other libraries have ended too.
     pub(super) fn release(&self, free: impl FnOnce(&Api) -> Status) {
         let _ = self.enter(|api| {
             // SAFETY: a context is current.
@@ -47,8 +64,12 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: `new` retained it, and all that was made from it is gone.
-        unsafe { (self.api.cuDevicePrimaryCtxRelease_v2)(self.device.id) };
+        // Its event must go before the context does.
+        self.clock = Clock::default();
+        if self.owner.is_none() {
+            // SAFETY: `new` retained it, and all that was made from it is gone.
+            unsafe { (self.api.cuDevicePrimaryCtxRelease_v2)(self.device.id) };
+        }
     }
 }
 
@@ -67,8 +88,21 @@ impl RawContext for Context {
         Ok(Box::new(Memory { address, kind, context: self }))
     }
 
-    fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>> {
-        Ok(Box::new(Queue::new(self)?))
+    fn queue(self: Arc<Self>, is_timed: bool) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::new(self, is_timed)?))
+    }
+
+    unsafe fn adopt_queue(self: Arc<Self>, queue: Foreign) -> Result<Box<dyn RawQueue>> {
+        // SAFETY: the caller vouches for the queue.
+        Ok(Box::new(unsafe { Queue::adopt(self, queue) }?))
+    }
+
+    unsafe fn adopt_kernel(self: Arc<Self>, kernel: Foreign) -> Result<Box<dyn RawKernel>> {
+        Ok(Box::new(Kernel::with(self, kernel, None)?))
+    }
+
+    fn native(&self) -> Handle {
+        self.handle
     }
 
     fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
@@ -88,8 +122,8 @@ struct Memory {
 }
 
 impl RawMemory for Memory {
-    fn address(&self) -> NonNull<u8> {
-        self.address.address()
+    fn address(&self) -> Handle {
+        self.address
     }
 }
 

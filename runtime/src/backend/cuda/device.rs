@@ -8,9 +8,9 @@ use syclbin::target::{Arch, Family, Profile};
 use super::context::Context;
 use super::sys::{self, obtain};
 use super::{BACKEND, Driver, driver};
-use crate::backend::ffi::{call, text};
+use crate::backend::ffi::{Handle, call, text};
 use crate::backend::loader::survivors;
-use crate::backend::{RawContext, RawDevice, with_aspects};
+use crate::backend::{Capabilities, Foreign, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Result};
 
 pub(in crate::backend) fn devices() -> Result<Vec<Arc<dyn RawDevice>>> {
@@ -52,11 +52,16 @@ impl Device {
         let shared_memory = ask(sys::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         let facts = aspects((major, minor), |key| ask(key).is_ok_and(|value| value != 0));
         let known = Profile::of_family(Some(Family::NvidiaGpu), Some(arch.clone()));
+        // SAFETY: the device exists.
+        let memory: usize = unsafe { obtain!(api, cuDeviceTotalMem_v2(id)) }?;
         let info = DeviceInfo {
             name: text(&name),
             backend: Some(BACKEND),
             driver_version: Some(format!("{}.{}", version / 1000, version % 1000 / 10)),
             kind: DeviceKind::Gpu,
+            memory_size: Some(memory as u64),
+            max_allocation: Some(memory),
+            compute_units: Some(ask(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
             profile: Profile {
                 links_machine_code: true,
                 max_work_group_size: Some(size(sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?),
@@ -94,8 +99,26 @@ impl RawDevice for Device {
         &self.info
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            max_fill_pattern: 4,
+            reaches_other_contexts: true,
+            has_timestamps: true,
+            ..Capabilities::default()
+        }
+    }
+
+    fn native(&self) -> Handle {
+        Handle(std::ptr::without_provenance_mut(self.id as usize))
+    }
+
     fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
         Ok(Vec::new())
+    }
+
+    unsafe fn adopt(self: Arc<Self>, context: Foreign) -> Result<Arc<dyn RawContext>> {
+        // SAFETY: the caller vouches for the context.
+        Ok(Arc::new(unsafe { Context::adopt(self, context) }?))
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {

@@ -75,6 +75,6 @@ unsafe fn run(api: &Api, linker: Handle, inputs: &mut [Input]) -> Result<Vec<u8>
     // SAFETY: the cubin has this size, and lives as long as the linker.
     unsafe {
         call!(api, cuLinkComplete(linker, &mut cubin, &mut size))?;
-        Ok(slice::from_raw_parts(cubin.address().as_ptr(), size).to_vec())
+        Ok(slice::from_raw_parts(cubin.0.cast::<u8>(), size).to_vec())
     }
 }

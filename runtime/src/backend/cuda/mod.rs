@@ -2,6 +2,7 @@
 
 mod context;
 mod device;
+mod event;
 mod kernel;
 mod link;
 mod program;
@@ -14,6 +15,9 @@ pub(super) use device::devices;
 
 use super::loader::Library;
 use crate::{Backend, Result};
+
+/// `CUDA_ERROR_OUT_OF_MEMORY`.
+pub(super) const OUT_OF_MEMORY: [i64; 1] = [2];
 
 const BACKEND: Backend = Backend::Cuda;
 

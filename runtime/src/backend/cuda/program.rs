@@ -12,8 +12,7 @@ use super::sys::{self, obtain};
 use crate::Result;
 use crate::backend::contents::Contents;
 use crate::backend::ffi::{Handle, c_string, unreadable, unsupported, with_log};
-use crate::backend::memory::Global;
-use crate::backend::{RawKernel, RawProgram, Unit, nvidia};
+use crate::backend::{Global, RawKernel, RawProgram, Unit, nvidia};
 
 pub(super) struct Program {
     pub(super) module: Handle,

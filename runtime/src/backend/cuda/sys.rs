@@ -13,6 +13,7 @@ use crate::{Error, Result};
 pub(super) struct Status(pub(super) u32);
 
 impl Status {
+    #[inline]
     pub(super) fn check(self, call: &'static str) -> Result<()> {
         if self.0 == CUDA_SUCCESS { Ok(()) } else { Err(self.failure(call)) }
     }
@@ -40,11 +41,13 @@ constants! {
         CUDA_SUCCESS = 0,
         CUDA_ERROR_INVALID_VALUE = 1,
         CUDA_ERROR_NOT_FOUND = 500,
+        CUDA_ERROR_NOT_READY = 600,
 
         CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2,
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y = 3,
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z = 4,
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
         CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING = 41,
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
@@ -64,6 +67,8 @@ constants! {
         CU_JIT_INPUT_CUBIN = 0,
         CU_JIT_INPUT_PTX = 1,
 
+        CU_EVENT_DEFAULT = 0,
+        CU_EVENT_DISABLE_TIMING = 2,
         CU_MEM_ATTACH_GLOBAL = 1,
         CU_STREAM_NON_BLOCKING = 1,
     }
@@ -79,10 +84,12 @@ functions! {
         fn cuDeviceGet(*mut i32, i32) -> Status;
         fn cuDeviceGetName(*mut c_char, i32, i32) -> Status;
         fn cuDeviceGetAttribute(*mut u32, u32, i32) -> Status;
+        fn cuDeviceTotalMem_v2(*mut usize, i32) -> Status;
         fn cuDevicePrimaryCtxRetain(*mut Handle, i32) -> Status;
         fn cuDevicePrimaryCtxRelease_v2(i32) -> Status;
         fn cuCtxPushCurrent_v2(Handle) -> Status;
         fn cuCtxPopCurrent_v2(*mut Handle) -> Status;
+        fn cuCtxGetDevice(*mut i32) -> Status;
         fn cuCtxSynchronize() -> Status;
         fn cuMemAlloc_v2(*mut u64, usize) -> Status;
         fn cuMemAllocManaged(*mut u64, usize, u32) -> Status;
@@ -90,6 +97,17 @@ functions! {
         fn cuMemAllocHost_v2(*mut Handle, usize) -> Status;
         fn cuMemFreeHost(Handle) -> Status;
         fn cuMemcpyAsync(u64, u64, usize, Handle) -> Status;
+        fn cuMemsetD8Async(u64, u8, usize, Handle) -> Status;
+        fn cuMemsetD16Async(u64, u16, usize, Handle) -> Status;
+        fn cuMemsetD32Async(u64, u32, usize, Handle) -> Status;
+        fn cuEventCreate(*mut Handle, u32) -> Status;
+        fn cuEventRecord(Handle, Handle) -> Status;
+        fn cuEventQuery(Handle) -> Status;
+        fn cuEventSynchronize(Handle) -> Status;
+        fn cuEventElapsedTime(*mut f32, Handle, Handle) -> Status;
+        fn cuEventDestroy_v2(Handle) -> Status;
+        fn cuStreamGetCtx(Handle, *mut Handle) -> Status;
+        fn cuStreamWaitEvent(Handle, Handle, u32) -> Status;
         fn cuStreamCreate(*mut Handle, u32) -> Status;
         fn cuStreamSynchronize(Handle) -> Status;
         fn cuStreamDestroy_v2(Handle) -> Status;

@@ -1,25 +1,25 @@
 //! Contexts and their memory.
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::device::Device;
+use super::event::Pools;
+use super::kernel::Kernel;
 use super::program::Program;
 use super::queue::Queue;
 use super::sys::{Api, Status};
 use crate::backend::ffi::{Handle, Owned, fetch};
-use crate::backend::queues::Queues;
-use crate::backend::{RawContext, RawMemory, RawProgram, RawQueue, Unit};
+use crate::backend::{Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit};
 use crate::{MemoryKind, Result};
 
 /// Enough for any type, as on OpenCL.
 const ALIGNMENT: usize = 128;
 
 pub(super) struct Context {
+    pub(super) events: Pools,
     pub(super) handle: Owned<Status>,
     pub(super) device: Arc<Device>,
     pub(super) api: &'static Api,
-    pub(super) queues: Queues,
 }
 
 impl Context {
@@ -30,7 +30,11 @@ impl Context {
             let context = fetch!(api, zeContextCreate(device.driver.handle, &Default::default()))?;
             Owned::new(context, api.zeContextDestroy)
         };
-        Ok(Self { handle, device, api, queues: Queues::default() })
+        Ok(Self::with(device, handle))
+    }
+
+    pub(super) fn with(device: Arc<Device>, handle: Owned<Status>) -> Self {
+        Self { events: Pools::default(), handle, api: device.driver.api, device }
     }
 }
 
@@ -56,8 +60,20 @@ impl RawContext for Context {
         Ok(Box::new(Memory { address, context: self }))
     }
 
-    fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>> {
-        Ok(self.queues.watch(Queue::new(Arc::clone(&self))?))
+    fn queue(self: Arc<Self>, is_timed: bool) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::new(self, is_timed)?))
+    }
+
+    unsafe fn adopt_queue(self: Arc<Self>, queue: Foreign) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::with(self, queue.into(), false)))
+    }
+
+    unsafe fn adopt_kernel(self: Arc<Self>, kernel: Foreign) -> Result<Box<dyn RawKernel>> {
+        Ok(Box::new(Kernel::with(self, kernel.into(), None)?))
+    }
+
+    fn native(&self) -> Handle {
+        self.handle.get()
     }
 
     fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
@@ -71,15 +87,14 @@ struct Memory {
 }
 
 impl RawMemory for Memory {
-    fn address(&self) -> NonNull<u8> {
-        self.address.address()
+    fn address(&self) -> Handle {
+        self.address
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.context.queues.settle();
-        // SAFETY: the allocation is ours, and no work is running.
+        // SAFETY: the allocation is ours, and no work is using it.
         unsafe { (self.context.api.zeMemFree)(self.context.handle.get(), self.address) };
     }
 }

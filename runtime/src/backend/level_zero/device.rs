@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use syclbin::options;
 use syclbin::properties::Aspect;
 use syclbin::target::Profile;
 
 use super::context::Context;
+use super::event::Timer;
 use super::sys::{self, Api};
 use super::{BACKEND, api, ocloc};
 use crate::backend::ffi::{Handle, call, fetch, list, text, unsupported};
 use crate::backend::loader::survivors;
-use crate::backend::{Format, RawContext, RawDevice, with_aspects};
+use crate::backend::{Capabilities, Foreign, Format, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Result};
 
 const INTEL: u32 = 0x8086;
@@ -67,6 +69,7 @@ pub(super) struct Device {
     pub(super) pci_id: u32,
     /// Drivers from before the IP version query write the older format unless they are asked.
     pub(super) must_ask_for_zebin: bool,
+    pub(super) timer: Timer,
     info: DeviceInfo,
 }
 
@@ -113,12 +116,21 @@ impl Device {
             compute.subGroupSizes.into_iter().take(compute.numSubGroupSizes as usize);
         // A driver without the hardware may answer 0.
         let has_limits = compute.maxTotalGroupSize > 0;
+        // SAFETY: `list` passes as many tagged structures as it states.
+        let memories = list(|_, items, count| unsafe {
+            call!(api, zeDeviceGetMemoryProperties(handle, count, items))
+        })?;
+        let units = general.numSlices * general.numSubslicesPerSlice * general.numEUsPerSubslice;
         let info = DeviceInfo {
             name: text(&general.name),
             backend: Some(BACKEND),
             driver_version: Some(driver.version.clone()),
             kind,
             spirv_version: (major > 0).then_some((major, minor)),
+            memory_size: Some(memories.iter().map(|each| each.totalSize).sum())
+                .filter(|&size| size > 0),
+            max_allocation: general.maxMemAllocSize.try_into().ok().filter(|&size| size > 0),
+            compute_units: Some(units).filter(|&units| units > 0),
             profile: Profile {
                 formats: formats.into_iter().flatten().collect(),
                 links_machine_code: true,
@@ -131,12 +143,13 @@ impl Device {
             },
             ..DeviceInfo::default()
         };
+        let timer = Timer { tick: general.timerResolution, bits: general.kernelTimestampValidBits };
         let (pci_id, must_ask_for_zebin) = (general.deviceId, is_intel_gpu && ip.ipVersion == 0);
-        Ok(Self { driver: Arc::clone(driver), handle, pci_id, must_ask_for_zebin, info })
+        Ok(Self { driver: Arc::clone(driver), handle, pci_id, must_ask_for_zebin, timer, info })
     }
 
-    /// The first group of queues that can run kernels.
-    pub(super) fn compute_ordinal(&self) -> Result<u32> {
+    /// The first group of queues that can run kernels, and the longest pattern that it fills with.
+    pub(super) fn compute_group(&self) -> Result<(u32, usize)> {
         // SAFETY: `list` passes as many tagged structures as it states.
         let groups = list(|_, items, count| unsafe {
             call!(
@@ -146,7 +159,8 @@ impl Device {
         })?;
         let computes = sys::ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
         let ordinal = groups.iter().position(|group| group.flags & computes != 0);
-        Ok(ordinal.ok_or_else(|| unsupported(BACKEND, "kernels on this device"))? as u32)
+        let ordinal = ordinal.ok_or_else(|| unsupported(BACKEND, "kernels on this device"))?;
+        Ok((ordinal as u32, groups[ordinal].maxMemoryFillPatternSize))
     }
 }
 
@@ -181,12 +195,31 @@ impl RawDevice for Device {
         &self.info
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            chooses_group_size: true,
+            options: Some(options::Api::LevelZero),
+            max_fill_pattern: self.compute_group().map_or(1, |(_, pattern)| pattern),
+            copies_process_memory_async: true,
+            has_timestamps: true,
+            ..Capabilities::default()
+        }
+    }
+
+    fn native(&self) -> Handle {
+        self.handle
+    }
+
     fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
         // SAFETY: `list` passes a buffer of the length that it states.
         let parts = list(|_, items, count| unsafe {
             call!(self.driver.api, zeDeviceGetSubDevices(self.handle, count, items))
         });
         self.driver.adopt(parts?)
+    }
+
+    unsafe fn adopt(self: Arc<Self>, context: Foreign) -> Result<Arc<dyn RawContext>> {
+        Ok(Arc::new(Context::with(self, context.into())))
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {

@@ -4,11 +4,12 @@ use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use super::BACKEND;
+use super::context::Context;
 use super::module::Module;
 use super::program::Program;
 use super::sys::{self, Api, Status};
 use crate::Result;
-use crate::backend::ffi::{Owned, c_string, call, fetch, narrow};
+use crate::backend::ffi::{Handle, Owned, c_string, call, fetch, lock, narrow, unsupported};
 use crate::backend::{RawArg, RawDevice, RawKernel, RawLaunch, Slot};
 
 const ALL_MEMORY: u32 = sys::ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
@@ -18,7 +19,8 @@ const ALL_MEMORY: u32 = sys::ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
 pub(super) struct Kernel {
     /// Setting the state and launching share one lock.
     pub(super) state: Mutex<State>,
-    program: Arc<Program>,
+    _program: Option<Arc<Program>>,
+    context: Arc<Context>,
     parameter_count: usize,
     required_size: Option<[u32; 3]>,
     max_size: usize,
@@ -37,11 +39,22 @@ impl Kernel {
         let description =
             sys::ze_kernel_desc_t { pKernelName: name.as_ptr(), ..Default::default() };
         // SAFETY: the module is linked, and the new kernel is ours.
-        let (handle, properties): (_, sys::ze_kernel_properties_t) = unsafe {
+        let handle = unsafe {
             let kernel = fetch!(api, zeKernelCreate(module.handle.get(), &description))?;
-            let handle = Owned::new(kernel, api.zeKernelDestroy);
-            call!(api, zeKernelSetIndirectAccess(kernel, ALL_MEMORY))?;
-            (handle, fetch!(api, zeKernelGetProperties(kernel))?)
+            Owned::new(kernel, api.zeKernelDestroy)
+        };
+        Self::with(Arc::clone(&program.context), handle, Some(program))
+    }
+
+    pub(super) fn with(
+        context: Arc<Context>,
+        handle: Owned<Status>,
+        program: Option<Arc<Program>>,
+    ) -> Result<Self> {
+        // SAFETY: the kernel is alive.
+        let properties: sys::ze_kernel_properties_t = unsafe {
+            call!(context.api, zeKernelSetIndirectAccess(handle.get(), ALL_MEMORY))?;
+            fetch!(context.api, zeKernelGetProperties(handle.get()))?
         };
         let required = [
             properties.requiredGroupSizeX,
@@ -49,11 +62,11 @@ impl Kernel {
             properties.requiredGroupSizeZ,
         ];
         let own_limit = properties.maxSubgroupSize as usize * properties.maxNumSubgroups as usize;
-        let device_limit =
-            program.context.device.info().profile.max_work_group_size.unwrap_or(own_limit);
+        let device_limit = context.device.info().profile.max_work_group_size.unwrap_or(own_limit);
         Ok(Self {
             state: Mutex::new(State { handle, offset: [0; 3] }),
-            program,
+            _program: program,
+            context,
             parameter_count: properties.numKernelArgs as usize,
             required_size: (required[0] != 0).then_some(required),
             max_size: if own_limit == 0 { device_limit } else { own_limit.min(device_limit) },
@@ -69,12 +82,13 @@ impl Kernel {
         state: &mut State,
         launch: &RawLaunch<'_>,
     ) -> Result<sys::ze_group_count_t> {
-        let (api, kernel) = (self.program.context.api, state.handle.get());
+        let (api, kernel) = (self.context.api, state.handle.get());
         for (index, arg) in (0..).zip(launch.args) {
             let (size, value) = match arg {
                 RawArg::Value { bytes, .. } => (bytes.len(), bytes.as_ptr().cast()),
                 RawArg::Pointer(0) => (size_of::<usize>(), ptr::null()),
                 RawArg::Pointer(address) => (size_of::<usize>(), ptr::from_ref(address).cast()),
+                RawArg::MemoryObject(_) => return Err(unsupported(BACKEND, "memory objects")),
                 RawArg::Local(size) => (*size, ptr::null()),
             };
             // SAFETY: the driver copies the value.
@@ -119,10 +133,8 @@ impl RawKernel for Kernel {
     fn max_work_group_size(&self) -> usize {
         self.max_size
     }
-}
 
-impl Drop for Kernel {
-    fn drop(&mut self) {
-        self.program.context.queues.settle();
+    fn native(&self) -> Handle {
+        lock(&self.state).handle.get()
     }
 }

@@ -2,6 +2,7 @@
 
 mod context;
 mod device;
+mod event;
 mod kernel;
 mod module;
 mod ocloc;
@@ -16,6 +17,9 @@ pub(super) use device::devices;
 use super::ffi::call;
 use super::loader::Library;
 use crate::{Backend, Result};
+
+/// The statuses for no host memory, no device memory, and too large a size.
+pub(super) const OUT_OF_MEMORY: [i64; 3] = [0x7000_0002, 0x7000_0003, 0x7800_0009];
 
 const BACKEND: Backend = Backend::LevelZero;
 

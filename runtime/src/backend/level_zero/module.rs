@@ -7,8 +7,8 @@ use std::ptr;
 use super::context::Context;
 use super::sys::{self, Api, Status};
 use crate::Result;
+use crate::backend::Global;
 use crate::backend::ffi::{Handle, Owned, append_log, call, fetch, list, text, text_at, with_log};
-use crate::backend::memory::Global;
 
 /// A unit in a form that the driver takes.
 pub(super) struct Input<'a> {

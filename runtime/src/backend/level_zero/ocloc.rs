@@ -53,6 +53,7 @@ pub(super) fn compile(unit: &Unit<'_>, pci_id: u32, log: &mut String) -> Result<
         }
     }
     spirv.filter(|_| status == 0).ok_or_else(|| Error::Build {
+        images: Vec::new(),
         backend: BACKEND,
         call: "oclocInvoke",
         name: format!("status {status}"),

@@ -9,8 +9,7 @@ use super::module::{Input, Module};
 use super::{BACKEND, ocloc, sys};
 use crate::Result;
 use crate::backend::ffi::{c_string, unsupported};
-use crate::backend::memory::Global;
-use crate::backend::{Format, RawKernel, RawProgram, Unit};
+use crate::backend::{Format, Global, RawKernel, RawProgram, Unit};
 
 const STATIC_LINKING: &str = "ZE_experimental_module_program";
 const UNRESOLVED: &str = "error : unresolved external symbol";

@@ -1,127 +1,141 @@
-//! Launches and copies, on an immediate command list that barriers keep in order.
+//! Queues, as immediate command lists that barriers keep in order.
 
+use std::collections::VecDeque;
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use super::context::Context;
+use super::event::{Event, Signal};
 use super::kernel::Kernel;
 use super::sys::{self, Status};
 use crate::Result;
-use crate::backend::ffi::{Handle, Owned, call, fetch, lock, own_kernel};
-use crate::backend::{RawKernel, RawLaunch, RawQueue, Side};
+use crate::backend::ffi::{Handle, Owned, call, fetch, lock, own_event, own_kernel};
+use crate::backend::{Command, RawEvent, RawQueue};
 
-const NO_EVENT: Handle = Handle::NULL;
 const NO_EVENTS: *mut Handle = ptr::null_mut();
 
-pub(super) struct Queue(Mutex<Commands>);
-
-/// A command list, which only one thread may use at a time.
-struct Commands {
+pub(super) struct Queue {
     list: Owned<Status>,
-    done: Owned<Status>,
-    _pool: Owned<Status>,
+    /// Its lock also guards the list, which only one thread may use at a time.
+    pending: Mutex<VecDeque<Pending>>,
     context: Arc<Context>,
-    /// Whether anything was appended since the last wait.
-    busy: bool,
+    is_timed: bool,
+}
+
+/// The events of a command, which must not be reused before it ends.
+struct Pending {
+    signal: Arc<Signal>,
+    _awaited: Option<Arc<Signal>>,
 }
 
 impl Queue {
-    pub(super) fn new(context: Arc<Context>) -> Result<Self> {
-        Ok(Self(Mutex::new(Commands::new(context)?)))
-    }
-}
-
-impl Commands {
-    fn new(context: Arc<Context>) -> Result<Self> {
-        let (api, owner, mut device) = (context.api, context.handle.get(), context.device.handle);
+    pub(super) fn new(context: Arc<Context>, is_timed: bool) -> Result<Self> {
+        let (api, owner, device) = (context.api, context.handle.get(), context.device.handle);
         let list = sys::ze_command_queue_desc_t {
-            ordinal: context.device.compute_ordinal()?,
+            ordinal: context.device.compute_group()?.0,
             mode: sys::ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             ..Default::default()
         };
-        let flags = sys::ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
-        let pool = sys::ze_event_pool_desc_t { flags, count: 1, ..Default::default() };
-        let scope = sys::ZE_EVENT_SCOPE_FLAG_HOST;
-        let event = sys::ze_event_desc_t { signal: scope, wait: scope, ..Default::default() };
-        // SAFETY: the handles are alive, and the three new objects are ours.
-        unsafe {
-            let pool = fetch!(api, zeEventPoolCreate(owner, &pool, 1, &mut device))?;
-            let pool = Owned::new(pool, api.zeEventPoolDestroy);
-            let done =
-                Owned::new(fetch!(api, zeEventCreate(pool.get(), &event))?, api.zeEventDestroy);
+        // SAFETY: the handles are alive, and the new list is ours.
+        let list = unsafe {
             let list = fetch!(api, zeCommandListCreateImmediate(owner, device, &list))?;
-            let list = Owned::new(list, api.zeCommandListDestroy);
-            Ok(Self { list, done, _pool: pool, context, busy: false })
-        }
+            Owned::new(list, api.zeCommandListDestroy)
+        };
+        Ok(Self::with(context, list, is_timed))
     }
 
-    fn barrier(&mut self, signal: Handle) -> Result<()> {
-        // SAFETY: the list is ours alone, and `signal` is our event or none.
+    pub(super) fn with(context: Arc<Context>, list: Owned<Status>, is_timed: bool) -> Self {
+        Self { list, pending: Mutex::default(), context, is_timed }
+    }
+
+    /// Appends a command that starts after all earlier ones have ended, and then sets `signal`.
+    ///
+    /// # Safety
+    /// As for `submit`.
+    unsafe fn append(&self, command: Command<'_>, signal: Option<&Arc<Signal>>) -> Result<()> {
+        let (api, list) = (self.context.api, self.list.get());
+        let done = signal.map_or(Handle::NULL, |signal| signal.handle);
+        let (mut pending, mut awaited) = (lock(&self.pending), None);
+        // SAFETY: we hold the list's lock and the kernel's, the driver copies a pattern, and the
+        // caller vouches for the rest.
         unsafe {
-            call!(
-                self.context.api,
-                zeCommandListAppendBarrier(self.list.get(), signal, 0, NO_EVENTS)
-            )
+            if !matches!(command, Command::Marker) {
+                call!(api, zeCommandListAppendBarrier(list, Handle::NULL, 0, NO_EVENTS))?;
+            }
+            match command {
+                Command::Launch(kernel, launch) => {
+                    let kernel = own_kernel::<Kernel>(kernel);
+                    let mut state = lock(&kernel.state);
+                    let (groups, kernel) =
+                        (kernel.prepare(&mut state, launch)?, state.handle.get());
+                    call!(
+                        api,
+                        zeCommandListAppendLaunchKernel(list, kernel, &groups, done, 0, NO_EVENTS)
+                    )
+                }
+                Command::Copy { to, from, size } => {
+                    let (to, from) = (to.address(), from.address());
+                    call!(
+                        api,
+                        zeCommandListAppendMemoryCopy(list, to, from, size, done, 0, NO_EVENTS)
+                    )
+                }
+                Command::Fill { to, pattern, size } => {
+                    let to = ptr::with_exposed_provenance_mut(to);
+                    let (start, length) = (pattern.as_ptr().cast(), pattern.len());
+                    call!(
+                        api,
+                        zeCommandListAppendMemoryFill(
+                            list, to, start, length, size, done, 0, NO_EVENTS
+                        )
+                    )
+                }
+                Command::WaitFor(event) => {
+                    let mut other = awaited.insert(Arc::clone(&own_event::<Event>(event).0)).handle;
+                    call!(api, zeCommandListAppendBarrier(list, done, 1, &mut other))
+                }
+                Command::Marker => call!(api, zeCommandListAppendBarrier(list, done, 0, NO_EVENTS)),
+            }?;
         }
-    }
-
-    /// The list, ready for a command that starts after all earlier ones have ended.
-    fn next(&mut self) -> Result<Handle> {
-        if self.busy {
-            self.barrier(NO_EVENT)?;
+        if let Some(signal) = signal {
+            while pending.pop_front_if(|first| first.signal.is_set().unwrap_or(false)).is_some() {}
+            pending.push_back(Pending { signal: Arc::clone(signal), _awaited: awaited });
         }
-        self.busy = true;
-        Ok(self.list.get())
-    }
-
-    fn wait(&mut self) -> Result<()> {
-        if !self.busy {
-            return Ok(());
-        }
-        let (api, done) = (self.context.api, self.done.get());
-        self.barrier(done)?;
-        // SAFETY: the event is ours alone.
-        unsafe {
-            call!(api, zeEventHostSynchronize(done, u64::MAX))?;
-            call!(api, zeEventHostReset(done))?;
-        }
-        self.busy = false;
         Ok(())
     }
 }
 
 impl RawQueue for Queue {
-    unsafe fn launch(&self, kernel: &dyn RawKernel, launch: &RawLaunch<'_>) -> Result<()> {
-        let kernel = own_kernel::<Kernel>(kernel);
-        let mut commands = lock(&self.0);
-        let mut state = lock(&kernel.state);
-        // SAFETY: we hold both locks, and the caller vouches for the arguments.
-        unsafe {
-            let groups = kernel.prepare(&mut state, launch)?;
-            let (list, kernel) = (commands.next()?, state.handle.get());
-            call!(
-                commands.context.api,
-                zeCommandListAppendLaunchKernel(list, kernel, &groups, NO_EVENT, 0, NO_EVENTS)
-            )
-        }
-    }
-
-    unsafe fn copy(&self, to: Side, from: Side, size: usize) -> Result<()> {
-        let mut commands = lock(&self.0);
-        if size > 0 {
-            let (list, to, from) = (commands.next()?, to.address(), from.address());
-            // SAFETY: the caller vouches for the ranges, and we wait before they can end.
-            unsafe {
-                call!(
-                    commands.context.api,
-                    zeCommandListAppendMemoryCopy(list, to, from, size, NO_EVENT, 0, NO_EVENTS)
-                )
-            }?;
-        }
-        commands.wait()
+    unsafe fn submit(
+        &self,
+        command: Command<'_>,
+        wants_event: bool,
+    ) -> Result<Option<Box<dyn RawEvent>>> {
+        // Only a signal tells when an awaited event is free again.
+        let needs_signal = wants_event || matches!(command, Command::WaitFor(_));
+        let signal = needs_signal.then(|| Signal::new(&self.context, self.is_timed)).transpose()?;
+        // SAFETY: the contract is the same.
+        unsafe { self.append(command, signal.as_ref()) }?;
+        Ok(signal.filter(|_| wants_event).map(|signal| Box::new(Event(signal)) as _))
     }
 
     fn wait(&self) -> Result<()> {
-        lock(&self.0).wait()
+        let signal = Signal::new(&self.context, false)?;
+        // SAFETY: a marker touches nothing.
+        unsafe { self.append(Command::Marker, Some(&signal)) }?;
+        signal.wait()?;
+        let mut pending = lock(&self.pending);
+        if let Some(last) = pending.iter().position(|each| Arc::ptr_eq(&each.signal, &signal)) {
+            pending.drain(..=last);
+        }
+        Ok(())
+    }
+
+    fn is_timed(&self) -> bool {
+        self.is_timed
+    }
+
+    fn native(&self) -> Handle {
+        self.list.get()
     }
 }

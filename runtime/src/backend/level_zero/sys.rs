@@ -22,6 +22,7 @@ impl Status {
 
 constants! {
     u32 {
+        ZE_RESULT_NOT_READY = 1,
         ZE_RESULT_ERROR_INVALID_ARGUMENT = 0x7800_0004,
         ZE_RESULT_ERROR_INVALID_GLOBAL_NAME = 0x7800_0010,
         ZE_INIT_FLAG_GPU_ONLY = 1,
@@ -35,6 +36,7 @@ constants! {
         ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE = 1,
         ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS = 2,
         ZE_EVENT_POOL_FLAG_HOST_VISIBLE = 1,
+        ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP = 4,
         ZE_EVENT_SCOPE_FLAG_HOST = 4,
         ZE_MODULE_FORMAT_IL_SPIRV = 0,
         ZE_MODULE_FORMAT_NATIVE = 1,
@@ -47,6 +49,7 @@ constants! {
         ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES = 0x4,
         ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES = 0x5,
         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 0x6,
+        ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES = 0x7,
         ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES = 0x8,
         ZE_STRUCTURE_TYPE_CONTEXT_DESC = 0xd,
         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 0xe,
@@ -91,6 +94,10 @@ structures! {
         stype: u32 = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES, pNext: *mut c_void,
         spirvVersionSupported: u32, flags: u32, fp16flags: u32, fp32flags: u32, fp64flags: u32,
         maxArgumentsSize: u32, printfBufferSize: u32, nativeKernelSupported: [u8; 16],
+    }
+    ze_device_memory_properties_t {
+        stype: u32 = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES, pNext: *mut c_void,
+        flags: u32, maxClockRate: u32, maxBusWidth: u32, totalSize: u64, name: [u8; 256],
     }
     ze_device_memory_access_properties_t {
         stype: u32 = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES, pNext: *mut c_void,
@@ -151,6 +158,7 @@ structures! {
         maxSubgroupSize: u32, maxNumSubgroups: u32, localMemSize: u32, privateMemSize: u32,
         spillMemSize: u32, uuid: [u8; 32],
     }
+    ze_kernel_timestamp_result_t { global: [u64; 2], context: [u64; 2], }
     ze_group_count_t { groupCountX: u32, groupCountY: u32, groupCountZ: u32, }
 }
 
@@ -167,6 +175,9 @@ functions! {
         fn zeDeviceGetProperties(Handle, *mut ze_device_properties_t) -> Status;
         fn zeDeviceGetComputeProperties(Handle, *mut ze_device_compute_properties_t) -> Status;
         fn zeDeviceGetModuleProperties(Handle, *mut ze_device_module_properties_t) -> Status;
+        fn zeDeviceGetMemoryProperties(
+            Handle, *mut u32, *mut ze_device_memory_properties_t,
+        ) -> Status;
         fn zeDeviceGetMemoryAccessProperties(
             Handle, *mut ze_device_memory_access_properties_t,
         ) -> Status;
@@ -214,6 +225,9 @@ functions! {
         fn zeCommandListAppendMemoryCopy(
             Handle, *mut c_void, *const c_void, usize, Handle, u32, *mut Handle,
         ) -> Status;
+        fn zeCommandListAppendMemoryFill(
+            Handle, *mut c_void, *const c_void, usize, usize, Handle, u32, *mut Handle,
+        ) -> Status;
         fn zeCommandListAppendBarrier(Handle, Handle, u32, *mut Handle) -> Status;
         fn zeCommandListDestroy(Handle) -> Status;
         fn zeEventPoolCreate(
@@ -222,6 +236,8 @@ functions! {
         fn zeEventPoolDestroy(Handle) -> Status;
         fn zeEventCreate(Handle, *const ze_event_desc_t, *mut Handle) -> Status;
         fn zeEventHostSynchronize(Handle, u64) -> Status;
+        fn zeEventQueryStatus(Handle) -> Status;
+        fn zeEventQueryKernelTimestamp(Handle, *mut ze_kernel_timestamp_result_t) -> Status;
         fn zeEventHostReset(Handle) -> Status;
         fn zeEventDestroy(Handle) -> Status;
     }

@@ -1,25 +1,22 @@
-//! Memory. LLVM 22 has no contexts, so ours only groups what is made for a device.
+//! Memory. LLVM 22 has no contexts, so the device stands for one.
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::device::Device;
-use super::program::Program;
+use super::program::{Kernel, Program};
 use super::queue::Queue;
 use super::sys::{self, Status};
-use crate::backend::ffi::{Owned, fetch};
-use crate::backend::queues::Queues;
-use crate::backend::{RawContext, RawMemory, RawProgram, RawQueue, Unit};
+use crate::backend::ffi::{Handle, Owned, fetch};
+use crate::backend::{Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit};
 use crate::{MemoryKind, Result};
 
 pub(super) struct Context {
     pub(super) device: Arc<Device>,
-    pub(super) queues: Queues,
 }
 
 impl Context {
     pub(super) fn new(device: Arc<Device>) -> Self {
-        Self { device, queues: Queues::default() }
+        Self { device }
     }
 }
 
@@ -34,11 +31,23 @@ impl RawContext for Context {
         // SAFETY: the device is alive, and the new allocation is ours.
         let address =
             unsafe { Owned::new(fetch!(api, olMemAlloc(device, kind, size))?, api.olMemFree) };
-        Ok(Box::new(Memory { address, context: self }))
+        Ok(Box::new(Memory(address)))
     }
 
-    fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>> {
-        Ok(self.queues.watch(Queue::new(&self.device)?))
+    fn queue(self: Arc<Self>, _is_timed: bool) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::new(&self.device)?))
+    }
+
+    unsafe fn adopt_queue(self: Arc<Self>, queue: Foreign) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::with(&self.device, queue.into())))
+    }
+
+    unsafe fn adopt_kernel(self: Arc<Self>, kernel: Foreign) -> Result<Box<dyn RawKernel>> {
+        Ok(Box::new(Kernel::with(&self.device, kernel, None)))
+    }
+
+    fn native(&self) -> Handle {
+        self.device.handle
     }
 
     fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
@@ -46,19 +55,10 @@ impl RawContext for Context {
     }
 }
 
-struct Memory {
-    address: Owned<Status>,
-    context: Arc<Context>,
-}
+struct Memory(Owned<Status>);
 
 impl RawMemory for Memory {
-    fn address(&self) -> NonNull<u8> {
-        self.address.get().address()
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        self.context.queues.settle();
+    fn address(&self) -> Handle {
+        self.0.get()
     }
 }

@@ -10,9 +10,9 @@ use super::api;
 use super::context::Context;
 use super::platform::{Platform, in_order};
 use super::sys::{self, Api, ask};
-use crate::backend::ffi::{Handle, call, fetch, text};
+use crate::backend::ffi::{Handle, call, check_belongs, fetch, text};
 use crate::backend::loader::survivors;
-use crate::backend::{RawContext, RawDevice, nvidia};
+use crate::backend::{Capabilities, Foreign, RawContext, RawDevice, nvidia};
 use crate::info::Probe;
 use crate::{DeviceInfo, DeviceKind, Result};
 
@@ -69,11 +69,22 @@ fn describe(api: &'static Api, device: Handle, platform: Platform) -> Result<Dev
     // For CUDA the answer is 48 KiB, a limit that the library lifts when a launch needs more.
     let local = local.ok().filter(|_| platform != Platform::Cuda);
     let probe = move |code: &[u8]| machine_code(api, device, code).is_some();
+    // SAFETY: as above.
+    let (memory, largest, units): (Result<u64>, Result<usize>, Result<u32>) = unsafe {
+        (
+            ask!(api, olGetDeviceInfo(device, sys::OL_DEVICE_INFO_GLOBAL_MEM_SIZE)),
+            ask!(api, olGetDeviceInfo(device, sys::OL_DEVICE_INFO_MAX_MEM_ALLOC_SIZE)),
+            ask!(api, olGetDeviceInfo(device, sys::OL_DEVICE_INFO_NUM_COMPUTE_UNITS)),
+        )
+    };
     let common = platform.describe(kind);
     Ok(DeviceInfo {
         name: words(sys::OL_DEVICE_INFO_PRODUCT_NAME)?,
         driver_version: words(sys::OL_DEVICE_INFO_DRIVER_VERSION).ok(),
         probe: Some(Probe(Arc::new(probe))),
+        memory_size: memory.ok().filter(|&size| size > 0),
+        max_allocation: largest.ok().filter(|&size| size > 0),
+        compute_units: units.ok(),
         profile: Profile {
             max_work_group_size: group.ok().map(|size| size as usize),
             max_work_item_sizes: items.ok().map(|sizes| sizes.map(|size| size as usize)),
@@ -116,8 +127,21 @@ impl RawDevice for Device {
         &self.info
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { max_fill_pattern: 4, ..Capabilities::default() }
+    }
+
+    fn native(&self) -> Handle {
+        self.handle
+    }
+
     fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
         Ok(Vec::new())
+    }
+
+    unsafe fn adopt(self: Arc<Self>, context: Foreign) -> Result<Arc<dyn RawContext>> {
+        check_belongs(context.handle == self.handle, "context", "device")?;
+        self.open()
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {

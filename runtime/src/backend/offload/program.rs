@@ -6,14 +6,13 @@ use syclbin::payload::PayloadKind;
 
 use super::BACKEND;
 use super::context::Context;
-use super::device::machine_code;
+use super::device::{Device, machine_code};
 use super::platform::Platform;
 use super::sys::{self, Status, ask};
 use crate::Result;
 use crate::backend::contents::Contents;
 use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
-use crate::backend::memory::Global;
-use crate::backend::{RawDevice, RawKernel, RawProgram, Slot, Unit};
+use crate::backend::{Foreign, Global, Owner, RawDevice, RawKernel, RawProgram, Slot, Unit};
 
 pub(super) struct Program {
     handle: Owned<Status>,
@@ -93,7 +92,8 @@ impl RawProgram for Program {
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {
         let handle = self.symbol(symbol, sys::OL_SYMBOL_KIND_KERNEL)?;
         let required_size = self.contents.required_work_group_size(symbol);
-        Ok(Box::new(Kernel { handle, program: self, required_size }))
+        let symbol = Foreign { handle, owner: Box::new(Arc::clone(&self)) };
+        Ok(Box::new(Kernel::with(&self.context.device, symbol, required_size)))
     }
 
     fn native_code(&self, _index: usize) -> Result<Vec<u8>> {
@@ -106,16 +106,24 @@ impl RawProgram for Program {
     }
 }
 
-impl Drop for Program {
-    fn drop(&mut self) {
-        self.context.queues.settle();
-    }
+pub(super) struct Kernel {
+    handle: Handle,
+    /// A symbol belongs to its program.
+    _program: Owner,
+    required_size: Option<[usize; 3]>,
+    max_size: usize,
 }
 
-pub(super) struct Kernel {
-    pub(super) handle: Handle,
-    program: Arc<Program>,
-    required_size: Option<[usize; 3]>,
+impl Kernel {
+    /// It has the device's limit, as the library does not tell a kernel's own.
+    pub(super) fn with(
+        device: &Device,
+        symbol: Foreign,
+        required_size: Option<[usize; 3]>,
+    ) -> Self {
+        let max_size = device.info().max_work_group_size().unwrap_or(usize::MAX);
+        Self { handle: symbol.handle, _program: symbol.owner, required_size, max_size }
+    }
 }
 
 impl RawKernel for Kernel {
@@ -127,8 +135,11 @@ impl RawKernel for Kernel {
         self.required_size
     }
 
-    /// The device's limit, as the library does not tell a kernel's own.
     fn max_work_group_size(&self) -> usize {
-        self.program.context.device.info().profile.max_work_group_size.unwrap_or(usize::MAX)
+        self.max_size
+    }
+
+    fn native(&self) -> Handle {
+        self.handle
     }
 }

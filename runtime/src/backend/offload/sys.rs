@@ -38,9 +38,14 @@ constants! {
         OL_DEVICE_INFO_DRIVER_VERSION = 6,
         OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE = 7,
         OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE_PER_DIMENSION = 8,
+        OL_DEVICE_INFO_NUM_COMPUTE_UNITS = 12,
+        OL_DEVICE_INFO_MAX_MEM_ALLOC_SIZE = 16,
+        OL_DEVICE_INFO_GLOBAL_MEM_SIZE = 17,
         OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE = 18,
         OL_DEVICE_TYPE_GPU = 2,
         OL_DEVICE_TYPE_CPU = 3,
+
+        OL_EVENT_INFO_IS_COMPLETE = 1,
 
         OL_PLATFORM_INFO_BACKEND = 3,
         OL_PLATFORM_BACKEND_CUDA = 1,
@@ -78,6 +83,12 @@ functions! {
         fn olMemAlloc(Handle, u32, usize, *mut Handle) -> Status;
         fn olMemFree(Handle) -> Status;
         fn olMemcpy(Handle, *mut c_void, Handle, *const c_void, Handle, usize) -> Status;
+        fn olMemFill(Handle, *mut c_void, usize, *const c_void, usize) -> Status;
+        fn olCreateEvent(Handle, *mut Handle) -> Status;
+        fn olGetEventInfo(Handle, u32, usize, *mut c_void) -> Status;
+        fn olSyncEvent(Handle) -> Status;
+        fn olWaitEvents(Handle, *mut Handle, usize) -> Status;
+        fn olDestroyEvent(Handle) -> Status;
         fn olCreateQueue(Handle, *mut Handle) -> Status;
         fn olSyncQueue(Handle) -> Status;
         fn olDestroyQueue(Handle) -> Status;

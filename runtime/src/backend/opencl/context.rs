@@ -1,15 +1,17 @@
 //! Contexts and their memory.
 
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::Arc;
 
 use super::BACKEND;
 use super::device::{Device, USM_EXTENSION};
+use super::kernel::Kernel;
 use super::program::Program;
+use super::query::ask;
 use super::queue::Queue;
-use super::sys::{Api, Status, Usm, create};
-use crate::backend::ffi::{Handle, Owned, unsupported};
-use crate::backend::{RawContext, RawMemory, RawProgram, RawQueue, Unit};
+use super::sys::{self, Api, Status, Usm, create};
+use crate::backend::ffi::{Handle, Owned, check_belongs, unsupported};
+use crate::backend::{Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit};
 use crate::{MemoryKind, Result};
 
 pub(super) struct Context {
@@ -29,6 +31,17 @@ impl Context {
             Owned::new(context, api.clReleaseContext)
         };
         Ok(Self { handle, device, api })
+    }
+
+    /// # Safety
+    /// `context` is an OpenCL context.
+    pub(super) unsafe fn adopt(device: Arc<Device>, context: Foreign) -> Result<Self> {
+        let api = device.platform.api;
+        // SAFETY: the caller vouches for it.
+        let devices =
+            unsafe { ask!(api, clGetContextInfo(context.handle, sys::CL_CONTEXT_DEVICES)) }?;
+        check_belongs(devices.position_of(device.handle.get()).is_some(), "context", "device")?;
+        Ok(Self { handle: context.into(), device, api })
     }
 
     pub(super) fn usm(&self) -> Result<&Usm> {
@@ -59,8 +72,22 @@ impl RawContext for Context {
         Ok(Box::new(Memory { address, context: self }))
     }
 
-    fn queue(self: Arc<Self>) -> Result<Box<dyn RawQueue>> {
-        Ok(Box::new(Queue::new(self)?))
+    fn queue(self: Arc<Self>, is_timed: bool) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::new(self, is_timed)?))
+    }
+
+    unsafe fn adopt_queue(self: Arc<Self>, queue: Foreign) -> Result<Box<dyn RawQueue>> {
+        // SAFETY: the caller vouches for the queue.
+        Ok(Box::new(unsafe { Queue::adopt(self, queue) }?))
+    }
+
+    unsafe fn adopt_kernel(self: Arc<Self>, kernel: Foreign) -> Result<Box<dyn RawKernel>> {
+        // SAFETY: the caller vouches for the kernel.
+        Ok(Box::new(unsafe { Kernel::adopt(self, kernel) }?))
+    }
+
+    fn native(&self) -> Handle {
+        self.handle.get()
     }
 
     fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
@@ -74,15 +101,15 @@ struct Memory {
 }
 
 impl RawMemory for Memory {
-    fn address(&self) -> NonNull<u8> {
-        self.address.address()
+    fn address(&self) -> Handle {
+        self.address
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
         if let Ok(usm) = self.context.usm() {
-            // SAFETY: the allocation is ours, and the call waits for the work that uses it.
+            // SAFETY: the allocation is ours, and no work is using it.
             unsafe { (usm.clMemBlockingFreeINTEL)(self.context.handle.get(), self.address) };
         }
     }

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use syclbin::options;
 use syclbin::properties::Aspect;
 use syclbin::target::{Family, InstructionSet, Profile};
 
@@ -13,7 +14,7 @@ use super::sys::{self, Api, Globals, Status, Usm};
 use super::{BACKEND, driver};
 use crate::backend::ffi::{Handle, Owned, call, list};
 use crate::backend::loader::survivors;
-use crate::backend::{Format, RawContext, RawDevice, with_aspects};
+use crate::backend::{Capabilities, Foreign, Format, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Error, Result};
 
 pub(super) const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
@@ -134,6 +135,13 @@ impl Device {
             driver_version: Some(self.ask(sys::CL_DRIVER_VERSION)?.text()),
             kind,
             spirv_version,
+            memory_size: Some(self.ask(sys::CL_DEVICE_GLOBAL_MEM_SIZE)?.number()),
+            max_allocation: self
+                .ask(sys::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?
+                .number::<u64>()
+                .try_into()
+                .ok(),
+            compute_units: Some(self.ask(sys::CL_DEVICE_MAX_COMPUTE_UNITS)?.number()),
             profile: Profile {
                 formats: formats.into_iter().flatten().collect(),
                 max_work_group_size: Some(self.ask(sys::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.number()),
@@ -231,6 +239,22 @@ impl RawDevice for Device {
         &self.info
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            chooses_group_size: true,
+            options: Some(options::Api::OpenCl),
+            max_fill_pattern: 128,
+            copies_process_memory_async: true,
+            has_timestamps: true,
+            takes_memory_objects: true,
+            ..Capabilities::default()
+        }
+    }
+
+    fn native(&self) -> Handle {
+        self.handle.get()
+    }
+
     /// Its tiles or NUMA nodes; failing that, its halves.
     fn sub_devices(self: Arc<Self>) -> Result<Vec<Arc<dyn RawDevice>>> {
         let half = self.ask(sys::CL_DEVICE_MAX_COMPUTE_UNITS)?.number::<u32>() as isize / 2;
@@ -241,6 +265,11 @@ impl RawDevice for Device {
         let halves =
             || (half > 0).then(|| self.partition(sys::CL_DEVICE_PARTITION_EQUALLY, half))?;
         self.platform.adopt(natural.or_else(halves).unwrap_or_default(), Some(&self))
+    }
+
+    unsafe fn adopt(self: Arc<Self>, context: Foreign) -> Result<Arc<dyn RawContext>> {
+        // SAFETY: the caller vouches for the context.
+        Ok(Arc::new(unsafe { Context::adopt(self, context) }?))
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {

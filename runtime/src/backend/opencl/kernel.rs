@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use super::BACKEND;
+use super::context::Context;
 use super::program::Program;
 use super::query::{Answer, ask};
 use super::sys::{self, Api, Status, create};
 use crate::Result;
-use crate::backend::ffi::{Handle, Owned, c_string, call, lock};
-use crate::backend::{RawKernel, Slot};
+use crate::backend::ffi::{Handle, Owned, c_string, call, check_belongs, lock};
+use crate::backend::{Foreign, RawKernel, Slot};
 
 const INDIRECT_ACCESS: [u32; 3] = [
     sys::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
@@ -19,21 +20,41 @@ const INDIRECT_ACCESS: [u32; 3] = [
 pub(super) struct Kernel {
     /// Arguments are state of the kernel, so setting them and launching share one lock.
     pub(super) handle: Mutex<Owned<Status>>,
-    program: Arc<Program>,
+    context: Arc<Context>,
+    describes_parameters: bool,
     required_size: Option<[usize; 3]>,
     max_size: usize,
 }
 
 impl Kernel {
-    pub(super) fn new(program: Arc<Program>, symbol: &str) -> Result<Self> {
-        let (api, device) = (program.context.api, program.context.device.handle.get());
-        let name = c_string(BACKEND, symbol)?;
+    /// The driver keeps a program for as long as it has kernels.
+    pub(super) fn new(program: &Program, symbol: &str) -> Result<Self> {
+        let (api, name) = (program.context.api, c_string(BACKEND, symbol)?);
         // SAFETY: the program is built, and the new kernel is ours.
         let handle = unsafe {
             let kernel = create!(api, clCreateKernel(program.handle.get(), name.as_ptr()))?;
             Owned::new(kernel, api.clReleaseKernel)
         };
-        if program.context.usm().is_ok() {
+        Self::with(Arc::clone(&program.context), handle, program.describes_parameters)
+    }
+
+    /// # Safety
+    /// `kernel` is an OpenCL kernel.
+    pub(super) unsafe fn adopt(context: Arc<Context>, kernel: Foreign) -> Result<Self> {
+        // SAFETY: the caller vouches for it.
+        let own =
+            unsafe { ask!(context.api, clGetKernelInfo(kernel.handle, sys::CL_KERNEL_CONTEXT)) }?;
+        check_belongs(own.position_of(context.handle.get()).is_some(), "kernel", "context")?;
+        Self::with(context, kernel.into(), false)
+    }
+
+    fn with(
+        context: Arc<Context>,
+        handle: Owned<Status>,
+        describes_parameters: bool,
+    ) -> Result<Self> {
+        let (api, device) = (context.api, context.device.handle.get());
+        if context.usm().is_ok() {
             let enabled = sys::CL_TRUE;
             let (size, value) = (size_of_val(&enabled), (&raw const enabled).cast());
             for key in INDIRECT_ACCESS {
@@ -46,17 +67,23 @@ impl Kernel {
         let required: [usize; 3] = ask(sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.number();
         let max_size = ask(sys::CL_KERNEL_WORK_GROUP_SIZE)?.number();
         let required_size = (required[0] != 0).then_some(required);
-        Ok(Self { handle: Mutex::new(handle), program, required_size, max_size })
+        Ok(Self {
+            handle: Mutex::new(handle),
+            context,
+            describes_parameters,
+            required_size,
+            max_size,
+        })
     }
 }
 
 impl RawKernel for Kernel {
     fn parameters(&self) -> Option<Vec<Slot>> {
-        let (api, kernel) = (self.program.context.api, lock(&self.handle));
+        let (api, kernel) = (self.context.api, lock(&self.handle));
         // SAFETY: the kernel is alive.
         let count = unsafe { ask!(api, clGetKernelInfo(kernel.get(), sys::CL_KERNEL_NUM_ARGS)) };
         let count: u32 = count.ok()?.number();
-        if !self.program.describes_parameters {
+        if !self.describes_parameters {
             return Some(vec![Slot::Unknown; count as usize]);
         }
         Some((0..count).map(|index| slot(api, kernel.get(), index)).collect())
@@ -68,6 +95,10 @@ impl RawKernel for Kernel {
 
     fn max_work_group_size(&self) -> usize {
         self.max_size
+    }
+
+    fn native(&self) -> Handle {
+        lock(&self.handle).get()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod context;
 mod device;
+mod event;
 mod kernel;
 mod program;
 mod query;
@@ -14,6 +15,9 @@ pub(super) use device::devices;
 
 use super::loader::Library;
 use crate::{Backend, Result};
+
+/// The statuses for a failed allocation, no resources, no host memory, and too large a size.
+pub(super) const OUT_OF_MEMORY: [i64; 4] = [-4, -5, -6, -61];
 
 const BACKEND: Backend = Backend::OpenCl;
 

@@ -10,8 +10,7 @@ use super::kernel::Kernel;
 use super::query::{Answer, ask};
 use super::sys::{self, Status, create};
 use crate::backend::ffi::{Handle, Owned, append_log, c_string, call, unsupported, with_log};
-use crate::backend::memory::Global;
-use crate::backend::{Format, RawKernel, RawProgram, Unit};
+use crate::backend::{Format, Global, RawKernel, RawProgram, Unit};
 use crate::{Error, Result};
 
 /// For callbacks and their data.
@@ -45,11 +44,8 @@ impl Program {
         let options = options(unit)?;
         // SAFETY: the program is alive, and with no callback the call ends before `options` does.
         let built = unsafe {
-            let program = program.handle.get();
-            call!(
-                context.api,
-                clBuildProgram(program, 0, ptr::null(), options.as_ptr(), NONE, NONE)
-            )
+            let (program, device) = (program.handle.get(), context.device.handle.get());
+            call!(context.api, clBuildProgram(program, 1, &device, options.as_ptr(), NONE, NONE))
         };
         program.conclude(built)
     }
@@ -100,15 +96,15 @@ impl Program {
             return Ok(program);
         }
         let options = options(unit)?;
-        // SAFETY: as for `clBuildProgram`; the lists of devices and headers are empty.
+        // SAFETY: as for `clBuildProgram`; the list of headers is empty.
         let compiled = unsafe {
             let (program, options) = (program.handle.get(), options.as_ptr());
             call!(
                 context.api,
                 clCompileProgram(
                     program,
-                    0,
-                    ptr::null(),
+                    1,
+                    &context.device.handle.get(),
                     options,
                     0,
                     ptr::null(),
@@ -218,25 +214,28 @@ impl RawProgram for Program {
     }
 
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {
-        Ok(Box::new(Kernel::new(self, symbol)?))
+        Ok(Box::new(Kernel::new(&self, symbol)?))
     }
 
     fn native_code(&self, _index: usize) -> Result<Vec<u8>> {
-        let mut code = vec![0_u8; self.ask(sys::CL_PROGRAM_BINARY_SIZES)?.number()];
-        if code.is_empty() {
+        // Another library's context may have more devices than ours.
+        let own = self.ask(sys::CL_PROGRAM_DEVICES)?.position_of(self.context.device.handle.get());
+        let sizes = self.ask(sys::CL_PROGRAM_BINARY_SIZES)?.numbers::<usize>();
+        let Some(own) = own.filter(|&own| sizes.get(own).is_some_and(|&size| size > 0)) else {
             return Err(unsupported(BACKEND, "reading back native code on this driver"));
-        }
-        let mut buffers = [code.as_mut_ptr()];
-        // SAFETY: the program has one device, whose buffer has the size that the driver gave.
+        };
+        let mut codes: Vec<Vec<u8>> = sizes.into_iter().map(|size| vec![0; size]).collect();
+        let mut buffers: Vec<*mut u8> = codes.iter_mut().map(Vec::as_mut_ptr).collect();
+        // SAFETY: each device has a buffer of the size that the driver gave.
         unsafe {
-            let (size, buffers) = (size_of_val(&buffers), buffers.as_mut_ptr().cast());
+            let (size, buffers) = (size_of_val(&buffers[..]), buffers.as_mut_ptr().cast());
             let key = sys::CL_PROGRAM_BINARIES;
             call!(
                 self.context.api,
                 clGetProgramInfo(self.handle.get(), key, size, buffers, ptr::null_mut())
             )
         }?;
-        Ok(code)
+        Ok(codes.swap_remove(own))
     }
 
     fn globals(&self, symbol: &str) -> Result<Vec<Global>> {

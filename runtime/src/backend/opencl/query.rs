@@ -6,7 +6,7 @@ use std::ptr;
 use bytemuck::Pod;
 
 use crate::Result;
-use crate::backend::ffi;
+use crate::backend::ffi::{self, Handle};
 
 /// The bytes of a property.
 pub(super) struct Answer(Vec<u8>);
@@ -41,6 +41,11 @@ impl Answer {
 
     pub(super) fn numbers<T: Pod>(self) -> Vec<T> {
         self.0.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    }
+
+    /// Where a handle is in a list of them.
+    pub(super) fn position_of(self, handle: Handle) -> Option<usize> {
+        self.numbers::<usize>().iter().position(|&listed| listed == handle.0.addr())
     }
 
     /// The first number, or zero.

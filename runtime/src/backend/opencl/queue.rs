@@ -1,54 +1,87 @@
-//! Launches and copies.
+//! Command queues.
 
 use std::ptr;
 use std::sync::Arc;
 
+use super::BACKEND;
 use super::context::Context;
+use super::event::Event;
 use super::kernel::Kernel;
+use super::query::ask;
 use super::sys::{self, Status, create};
 use crate::Result;
-use crate::backend::ffi::{Handle, Owned, call, lock, own_kernel};
-use crate::backend::{RawArg, RawKernel, RawLaunch, RawQueue, Side};
+use crate::backend::ffi::{
+    Handle, Owned, call, check_belongs, lock, own_event, own_kernel, unsupported,
+};
+use crate::backend::{Command, Foreign, RawArg, RawEvent, RawLaunch, RawQueue};
+
+const NO_EVENTS: *const Handle = ptr::null();
 
 pub(super) struct Queue {
     handle: Owned<Status>,
     context: Arc<Context>,
+    is_timed: bool,
 }
 
 impl Queue {
-    pub(super) fn new(context: Arc<Context>) -> Result<Self> {
+    pub(super) fn new(context: Arc<Context>, is_timed: bool) -> Result<Self> {
         let (api, device) = (context.api, context.device.handle.get());
+        let flags = if is_timed { sys::CL_QUEUE_PROFILING_ENABLE } else { 0 };
         // SAFETY: the handles are alive, and the new queue is ours.
         let handle = unsafe {
-            let queue = create!(api, clCreateCommandQueue(context.handle.get(), device, 0))?;
+            let queue = create!(api, clCreateCommandQueue(context.handle.get(), device, flags))?;
             Owned::new(queue, api.clReleaseCommandQueue)
         };
-        Ok(Self { handle, context })
+        Ok(Self { handle, context, is_timed })
+    }
+
+    /// # Safety
+    /// `queue` is an OpenCL command queue.
+    pub(super) unsafe fn adopt(context: Arc<Context>, queue: Foreign) -> Result<Self> {
+        // SAFETY: the caller vouches for it.
+        let ask = |key| unsafe { ask!(context.api, clGetCommandQueueInfo(queue.handle, key)) };
+        for (key, ours, what) in [
+            (sys::CL_QUEUE_CONTEXT, context.handle.get(), "context"),
+            (sys::CL_QUEUE_DEVICE, context.device.handle.get(), "device"),
+        ] {
+            check_belongs(ask(key)?.position_of(ours).is_some(), "queue", what)?;
+        }
+        let flags: u64 = ask(sys::CL_QUEUE_PROPERTIES)?.number();
+        if flags & sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return Err(unsupported(BACKEND, "out-of-order queues"));
+        }
+        let is_timed = flags & sys::CL_QUEUE_PROFILING_ENABLE != 0;
+        Ok(Self { handle: queue.into(), context, is_timed })
     }
 
     /// # Safety
     /// The caller holds the kernel's lock, and the argument suits the parameter.
     unsafe fn set_argument(&self, kernel: Handle, index: u32, arg: &RawArg<'_>) -> Result<()> {
-        let api = self.context.api;
-        // SAFETY: the driver copies the value.
-        unsafe {
-            match *arg {
-                RawArg::Value { bytes, .. } => {
-                    call!(api, clSetKernelArg(kernel, index, bytes.len(), bytes.as_ptr().cast()))
-                }
-                RawArg::Local(size) => call!(api, clSetKernelArg(kernel, index, size, ptr::null())),
-                RawArg::Pointer(address) => {
-                    let usm = self.context.usm()?;
-                    call!(usm, clSetKernelArgMemPointerINTEL(kernel, index, address as *const _))
-                }
+        let (size, value) = match arg {
+            RawArg::Value { bytes, .. } => (bytes.len(), bytes.as_ptr().cast()),
+            RawArg::MemoryObject(handle) => (size_of::<usize>(), ptr::from_ref(handle).cast()),
+            RawArg::Local(size) => (*size, ptr::null()),
+            RawArg::Pointer(address) => {
+                let (usm, address) = (self.context.usm()?, ptr::with_exposed_provenance(*address));
+                // SAFETY: the driver only keeps the address.
+                return unsafe {
+                    call!(usm, clSetKernelArgMemPointerINTEL(kernel, index, address))
+                };
             }
-        }
+        };
+        // SAFETY: the driver copies the value.
+        unsafe { call!(self.context.api, clSetKernelArg(kernel, index, size, value)) }
     }
-}
 
-impl RawQueue for Queue {
-    unsafe fn launch(&self, kernel: &dyn RawKernel, launch: &RawLaunch<'_>) -> Result<()> {
-        let kernel = lock(&own_kernel::<Kernel>(kernel).handle);
+    /// # Safety
+    /// As for `submit`, and `event` is null or a place for one.
+    unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        launch: &RawLaunch<'_>,
+        event: *mut Handle,
+    ) -> Result<()> {
+        let kernel = lock(&kernel.handle);
         let local = launch.local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
         // SAFETY: we hold the lock, each range has three sizes, and the caller vouches for the rest.
         unsafe {
@@ -65,44 +98,72 @@ impl RawQueue for Queue {
                     launch.global.as_ptr(),
                     local,
                     0,
-                    ptr::null(),
-                    ptr::null_mut(),
+                    NO_EVENTS,
+                    event,
                 )
             )
         }
     }
+}
 
-    unsafe fn copy(&self, to: Side, from: Side, size: usize) -> Result<()> {
-        if size == 0 {
-            return self.wait();
-        }
-        let (queue, to, from) = (self.handle.get(), to.address(), from.address());
-        // SAFETY: the caller vouches for the ranges, and the call blocks until it is done with them.
+impl RawQueue for Queue {
+    unsafe fn submit(
+        &self,
+        command: Command<'_>,
+        wants_event: bool,
+    ) -> Result<Option<Box<dyn RawEvent>>> {
+        let (api, queue, mut made) = (self.context.api, self.handle.get(), Handle::NULL);
+        let event = if wants_event { &raw mut made } else { ptr::null_mut() };
+        // SAFETY: the caller vouches for the command, the driver copies a pattern, and a new event
+        // is ours.
         unsafe {
-            call!(
-                self.context.usm()?,
-                clEnqueueMemcpyINTEL(
-                    queue,
-                    sys::CL_TRUE,
-                    to,
-                    from,
-                    size,
-                    0,
-                    ptr::null(),
-                    ptr::null_mut()
-                )
-            )
+            match command {
+                Command::Launch(kernel, launch) => self.launch(own_kernel(kernel), launch, event),
+                Command::Copy { to, from, size } => {
+                    let (usm, to, from) = (self.context.usm()?, to.address(), from.address());
+                    let blocks = sys::CL_FALSE;
+                    call!(
+                        usm,
+                        clEnqueueMemcpyINTEL(queue, blocks, to, from, size, 0, NO_EVENTS, event)
+                    )
+                }
+                Command::Fill { to, pattern, size } => {
+                    let (usm, to) = (self.context.usm()?, ptr::with_exposed_provenance_mut(to));
+                    let (start, length) = (pattern.as_ptr().cast(), pattern.len());
+                    call!(
+                        usm,
+                        clEnqueueMemFillINTEL(queue, to, start, length, size, 0, NO_EVENTS, event)
+                    )
+                }
+                Command::WaitFor(other) => {
+                    let other = own_event::<Event>(other).handle.get();
+                    call!(api, clEnqueueBarrierWithWaitList(queue, 1, &other, event))
+                }
+                Command::Marker => {
+                    call!(api, clEnqueueMarkerWithWaitList(queue, 0, NO_EVENTS, event))
+                }
+            }?;
+            Ok(wants_event.then(|| {
+                Box::new(Event { handle: Owned::new(made, api.clReleaseEvent), api }) as _
+            }))
         }
+    }
+
+    fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        unsafe { call!(self.context.api, clFlush(self.handle.get())) }
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the queue is alive.
         unsafe { call!(self.context.api, clFinish(self.handle.get())) }
     }
-}
 
-impl Drop for Queue {
-    fn drop(&mut self) {
-        let _ = self.wait();
+    fn is_timed(&self) -> bool {
+        self.is_timed
+    }
+
+    fn native(&self) -> Handle {
+        self.handle.get()
     }
 }

@@ -12,6 +12,7 @@ use crate::backend::ffi::{self, Handle, constants, functions, statuses};
 pub(super) struct Status(pub(super) i32);
 
 impl Status {
+    #[inline]
     pub(super) fn check(self, call: &'static str) -> Result<()> {
         match self.0 {
             0 => Ok(()),
@@ -33,17 +34,21 @@ pub(super) use create;
 
 constants! {
     i32 {
+        CL_COMPLETE = 0,
         CL_DEVICE_NOT_FOUND = -1,
         CL_INVALID_PROGRAM_EXECUTABLE = -45,
         CL_INVALID_ARG_VALUE = -50,
     }
     u32 {
+        CL_FALSE = 0,
         CL_TRUE = 1,
         CL_PLATFORM_VENDOR = 0x0903,
         CL_DEVICE_TYPE = 0x1000,
         CL_DEVICE_MAX_COMPUTE_UNITS = 0x1002,
         CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
         CL_DEVICE_MAX_WORK_ITEM_SIZES = 0x1005,
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
+        CL_DEVICE_GLOBAL_MEM_SIZE = 0x101f,
         CL_DEVICE_LOCAL_MEM_SIZE = 0x1023,
         CL_DEVICE_COMPILER_AVAILABLE = 0x1028,
         CL_DEVICE_NAME = 0x102b,
@@ -51,6 +56,11 @@ constants! {
         CL_DEVICE_EXTENSIONS = 0x1030,
         CL_DEVICE_LINKER_AVAILABLE = 0x103e,
         CL_DEVICE_IL_VERSION = 0x105b,
+        CL_CONTEXT_DEVICES = 0x1081,
+        CL_QUEUE_CONTEXT = 0x1090,
+        CL_QUEUE_DEVICE = 0x1091,
+        CL_QUEUE_PROPERTIES = 0x1093,
+        CL_PROGRAM_DEVICES = 0x1163,
         CL_PROGRAM_BINARY_SIZES = 0x1165,
         CL_PROGRAM_BINARIES = 0x1166,
         CL_PROGRAM_KERNEL_NAMES = 0x1168,
@@ -58,6 +68,7 @@ constants! {
         CL_PROGRAM_BINARY_TYPE = 0x1184,
         CL_PROGRAM_BINARY_TYPE_EXECUTABLE = 4,
         CL_KERNEL_NUM_ARGS = 0x1191,
+        CL_KERNEL_CONTEXT = 0x1193,
         CL_KERNEL_ARG_ADDRESS_QUALIFIER = 0x1196,
         CL_KERNEL_ARG_TYPE_NAME = 0x1198,
         CL_KERNEL_ARG_ADDRESS_GLOBAL = 0x119b,
@@ -66,6 +77,9 @@ constants! {
         CL_KERNEL_ARG_ADDRESS_PRIVATE = 0x119e,
         CL_KERNEL_WORK_GROUP_SIZE = 0x11b0,
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE = 0x11b1,
+        CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11d3,
+        CL_PROFILING_COMMAND_START = 0x1282,
+        CL_PROFILING_COMMAND_END = 0x1283,
         CL_DEVICE_SUB_GROUP_SIZES_INTEL = 0x4108,
         CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL = 0x4190,
         CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL = 0x4191,
@@ -81,6 +95,8 @@ constants! {
         CL_DEVICE_TYPE_CPU = 2,
         CL_DEVICE_TYPE_GPU = 4,
         CL_DEVICE_TYPE_ALL = 0xffff_ffff,
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1,
+        CL_QUEUE_PROFILING_ENABLE = 2,
         CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL = 1,
         CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL = 8,
     }
@@ -102,8 +118,17 @@ functions! {
         fn clCreateSubDevices(Handle, *const isize, u32, *mut Handle, *mut u32) -> Status;
         fn clReleaseDevice(Handle) -> Status;
         fn clCreateContext(*const isize, u32, *const Handle, Handle, Handle, *mut Status) -> Handle;
+        fn clGetContextInfo(Handle, u32, usize, *mut c_void, *mut usize) -> Status;
         fn clReleaseContext(Handle) -> Status;
         fn clCreateCommandQueue(Handle, Handle, u64, *mut Status) -> Handle;
+        fn clGetCommandQueueInfo(Handle, u32, usize, *mut c_void, *mut usize) -> Status;
+        fn clEnqueueMarkerWithWaitList(Handle, u32, *const Handle, *mut Handle) -> Status;
+        fn clEnqueueBarrierWithWaitList(Handle, u32, *const Handle, *mut Handle) -> Status;
+        fn clGetEventInfo(Handle, u32, usize, *mut c_void, *mut usize) -> Status;
+        fn clGetEventProfilingInfo(Handle, u32, usize, *mut c_void, *mut usize) -> Status;
+        fn clWaitForEvents(u32, *const Handle) -> Status;
+        fn clReleaseEvent(Handle) -> Status;
+        fn clFlush(Handle) -> Status;
         fn clFinish(Handle) -> Status;
         fn clReleaseCommandQueue(Handle) -> Status;
         fn clCreateProgramWithIL(Handle, *const c_void, usize, *mut Status) -> Handle;
@@ -147,6 +172,9 @@ functions! {
         fn clSharedMemAllocINTEL(Handle, Handle, *const u64, usize, u32, *mut Status) -> Handle;
         fn clMemBlockingFreeINTEL(Handle, Handle) -> Status;
         fn clSetKernelArgMemPointerINTEL(Handle, u32, *const c_void) -> Status;
+        fn clEnqueueMemFillINTEL(
+            Handle, *mut c_void, *const c_void, usize, usize, u32, *const Handle, *mut Handle,
+        ) -> Status;
         fn clEnqueueMemcpyINTEL(
             Handle, u32, *mut c_void, *const c_void, usize, u32, *const Handle, *mut Handle,
         ) -> Status;
@@ -165,7 +193,7 @@ functions! {
 statuses! { "CL_":
     DEVICE_NOT_FOUND = -1, DEVICE_NOT_AVAILABLE = -2, COMPILER_NOT_AVAILABLE = -3,
     MEM_OBJECT_ALLOCATION_FAILURE = -4, OUT_OF_RESOURCES = -5, OUT_OF_HOST_MEMORY = -6,
-    MEM_COPY_OVERLAP = -8, BUILD_PROGRAM_FAILURE = -11,
+    PROFILING_INFO_NOT_AVAILABLE = -7, MEM_COPY_OVERLAP = -8, BUILD_PROGRAM_FAILURE = -11,
     EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14, COMPILE_PROGRAM_FAILURE = -15,
     LINKER_NOT_AVAILABLE = -16, LINK_PROGRAM_FAILURE = -17, DEVICE_PARTITION_FAILED = -18,
     KERNEL_ARG_INFO_NOT_AVAILABLE = -19, INVALID_VALUE = -30, INVALID_DEVICE_TYPE = -31,

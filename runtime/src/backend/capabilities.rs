@@ -1,0 +1,22 @@
+//! How backends differ, for the code above them.
+
+use syclbin::options;
+
+/// What a device's backend can do. The default is the least that any can.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Capabilities {
+    /// The driver chooses a work-group size where a launch gives none.
+    pub(crate) chooses_group_size: bool,
+    /// Whose spelling of build options the driver takes, if it takes any.
+    pub(crate) options: Option<options::Api>,
+    /// The longest pattern of a [fill](super::Command::Fill), in bytes. A single byte always works.
+    pub(crate) max_fill_pattern: usize,
+    /// A copy to or from ordinary memory of the process is submitted without waiting.
+    pub(crate) copies_process_memory_async: bool,
+    /// A queue can copy the memory, and wait for the events, of the backend's other contexts.
+    pub(crate) reaches_other_contexts: bool,
+    /// Events can tell when their commands ran.
+    pub(crate) has_timestamps: bool,
+    /// A pointer argument may be a [memory object](super::RawArg::MemoryObject).
+    pub(crate) takes_memory_objects: bool,
+}

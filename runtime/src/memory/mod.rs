@@ -1,0 +1,92 @@
+//! Memory that kernels can use.
+
+mod allocation;
+mod buffer;
+mod slice;
+
+use std::sync::Arc;
+
+pub(crate) use allocation::{Access, Allocation};
+pub use buffer::Buffer;
+pub use slice::{Slice, View, ViewMut};
+
+use crate::backend::{Owner, RawProgram};
+use crate::context::DeviceContext;
+use crate::{Error, MemoryKind, Result};
+
+/// Every driver aligns memory to at least this many bytes.
+const DRIVERS_ALIGN: usize = 16;
+
+/// Some bytes of an allocation or of a program's variable, which it keeps alive.
+#[derive(Clone)]
+pub(crate) struct Region {
+    pub(crate) allocation: Arc<Allocation>,
+    pub(crate) address: usize,
+    pub(crate) size: usize,
+}
+
+impl Region {
+    /// New memory with unspecified contents. `align` is a power of two.
+    pub(crate) fn allocate(
+        context: &Arc<DeviceContext>,
+        kind: MemoryKind,
+        size: usize,
+        align: usize,
+    ) -> Result<Self> {
+        let padded = size.max(1).saturating_add(if align > DRIVERS_ALIGN { align } else { 0 });
+        // Some drivers let the other kinds of memory exceed the device's.
+        let limit = context.device.info().max_allocation().filter(|_| kind == MemoryKind::Device);
+        let limit = limit.unwrap_or(isize::MAX.cast_unsigned());
+        if padded > limit {
+            return Err(Error::TooLarge { device: context.device.to_string(), size, limit });
+        }
+        let memory = Arc::clone(&context.raw).allocate(kind, padded)?;
+        let address = memory.address().0.expose_provenance().next_multiple_of(align);
+        Ok(Self::owned_by(Box::new(memory), context, kind, address, size))
+    }
+
+    /// Device memory that holds `bytes`.
+    pub(crate) fn holding(context: &Arc<DeviceContext>, bytes: &[u8]) -> Result<Self> {
+        let region = Self::allocate(context, MemoryKind::Device, bytes.len(), 128)?;
+        context.internal_stream()?.write(&region, bytes).map(|()| region)
+    }
+
+    /// Each copy of a program's variable, which must have at least `size` bytes.
+    pub(crate) fn globals(
+        context: &Arc<DeviceContext>,
+        program: &Arc<dyn RawProgram>,
+        symbol: &str,
+        size: usize,
+    ) -> Result<Vec<Self>> {
+        let copies = program.globals(symbol)?.into_iter().map(|global| {
+            if global.size < size {
+                let symbol = symbol.to_owned();
+                return Err(Error::GlobalTooSmall { symbol, size: global.size, end: size });
+            }
+            let (owner, address) =
+                (Box::new(Arc::clone(program)), global.address.0.expose_provenance());
+            Ok(Self::owned_by(owner, context, MemoryKind::Device, address, global.size))
+        });
+        copies.collect()
+    }
+
+    pub(crate) fn owned_by(
+        owner: Owner,
+        context: &Arc<DeviceContext>,
+        kind: MemoryKind,
+        address: usize,
+        size: usize,
+    ) -> Self {
+        Self { allocation: Arc::new(Allocation::new(context, kind, owner)), address, size }
+    }
+
+    /// These bytes of it.
+    pub(crate) fn part(&self, offset: usize, size: usize) -> Result<Self> {
+        if offset.checked_add(size).is_none_or(|end| end > self.size) {
+            let room = self.size;
+            let problem = format!("{size} bytes at offset {offset} do not fit in {room} bytes");
+            return Err(Error::Invalid(problem));
+        }
+        Ok(Self { allocation: Arc::clone(&self.allocation), address: self.address + offset, size })
+    }
+}
