@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use syclbin::interface::SymbolKind;
 use syclbin::names::{OFFSET_SUFFIX, display_name, is_sycl_kernel};
-use syclbin::payload::Parameter;
-use syclbin::properties::{Argument, KernelLimits, PropertySets};
+use syclbin::payload::{Parameter, PayloadKind};
+use syclbin::properties::{Argument, KernelLimits, PropertySets, Role};
 
 use crate::backend::{Command, RawArg, RawKernel};
 use crate::context::DeviceContext;
@@ -46,8 +47,9 @@ impl Kernel {
         };
         let (properties, code) = (interface.properties(), fit.code(interface).next());
         let parameters = launch::parameters(fit.parameters(interface, symbol), raw.parameters());
-        let arguments =
+        let mut arguments =
             image.located(properties.arguments_in(code, symbol, parameters.as_deref()))?;
+        settle_handler(arguments.as_deref_mut().unwrap_or_default(), image, symbol);
         let mut signature = Signature::new(arguments.as_deref(), parameters, &context);
         signature.needs_scratch = properties.needs_scratch(symbol);
         let values = signature.may_take_constants().then(|| program.constants.laid_out(interface));
@@ -179,19 +181,21 @@ impl Kernel {
 
     /// A SYCL kernel has no twin if it never reads its global ID.
     fn offset_twin(&self) -> Result<Option<&dyn RawKernel>> {
-        let find = || {
-            let name = format!("{}{OFFSET_SUFFIX}", self.symbol());
-            let has_twin = |pick: &Arc<Pick>| {
-                pick.fit.code(&pick.interface).any(|code| code.kernel(&name).is_some())
-            };
-            match &self.0.program {
-                Some(program) if program.plan.picks.iter().any(has_twin) => {
-                    Arc::clone(&program.raw).kernel(&name).map(Some)
+        let find =
+            || {
+                let name = format!("{}{OFFSET_SUFFIX}", self.symbol());
+                let has_twin = |pick: &Arc<Pick>| {
+                    pick.fit.code(&pick.interface).any(|code| code.kernel(&name).is_some())
+                };
+                match &self.0.program {
+                    Some(program) if program.plan.picks.iter().any(has_twin) => {
+                        Arc::clone(&program.raw).kernel(&name).map(Some)
+                    }
+                    Some(_) if is_sycl_kernel(self.symbol()) => Ok(None),
+                    _ => Err(self
+                        .invalid("on this device, only SYCL kernels of a bundle take an offset")),
                 }
-                Some(_) if is_sycl_kernel(self.symbol()) => Ok(None),
-                _ => Err(self.invalid("on this device, only SYCL kernels of a bundle take an offset")),
-            }
-        };
+            };
         self.0.offset_twin.get_or_init(find).as_ref().map(Option::as_deref).map_err(Error::clone)
     }
 
@@ -199,6 +203,21 @@ impl Kernel {
     fn invalid(&self, problem: impl Into<String>) -> Error {
         let kernel = display_name(self.symbol()).into_owned();
         Error::InvalidLaunch { kernel, problem: problem.into() }
+    }
+}
+
+/// Machine code seldom shows a `kernel_handler`, but the same kernel's IR in its file may.
+fn settle_handler(arguments: &mut [Argument], image: &ImageRef, symbol: &str) {
+    if arguments.iter().all(|argument| argument.role != Role::MaybeConstants) {
+        return;
+    }
+    for other in image.file().holders(SymbolKind::Kernel, symbol) {
+        let other = other.interface();
+        if other.kind() == PayloadKind::Spirv
+            && let Ok(Some(in_ir)) = other.properties().arguments(symbol, other.parameters(symbol))
+        {
+            Argument::learn_from_spirv(arguments, &in_ir);
+        }
     }
 }
 

@@ -30,7 +30,7 @@ pub mod select;
 mod selector;
 
 pub use bundle::{
-    DeviceImage, Executable, FileState, Input, KernelBundle, NativeCode, Object, Source,
+    DeviceImage, Executable, FileState, Input, KernelBundle, LinkMode, NativeCode, Object, Source,
 };
 pub use context::Context;
 pub use device::Device;

@@ -7,14 +7,13 @@
 
 mod capabilities;
 mod command;
-mod contents;
 mod cuda;
 mod ffi;
 #[cfg(test)]
 mod headers;
+mod kernels;
 mod level_zero;
 mod loader;
-pub(crate) mod nvidia;
 mod offload;
 mod opencl;
 #[cfg(test)]
@@ -28,8 +27,7 @@ pub(crate) use capabilities::Capabilities;
 pub(crate) use command::{Command, RawArg, RawLaunch, Side};
 pub(crate) use ffi::{Handle, lock};
 use syclbin::properties::Aspect;
-pub(crate) use syclbin::target::CodeFormat as Format;
-use syclbin::target::Profile;
+use syclbin::target::{CodeFormat, Profile};
 
 use crate::{Backend, DeviceInfo, DeviceKind, MemoryKind, Result};
 
@@ -99,8 +97,13 @@ pub(crate) trait RawContext: Send + Sync {
 
     fn native(&self) -> Handle;
 
-    /// Compiles one or more units and links them, with no symbol left unresolved.
-    fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>>;
+    /// Compiles one or more units and links them, with no symbol left unresolved. A lone unit is
+    /// built in one step, with only its own options.
+    fn build(
+        self: Arc<Self>,
+        units: &[Unit<'_>],
+        link_options: &str,
+    ) -> Result<Arc<dyn RawProgram>>;
 }
 
 pub(crate) trait RawMemory: Send + Sync {
@@ -194,7 +197,7 @@ pub(crate) struct Global {
 /// One input of a build. `code` has any alignment and no closing NUL.
 #[derive(Clone, Debug)]
 pub(crate) struct Unit<'a> {
-    pub(crate) format: Format,
+    pub(crate) format: CodeFormat,
     pub(crate) code: &'a [u8],
     /// Compiler options in this backend's spelling.
     pub(crate) options: String,

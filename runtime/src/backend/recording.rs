@@ -101,7 +101,7 @@ impl RawContext for Context {
         handle_of(self)
     }
 
-    fn build(self: Arc<Self>, _: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
+    fn build(self: Arc<Self>, _: &[Unit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
         unsupported()
     }
 }

@@ -44,6 +44,14 @@ impl KernelBundle<Executable> {
         self.contents.builds.iter().map(|builds| builds.log()).collect()
     }
 
+    /// The address of a `device_global` on one of its devices, valid while the bundle lives.
+    ///
+    /// # Errors
+    /// It has `device_image_scope`, so it has no one address.
+    pub fn global_address(&self, name: &str, device: &Device) -> Result<usize> {
+        self.variable(self.context(), device, name)?.address(name)
+    }
+
     /// A device global, after building an image that holds it if none has been.
     pub(crate) fn variable(
         &self,

@@ -11,7 +11,7 @@ use crate::select::{Inventory, Reason, Text, refusal};
 use crate::{CodeFile, Context, Error, Result};
 
 impl<S: FileState> KernelBundle<S> {
-    /// Loads a file for all devices of `context`; see [`new`](Self::new).
+    /// [Reads](CodeFile::open) a file for all devices of `context`; see [`new`](Self::new).
     pub fn open(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
         Self::new(context, &CodeFile::open(path)?)
     }

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex};
 use builds::Builds;
 use foldhash::{HashMap, HashSet};
 pub use image::{DeviceImage, NativeCode};
+pub use stages::LinkMode;
 pub use state::{Executable, FileState, Input, Object, Source};
 use syclbin::Image;
 use syclbin::interface::SymbolKind;

@@ -6,9 +6,9 @@ use syclbin::edit::{Draft, Part};
 use syclbin::interface::{Interface, SymbolKind};
 use syclbin::properties::{ByteArray, InvalidName, PropertySets, sets};
 use syclbin::sycl::State;
+use syclbin::target::CodeFormat;
 
 use super::{Contents, FileState, KernelBundle};
-use crate::backend::Format;
 use crate::program::{Program, check_one_owner};
 use crate::select::{Constants, Pick, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
@@ -30,7 +30,7 @@ impl<S: FileState> KernelBundle<S> {
     ///
     /// Images for other devices are kept. An executable bundle is built in full, and gains the
     /// drivers' machine code beside its IR, labelled with the true target and architecture.
-    /// Kernels that share virtual functions, or that link IR with native code, gain none.
+    /// Kernels that use virtual functions or function pointers, or that link IR with native code, gain none.
     pub fn draft(&self) -> Result<Draft<'_>> {
         let contents = &*self.contents;
         if S::STATE != State::Executable && !contents.inventory.sources.is_empty() {
@@ -144,7 +144,7 @@ impl Contents {
                     )?;
                 }
             }
-            if root.fit.format == Format::Spirv && !root.interface.constants().is_empty() {
+            if root.fit.format == CodeFormat::Spirv && !root.interface.constants().is_empty() {
                 properties.insert(sets::MISC, "specConstsReplacedWithDefault", 1)?;
             }
             record_constants(properties, &root.interface, &program.constants)
@@ -158,6 +158,7 @@ fn stands_alone_once_built(plan: &Plan) -> bool {
     let is_plain =
         |pick: &Pick| pick.fit.is_jit() && pick.interface.virtual_sets().next().is_none();
     plan.picks.iter().all(|pick| is_plain(pick))
+        && !plan.uses_function_pointers()
         && plan.picks.iter().skip(1).all(|pick| pick.interface.constants().is_empty())
 }
 

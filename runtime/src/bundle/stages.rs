@@ -9,6 +9,21 @@ use super::{Contents, Executable, Input, KernelBundle, Object, Source};
 use crate::select::refusal;
 use crate::{Error, Result};
 
+/// Which code a [link](KernelBundle::link_with) takes where an object has both IR and native code.
+/// Each mode falls back on the other kind, and native code links only on Level Zero and CUDA.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LinkMode {
+    /// Native code for a kernel, and for its imports code in the kernel's own format.
+    #[default]
+    Matching,
+    /// Native code wherever there is any, which spares the compiler: SYCL's `fast_link`.
+    Fast,
+    /// IR for every kernel that imports, so that the compiler optimizes across modules. Intel's
+    /// runtime does this without `fast_link`.
+    Optimized,
+}
+
 impl<S> KernelBundle<S> {
     fn advanced<Next>(&self) -> KernelBundle<Next> {
         KernelBundle::fresh(self.context(), self.devices(), self.contents.inventory.clone())
@@ -55,7 +70,13 @@ impl KernelBundle<Object> {
     /// A kernel imports a function that none of them exports, two of them define one kernel or
     /// imported function differently, or OpenCL C among them does not build.
     pub fn link(objects: &[&Self]) -> Result<KernelBundle<Executable>> {
+        Self::link_with(objects, LinkMode::default())
+    }
+
+    /// As [`link`](Self::link), with a choice between IR and native code.
+    pub fn link_with(objects: &[&Self], mode: LinkMode) -> Result<KernelBundle<Executable>> {
         let (first, mut inventory) = Self::unite(objects)?;
+        inventory.link_mode = mode;
         if inventory.sources.len() > 1 {
             let texts = inventory.sources.iter().flat_map(|sources| sources.iter().cloned());
             inventory.sources = vec![Arc::from_iter(texts)];

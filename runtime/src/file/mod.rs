@@ -1,7 +1,8 @@
 //! Files of device code, opened once and shared by selection and bundles.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
+use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
@@ -31,15 +32,39 @@ struct Shared {
 }
 
 impl CodeFile {
-    /// Maps a file, which must not be changed in place while it is in use.
-    #[allow(unsafe_code, reason = "file mapping")]
+    /// Reads a file into memory, so nothing that later happens to it matters.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let io_error = |cause: io::Error| Error::Io { file: name.clone(), cause: Arc::new(cause) };
-        let file = File::open(path).map_err(io_error)?;
-        // SAFETY: as with any loaded library, the file is not changed while it is mapped.
-        let bytes = unsafe { Mmap::map(&file) }.map_err(io_error)?;
-        Self::from_bytes(name, bytes)
+        Self::load(path.as_ref(), |mut file| {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).map(|_| bytes)
+        })
+    }
+
+    /// Maps a file, so that only the parts that are used are ever read.
+    ///
+    /// # Safety
+    /// Nothing may write to the file or truncate it while this value, or a bundle or kernel made
+    /// from it, is alive. Renaming another file over it, or deleting it, is harmless.
+    #[allow(unsafe_code, reason = "file mapping")]
+    pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the file.
+        Self::load(path.as_ref(), |file| unsafe { Mmap::map(&file) })
+    }
+
+    fn load<Bytes: AsRef<[u8]> + Send + Sync + 'static>(
+        path: &Path,
+        bytes_of: impl FnOnce(File) -> io::Result<Bytes>,
+    ) -> Result<Self> {
+        let name = path.display().to_string();
+        // A device or a pipe may never end.
+        let opened = fs::metadata(path).and_then(|metadata| match metadata.is_file() {
+            true => File::open(path),
+            false => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file")),
+        });
+        match opened.and_then(bytes_of) {
+            Ok(bytes) => Self::from_bytes(name, bytes),
+            Err(cause) => Err(Error::Io { file: name, cause: Arc::new(cause) }),
+        }
     }
 
     /// Takes owned, shared, static or mapped bytes without copying them. `name` is for messages.

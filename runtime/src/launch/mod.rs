@@ -9,7 +9,7 @@ mod signature;
 pub use arg::Arg;
 use bytemuck::Pod;
 pub(crate) use geometry::Geometry;
-pub(crate) use number::Number;
+pub(crate) use number::{Number, REINTERPRET};
 pub use range::Range;
 pub(crate) use signature::{Signature, parameters};
 use smallvec::SmallVec;

@@ -6,6 +6,10 @@ use std::fmt;
 use half::{bf16, f16};
 use syclbin::payload::{Parameter, ParameterKind};
 
+/// What an error says about a number or buffer of another type.
+pub(crate) const REINTERPRET: &str =
+    "if that is meant, reinterpret it (`Arg::reinterpret`, or `--reinterpret`)";
+
 /// A number's type, as far as compiled code records it: integers have no sign there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Number {

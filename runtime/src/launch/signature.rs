@@ -7,7 +7,7 @@ use syclbin::payload::{Parameter, ParameterKind};
 use syclbin::properties::{Argument, Role};
 
 use super::arg::Kind;
-use super::{Arg, Launch, Number};
+use super::{Arg, Launch, Number, REINTERPRET};
 use crate::backend::{RawArg, RawLaunch, Slot};
 use crate::context::DeviceContext;
 
@@ -240,11 +240,9 @@ impl Signature {
 
     #[cold]
     fn mismatch(&self, arg: &Arg<'_>, expected: &Expected) -> String {
-        let hint = match self.accepts(expected, &arg.clone().reinterpret().0) {
-            true => "; if that is meant, reinterpret it (`Arg::reinterpret`, or `--reinterpret`)",
-            false => "",
-        };
-        format!("is {arg:?}, but the kernel takes {}{hint}", expected.parameter)
+        let problem = format!("is {arg:?}, but the kernel takes {}", expected.parameter);
+        let is_only_the_type = self.accepts(expected, &arg.clone().reinterpret().0);
+        if is_only_the_type { format!("{problem}; {REINTERPRET}") } else { problem }
     }
 }
 

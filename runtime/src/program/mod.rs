@@ -3,33 +3,36 @@
 mod options;
 mod variables;
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use syclbin::ImageId;
-use syclbin::payload::Payload;
+use syclbin::names::display_name;
+use syclbin::payload::{Payload, PayloadKind};
+use syclbin::target::CodeFormat;
 use variables::Variables;
 pub(crate) use variables::{Variable, check_one_owner};
 
-use crate::backend::{Format, RawProgram, Unit, lock};
+use crate::backend::{RawProgram, Unit, lock};
 use crate::context::DeviceContext;
 use crate::memory::Region;
 use crate::queue::wait_for_all;
 use crate::select::{Constants, Pick, Plan};
-use crate::{DeviceInfo, ImageRef, Result};
+use crate::{DeviceInfo, Error, ImageRef, Result};
 
 /// The programs and device globals of one bundle on one device.
 pub(crate) struct Programs {
     context: Arc<DeviceContext>,
     constants: Constants,
-    built: Mutex<HashMap<Key, Arc<Slot>>>,
+    built: Mutex<HashMap<Key, Arc<Pending>>>,
     /// The programs in the order in which they were built.
     finished: Mutex<Vec<Arc<Program>>>,
     variables: Variables,
 }
 
 /// Threads that want the same program wait here, while others build theirs.
-type Slot = OnceLock<Result<Arc<Program>>>;
+type Pending = OnceLock<Result<Arc<Program>>>;
 
 /// The images and sources of a plan, in no particular order: kernels that reach each other share
 /// a program.
@@ -81,10 +84,14 @@ impl Programs {
         let device = self.context.device.info();
         let values: Vec<Vec<u8>> =
             plan.picks.iter().map(|pick| self.constants.laid_out(&pick.interface)).collect();
-        let images =
-            plan.picks.iter().zip(&values).map(|(pick, values)| unit(pick, values, device));
-        let mut units = images.collect::<Result<Vec<Unit<'_>>>>()?;
-        let is_spirv = units.iter().all(|unit| unit.format == Format::Spirv);
+        let codes = plan.picks.iter().map(|pick| code(pick)).collect::<Result<Vec<_>>>()?;
+        let (options, link_options) = options::of(plan, &self.context)?;
+        let images = plan.picks.iter().zip(&codes).zip(&values).zip(options);
+        let mut units = Vec::from_iter(images.map(|(((pick, code), values), options)| Unit {
+            options,
+            ..unit(pick, code, values, device)
+        }));
+        let is_spirv = units.iter().all(|unit| unit.format == CodeFormat::Spirv);
         let unified;
         if is_spirv
             && plan.picks.iter().filter(|pick| !pick.interface.globals().is_empty()).count() > 1
@@ -95,12 +102,12 @@ impl Programs {
             units.iter_mut().zip(&unified).for_each(|(unit, code)| unit.code = code);
         }
         units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| Unit {
-            format: Format::OpenClC,
+            format: CodeFormat::OpenClC,
             code: text.source.as_bytes(),
             options: text.options.clone(),
             constants: Vec::new(),
         }));
-        let raw = Arc::clone(&self.context.raw).build(&units);
+        let raw = Arc::clone(&self.context.raw).build(&units, &link_options);
         let raw = raw.map_err(|error| error.building(plan.picks.iter().map(|pick| &pick.image)))?;
         let program = Arc::new(Program {
             _storage: self.variables.attach(&self.context, &raw, plan)?,
@@ -115,11 +122,32 @@ impl Programs {
     }
 }
 
-fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Unit<'a>> {
-    let (format, code) = (pick.fit.format, pick.image.code()?);
+/// What the driver gets of an image. It looks into an archive or a fatbin by itself, but does not
+/// know OpenMP's wrapper.
+fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
+    if let Some(global) = interface.unclear_globals().next() {
+        return Err(Error::Invalid(format!(
+            "{image} has the device global {}, but nothing records its size and scope; \
+             load the file that the compiler wrote",
+            display_name(global)
+        )));
+    }
+    match &fit.members[..] {
+        _ if interface.kind() != PayloadKind::OpenMpWrapper => image.code().map(Cow::Borrowed),
+        &[member] => {
+            image.located(Payload::new(image.code()?).members().and_then(|all| all[member].bytes()))
+        }
+        _ => Err(Error::Invalid(format!("{image} wraps several modules; extract the one to run"))),
+    }
+}
+
+/// A unit without its options.
+fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8], device: &DeviceInfo) -> Unit<'a> {
     log::debug!("building {} for {}", pick.image, device.name);
-    if format != Format::Spirv {
-        return Ok(Unit { format, code, options: String::new(), constants: Vec::new() });
+    let mut unit =
+        Unit { format: pick.fit.format, code, options: String::new(), constants: Vec::new() };
+    if unit.format != CodeFormat::Spirv {
+        return unit;
     }
     if let (Some(version), Some(newest)) =
         (Payload::new(code).spirv_version(), device.spirv_version)
@@ -135,17 +163,16 @@ fn unit<'a>(pick: &'a Pick, values: &'a [u8], device: &DeviceInfo) -> Result<Uni
     }
     // A driver refuses the id of a leaf that was optimized away, so only changed ones are passed.
     let defaults = pick.interface.constant_defaults();
-    let mut constants = Vec::new();
     for constant in pick.interface.constants() {
         for leaf in &constant.leaves {
             let start = constant.offset + leaf.offset;
             let range = start..start + leaf.size;
             let value =
                 values.get(range.clone()).filter(|&value| Some(value) != defaults.get(range));
-            constants.extend(value.map(|value| (leaf.id, value)));
+            unit.constants.extend(value.map(|value| (leaf.id, value)));
         }
     }
-    Ok(Unit { format, code, options: options::for_spirv(pick, device), constants })
+    unit
 }
 
 impl Program {

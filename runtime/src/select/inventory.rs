@@ -9,7 +9,7 @@ use syclbin::interface::{Interface, SymbolKind};
 use syclbin::names::{KERNEL_PREFIX, display_name, is_named};
 
 use super::Constants;
-use crate::{CodeFile, Error, ImageRef, Result};
+use crate::{CodeFile, Error, ImageRef, LinkMode, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct Inventory {
@@ -18,6 +18,7 @@ pub(crate) struct Inventory {
     pub(crate) hidden: HashSet<ImageRef>,
     pub(crate) sources: Vec<Sources>,
     pub(crate) constants: Constants,
+    pub(crate) link_mode: LinkMode,
 }
 
 /// Texts of OpenCL C that are built into one program. Only a driver knows their kernels.
@@ -55,6 +56,9 @@ impl Inventory {
             all.hidden.retain(is_hidden);
             let is_new = |image: &&ImageRef| !all.files.contains(image.file());
             all.hidden.extend(inventory.hidden.iter().filter(is_new).cloned());
+            if all.link_mode == LinkMode::default() {
+                all.link_mode = inventory.link_mode;
+            }
             all.files.extend(inventory.files.iter().cloned());
             for sources in &inventory.sources {
                 if !all.has_sources(sources) {

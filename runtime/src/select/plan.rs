@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use syclbin::link::Candidate;
+use syclbin::payload::Symbols;
 
 use super::Sources;
 use crate::ImageRef;
@@ -22,4 +23,18 @@ impl Plan {
     pub(crate) fn root(&self) -> Option<&Pick> {
         self.picks.first().filter(|_| !self.is_for_sources).map(|pick| &**pick)
     }
+
+    /// How many pieces of code the driver gets.
+    pub(crate) fn unit_count(&self) -> usize {
+        self.picks.len() + self.sources.iter().map(|texts| texts.len()).sum::<usize>()
+    }
+
+    /// Whether its code takes the address of a function, or calls through one.
+    pub(crate) fn uses_function_pointers(&self) -> bool {
+        self.picks.iter().any(|pick| uses_function_pointers(pick))
+    }
+}
+
+pub(super) fn uses_function_pointers(pick: &Pick) -> bool {
+    pick.fit.is_jit() && pick.fit.code(&pick.interface).any(Symbols::uses_function_pointers)
 }

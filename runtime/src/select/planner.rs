@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use syclbin::fit::Unfit;
 use syclbin::interface::SymbolKind;
 use syclbin::link::{self, Cause, Closure, Linked, Linker};
 use syclbin::names::display_name;
 
+use super::plan::uses_function_pointers;
 use super::view::View;
 use super::{Inventory, Pick, Plan, Reason, Sources, refusal};
-use crate::{DeviceInfo, Error, ImageRef};
+use crate::{DeviceInfo, Error, ImageRef, LinkMode};
 
 /// Selection for one inventory and device. It remembers what it has judged.
 pub(crate) struct Planner<'a> {
@@ -49,7 +50,14 @@ impl<'a> Planner<'a> {
                 vec![link::Reason { image, cause: Cause::Duplicate { symbol, images } }.into()],
             );
         }
-        let (linked, reasons) = self.linker.kernel(symbol, holders);
+        let (mut linked, reasons) = self.linker.kernel(symbol, holders);
+        if self.inventory().link_mode == LinkMode::Optimized
+            && linked.as_ref().is_some_and(|linked| self.linker.graph().has_edges(linked.node))
+        {
+            let (picks, _) = self.candidates(SymbolKind::Kernel, symbol);
+            let ir = picks.iter().filter(|pick| pick.fit.is_jit()).map(|pick| pick.image.clone());
+            linked = self.linker.kernel(symbol, ir.collect()).0.or(linked);
+        }
         (linked, Reason::in_file_order(reasons))
     }
 
@@ -110,11 +118,38 @@ impl<'a> Planner<'a> {
         if let Some(known) = self.plans.get(&linked.node) {
             return Ok(Arc::clone(known));
         }
-        let mut closure = Closure::default();
-        self.linker.graph().collect(linked.node, &mut closure);
+        let mut closure = self.closure(linked.node);
+        if shares_addresses(&closure) {
+            closure = self.pointer_program(&linked.root).unwrap_or(closure);
+        }
         let plan = Arc::new(self.complete(closure, Vec::new())?);
         self.plans.insert(linked.node, Arc::clone(&plan));
         Ok(plan)
+    }
+
+    fn closure(&self, node: usize) -> Closure<'static, ImageRef> {
+        let mut closure = Closure::default();
+        self.linker.graph().collect(node, &mut closure);
+        closure
+    }
+
+    /// A function's address is valid only within its program, and any kernel may pass one to any
+    /// other. So all the kernels that use function pointers are one program, here with `root` first.
+    fn pointer_program(&mut self, root: &Pick) -> Option<Closure<'static, ImageRef>> {
+        let (mut all, mut seen) = (Closure::default(), HashSet::default());
+        for symbol in self.inventory().names(SymbolKind::Kernel) {
+            let linked = self.link_kernel(symbol).0.filter(|linked| seen.insert(linked.node));
+            let Some(Linked { node, root, .. }) = linked else { continue };
+            // Two builds of one kernel would clash.
+            if shares_addresses(&self.closure(node))
+                && !root.interface.kernels().any(|name| all.defines(SymbolKind::Kernel, name))
+            {
+                self.linker.graph().collect(node, &mut all);
+            }
+        }
+        let position = all.images.iter().position(|pick| pick.image == root.image)?;
+        all.put_first(position);
+        Some(all)
     }
 
     /// Adds the OpenCL C that images import from, and the images that it calls in turn.
@@ -141,6 +176,11 @@ impl<'a> Planner<'a> {
         }
         Ok(Plan { picks: closure.images, sources, is_for_sources: false })
     }
+}
+
+fn shares_addresses(closure: &Closure<'static, ImageRef>) -> bool {
+    closure.images.iter().all(|pick| pick.fit.is_jit())
+        && closure.images.iter().any(|pick| uses_function_pointers(pick))
 }
 
 fn reason(image: &ImageRef, cause: Cause<ImageRef>) -> Reason {

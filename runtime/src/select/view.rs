@@ -10,7 +10,7 @@ use syclbin::link::Images;
 use syclbin::target::Profile;
 
 use super::Inventory;
-use crate::{CodeFile, DeviceInfo, ImageRef};
+use crate::{CodeFile, DeviceInfo, ImageRef, LinkMode};
 
 /// After asking this many files for names, one table of all their names pays.
 const ASKED_BEFORE_TABLE: usize = 4096;
@@ -94,6 +94,10 @@ impl Images<'static> for View<'_> {
 
     fn code<'s>(&self, image: &'s ImageRef) -> Option<&'s [u8]> {
         image.code().ok()
+    }
+
+    fn links_fast(&self) -> bool {
+        self.inventory.link_mode == LinkMode::Fast
     }
 
     fn is_in_source(&self, name: &str) -> bool {

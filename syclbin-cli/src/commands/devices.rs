@@ -44,6 +44,9 @@ struct Found<'a> {
     max_work_group_size: Option<usize>,
     sub_group_sizes: Option<&'a [u32]>,
     local_memory_size: Option<usize>,
+    memory_size: Option<u64>,
+    max_allocation: Option<usize>,
+    compute_units: Option<u32>,
     cannot_launch: Option<&'a str>,
 }
 
@@ -92,6 +95,9 @@ impl<'a> Found<'a> {
             max_work_group_size: info.max_work_group_size(),
             sub_group_sizes: info.sub_group_sizes(),
             local_memory_size: info.local_memory_size(),
+            memory_size: info.memory_size(),
+            max_allocation: info.max_allocation(),
+            compute_units: info.compute_units(),
             cannot_launch: info.cannot_launch(),
         }
     }
@@ -101,6 +107,19 @@ impl<'a> Found<'a> {
         let arch = self.arch.map(Arch::to_string);
         fact(shell, "type", text::list([Some(&self.kind), arch.as_ref()].into_iter().flatten()))?;
         fact(shell, "driver", self.driver.unwrap_or_default())?;
+        fact(
+            shell,
+            "units",
+            self.compute_units.map(|units| text::number(units as usize)).unwrap_or_default(),
+        )?;
+        let largest = self
+            .max_allocation
+            .map(|size| format!("up to {} in one buffer", text::bytes(size as u64)));
+        fact(
+            shell,
+            "memory",
+            text::list([self.memory_size.map(text::bytes), largest].into_iter().flatten()),
+        )?;
         let group = self.max_work_group_size.map(|size| format!("up to {}", text::number(size)));
         let local =
             self.local_memory_size.map(|size| text::bytes(size as u64) + " of local memory");

@@ -180,7 +180,7 @@ impl<'a> Row<'a> {
             eliminated: argument.compiled.is_none(),
             hidden: match argument.role {
                 Role::Scratch => Some("scratch"),
-                Role::MaybeConstants => Some("constants"),
+                Role::Constants | Role::MaybeConstants => Some("constants"),
                 _ => None,
             },
         };

@@ -152,6 +152,12 @@ impl<Image> Closure<'_, Image> {
         self.names.contains(&(kind, name.into()))
     }
 
+    /// Makes the image at `position` the one that was asked for.
+    pub fn put_first(&mut self, position: usize) {
+        self.images.swap(0, position);
+        self.named = 0;
+    }
+
     /// Whether it holds a build of the same module, whose symbols would clash.
     fn has_variant_of(&mut self, candidate: &Candidate<'_, Image>) -> bool {
         [SymbolKind::Kernel, SymbolKind::Export].into_iter().any(|kind| {

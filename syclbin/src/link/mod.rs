@@ -59,6 +59,11 @@ pub trait Images<'a> {
         None
     }
 
+    /// Whether an import takes the best code, and not first that in the importer's own format.
+    fn links_fast(&self) -> bool {
+        false
+    }
+
     /// Whether source that is compiled along with SPIR-V may define this function.
     fn is_in_source(&self, _name: &str) -> bool {
         false

@@ -232,7 +232,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
     /// Code in the importer's own format links statically, so it goes before better code.
     fn find_provider(&mut self, name: &str, context: &Context) -> Provider<'a, C::Image> {
         let (holders, mut reasons) = (self.images.holders(SymbolKind::Export, name), Vec::new());
-        for is_strict in [true, false] {
+        for is_strict in [!self.images.links_fast(), false] {
             let found;
             (found, reasons) =
                 self.best(SymbolKind::Export, name, holders.clone(), |linker, it| {

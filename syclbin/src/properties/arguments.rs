@@ -131,6 +131,17 @@ impl PropertySets<'_> {
 }
 
 impl Argument {
+    /// Settles the doubtful ones among `arguments` by those of the same kernel as SPIR-V. That has
+    /// its constants built in, so it drops the `kernel_handler` which other code needs.
+    pub fn learn_from_spirv(arguments: &mut [Self], in_spirv: &[Self]) {
+        for (own, other) in arguments.iter_mut().zip(in_spirv) {
+            let is_dropped = own.compiled.is_some() && other.compiled.is_none();
+            if own.role == Role::MaybeConstants && (other.role == Role::Constants || is_dropped) {
+                own.role = Role::Constants;
+            }
+        }
+    }
+
     fn parameter(self, parameters: &[Parameter]) -> Option<&Parameter> {
         parameters.get(self.compiled?)
     }

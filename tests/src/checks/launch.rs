@@ -3,7 +3,7 @@
 #[path = "../../../syclbin-cli/src/commands/run/syntax.rs"]
 mod syntax;
 
-use syntax::{Argument, Contents, Field, Type};
+use syntax::{Argument, Field, Initial, Type};
 
 /// What parses fits its type and its buffer, and means the same when it is spelt plainly.
 pub fn launch_arguments(bytes: &[u8]) {
@@ -15,6 +15,7 @@ pub fn launch_arguments(bytes: &[u8]) {
     let Ok(argument) = text.parse::<Argument>() else { return };
     let plain = match &argument {
         Argument::Local(size) => format!("local:{size}"),
+        Argument::Handler => "handler".to_owned(),
         Argument::Fields(fields) => Vec::from_iter(fields.iter().map(spell)).join("+"),
     };
     if let Some(Ok(number)) = text.strip_prefix("f32:").map(str::parse::<f32>) {
@@ -28,26 +29,27 @@ fn spell(field: &Field) -> String {
     match field {
         Field::Null => "null".to_owned(),
         Field::Values(element, bytes) => format!("{}:{}", name(*element), values(*element, bytes)),
-        Field::Buffer { element, length, contents } => {
-            let contents = match contents {
-                Contents::File(path) => format!("@{}", path.display()),
-                Contents::Bytes(bytes) if bytes.is_empty() => String::new(),
-                Contents::Bytes(bytes) => {
+        Field::Buffer { element, length, initial } => {
+            let initial = match initial {
+                Initial::File(path) => format!("@{}", path.display()),
+                Initial::Bytes(bytes) if bytes.is_empty() => String::new(),
+                Initial::Bytes(bytes) => {
                     assert!(length.is_none_or(|length| bytes.len() / element.size() <= length));
                     format!(":{}", values(*element, bytes))
                 }
             };
             let length = length.map(|length| length.to_string()).unwrap_or_default();
-            format!("{}[{length}]{contents}", name(*element))
+            format!("{}[{length}]{initial}", name(*element))
         }
     }
 }
 
 fn name(element: Type) -> String {
     let class = match element {
-        Type::Signed(_) => 'i',
-        Type::Unsigned(_) => 'u',
-        Type::Float(_) => 'f',
+        Type::Signed(_) => "i",
+        Type::Unsigned(_) => "u",
+        Type::Float(_) => "f",
+        Type::Bfloat16 => "bf",
     };
     format!("{class}{}", 8 * element.size())
 }
@@ -58,6 +60,7 @@ fn values(element: Type, bytes: &[u8]) -> String {
         let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let number = match element {
             Type::Float(2) => half::f16::from_bits(bits as u16).to_f64(),
+            Type::Bfloat16 => half::bf16::from_bits(bits as u16).to_f64(),
             Type::Float(4) => f32::from_bits(bits as u32).into(),
             Type::Float(_) => f64::from_bits(bits),
             _ => return format!("{bits:#x}"),

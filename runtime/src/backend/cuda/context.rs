@@ -105,7 +105,7 @@ impl RawContext for Context {
         self.handle
     }
 
-    fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
+    fn build(self: Arc<Self>, units: &[Unit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
         Ok(Arc::new(Program::build(self, units)?))
     }
 }

@@ -26,7 +26,7 @@ impl Kernel {
         let handle = context.enter(|api| unsafe {
             obtain!(api, cuModuleGetFunction(program.module, name.as_ptr()))
         })?;
-        let required_size = program.contents.required_work_group_size(symbol);
+        let required_size = program.kernels.required_work_group_size(symbol);
         Self::with(context, Foreign { handle, owner: Box::new(program) }, required_size)
     }
 

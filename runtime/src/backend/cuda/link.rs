@@ -1,19 +1,21 @@
 //! The driver's compiler and linker, which turn PTX and relocatable cubins into one cubin.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::{ptr, slice};
 
-use syclbin::payload::{Payload, PayloadKind};
+use syclbin::fit::ranked_for_nvidia;
+use syclbin::payload::{Member, Payload, PayloadKind};
 use syclbin::target::Arch;
 
 use super::BACKEND;
 use super::context::Context;
 use super::sys::{self, Api};
 use crate::Result;
+use crate::backend::Unit;
 use crate::backend::ffi::{
     Handle, Owned, append_log, c_string, call, fetch, text, unreadable, unsupported, with_log,
 };
-use crate::backend::{Unit, nvidia};
 
 /// The driver cuts a longer log short.
 const LOG_SIZE: usize = 64 << 10;
@@ -42,6 +44,16 @@ pub(super) fn link(context: &Context, units: &[Unit<'_>]) -> Result<(Vec<u8>, St
     Ok((cubin.map_err(|error| with_log(error, &log))?, log))
 }
 
+/// The cubin or the PTX in `code` that suits `device` best.
+pub(super) fn best<'a>(
+    code: &'a [u8],
+    kind: PayloadKind,
+    device: &Arch,
+) -> Result<Option<Cow<'a, [u8]>>> {
+    let ranked = ranked_for_nvidia(Payload::new(code), kind, Some(device));
+    ranked.and_then(|all| all.first().map(Member::bytes).transpose()).map_err(unreadable(BACKEND))
+}
+
 struct Input {
     kind: u32,
     code: Vec<u8>,
@@ -50,12 +62,12 @@ struct Input {
 impl Input {
     /// A fatbin gives its PTX if it can, as its cubins are seldom relocatable.
     fn new(unit: &Unit<'_>, device: &Arch) -> Result<Self> {
-        let code = Payload::new(unit.code);
-        let best = |kind| nvidia::best(code, kind, device).map_err(unreadable(BACKEND));
+        let best = |kind| best(unit.code, kind, device);
         if let Some(ptx) = best(PayloadKind::Ptx)? {
             return Ok(Self { kind: sys::CU_JIT_INPUT_PTX, code: [&*ptx, b"\0"].concat() });
         }
-        let missing = || format!("{} code with no cubin or PTX for {device}", code.kind());
+        let missing =
+            || format!("{} code with no cubin or PTX for {device}", PayloadKind::of(unit.code));
         let cubin = best(PayloadKind::Cubin)?.ok_or_else(|| unsupported(BACKEND, missing()))?;
         Ok(Self { kind: sys::CU_JIT_INPUT_CUBIN, code: cubin.into_owned() })
     }

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use syclbin::payload::{Payload, PayloadKind};
+use syclbin::payload::PayloadKind;
 
 use super::BACKEND;
 use super::context::{Context, pointer};
 use super::kernel::Kernel;
-use super::link::link;
+use super::link::{best, link};
 use super::sys::{self, obtain};
 use crate::Result;
-use crate::backend::contents::Contents;
-use crate::backend::ffi::{Handle, c_string, unreadable, unsupported, with_log};
-use crate::backend::{Global, RawKernel, RawProgram, Unit, nvidia};
+use crate::backend::ffi::{Handle, c_string, unsupported, with_log};
+use crate::backend::kernels::Kernels;
+use crate::backend::{Global, RawKernel, RawProgram, Unit};
 
 pub(super) struct Program {
     pub(super) module: Handle,
     pub(super) context: Arc<Context>,
-    pub(super) contents: Contents,
+    pub(super) kernels: Kernels,
     cubin: Vec<u8>,
     log: String,
 }
@@ -28,9 +28,7 @@ impl Program {
             return Err(unsupported(BACKEND, "build options"));
         }
         if let [unit] = units
-            && let Some(cubin) =
-                nvidia::best(Payload::new(unit.code), PayloadKind::Cubin, &context.device.arch)
-                    .map_err(unreadable(BACKEND))?
+            && let Some(cubin) = best(unit.code, PayloadKind::Cubin, &context.device.arch)?
         {
             // It may be relocatable, or too new for a driver that can compile the PTX beside it.
             match Self::load(&context, cubin.into_owned(), String::new()) {
@@ -43,12 +41,12 @@ impl Program {
     }
 
     fn load(context: &Arc<Context>, cubin: Vec<u8>, log: String) -> Result<Self> {
-        let contents = Contents::read(BACKEND, &cubin)?;
+        let kernels = Kernels::read(BACKEND, &cubin)?;
         // SAFETY: the driver takes its sizes from the cubin's tables, which we have just read.
         let module =
             context.enter(|api| unsafe { obtain!(api, cuModuleLoadData(cubin.as_ptr().cast())) });
         let module = module.map_err(|error| with_log(error, &log))?;
-        Ok(Self { module, context: Arc::clone(context), contents, cubin, log })
+        Ok(Self { module, context: Arc::clone(context), kernels, cubin, log })
     }
 
     fn global(&self, symbol: &str) -> Result<Option<Global>> {
@@ -74,7 +72,7 @@ impl RawProgram for Program {
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
-        Ok(self.contents.kernel_names())
+        Ok(self.kernels.names())
     }
 
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {

@@ -76,8 +76,12 @@ impl RawContext for Context {
         self.handle.get()
     }
 
-    fn build(self: Arc<Self>, units: &[Unit<'_>]) -> Result<Arc<dyn RawProgram>> {
-        Ok(Arc::new(Program::build(self, units)?))
+    fn build(
+        self: Arc<Self>,
+        units: &[Unit<'_>],
+        link_options: &str,
+    ) -> Result<Arc<dyn RawProgram>> {
+        Ok(Arc::new(Program::build(self, units, link_options)?))
     }
 }
 

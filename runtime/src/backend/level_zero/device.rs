@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use syclbin::options;
 use syclbin::properties::Aspect;
+use syclbin::target::CodeFormat;
 use syclbin::target::Profile;
 
 use super::context::Context;
@@ -12,7 +13,7 @@ use super::sys::{self, Api};
 use super::{BACKEND, api, ocloc};
 use crate::backend::ffi::{Handle, call, fetch, list, text, unsupported};
 use crate::backend::loader::survivors;
-use crate::backend::{Capabilities, Foreign, Format, RawContext, RawDevice, with_aspects};
+use crate::backend::{Capabilities, Foreign, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Result};
 
 const INTEL: u32 = 0x8086;
@@ -107,9 +108,9 @@ impl Device {
             aspects(module.flags, &memory).into_iter().chain([(Aspect::ESIMD, is_intel_gpu)]);
         let [_, major, _, minor] = module.spirvVersionSupported.to_be_bytes();
         let formats = [
-            (major > 0).then_some(Format::Spirv),
-            (is_intel_gpu && ocloc::is_installed()).then_some(Format::OpenClC),
-            is_intel_gpu.then_some(Format::Native),
+            (major > 0).then_some(CodeFormat::Spirv),
+            (is_intel_gpu && ocloc::is_installed()).then_some(CodeFormat::OpenClC),
+            is_intel_gpu.then_some(CodeFormat::Native),
         ];
         let item_sizes = [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ];
         let sub_group_sizes =

@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use syclbin::target::CodeFormat;
+
 use super::context::Context;
 use super::kernel::Kernel;
 use super::module::{Input, Module};
 use super::{BACKEND, ocloc, sys};
 use crate::Result;
 use crate::backend::ffi::{c_string, unsupported};
-use crate::backend::{Format, Global, RawKernel, RawProgram, Unit};
+use crate::backend::{Global, RawKernel, RawProgram, Unit};
 
 const STATIC_LINKING: &str = "ZE_experimental_module_program";
 const UNRESOLVED: &str = "error : unresolved external symbol";
@@ -21,8 +23,15 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn build(context: Arc<Context>, units: &[Unit<'_>]) -> Result<Self> {
-        let has_native = units.iter().any(|unit| unit.format == Format::Native);
+    pub(super) fn build(
+        context: Arc<Context>,
+        units: &[Unit<'_>],
+        link_options: &str,
+    ) -> Result<Self> {
+        if units.len() > 1 && !link_options.is_empty() {
+            return Err(unsupported(BACKEND, "options for a link"));
+        }
+        let has_native = units.iter().any(|unit| unit.format == CodeFormat::Native);
         let dynamic = units.len() > 1 && (has_native || !context.device.driver.has(STATIC_LINKING));
         let mut log = String::new();
         let inputs = units.iter().map(|unit| input(&context, unit, dynamic, &mut log));
@@ -47,16 +56,16 @@ fn input<'a>(
     log: &mut String,
 ) -> Result<Input<'a>> {
     let (format, code) = match unit.format {
-        Format::Native => (sys::ZE_MODULE_FORMAT_NATIVE, Cow::Borrowed(unit.code)),
-        Format::Spirv => (
+        CodeFormat::Native => (sys::ZE_MODULE_FORMAT_NATIVE, Cow::Borrowed(unit.code)),
+        CodeFormat::Spirv => (
             sys::ZE_MODULE_FORMAT_IL_SPIRV,
             syclbin::payload::spirv::specialize(unit.code, &unit.constants),
         ),
-        Format::OpenClC => {
+        CodeFormat::OpenClC => {
             let spirv = ocloc::compile(unit, context.device.pci_id, log)?;
             (sys::ZE_MODULE_FORMAT_IL_SPIRV, Cow::Owned(spirv))
         }
-        Format::Ptx => return Err(unsupported(BACKEND, "PTX")),
+        CodeFormat::Ptx => return Err(unsupported(BACKEND, "PTX")),
     };
     // Without this option the compiler drops every function that no kernel of the module calls.
     let keep_exports = if dynamic { " -library-compilation" } else { "" };

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use syclbin::fit::ranked_for_nvidia;
 use syclbin::payload::{Payload, PayloadKind};
 use syclbin::target::Profile;
 
@@ -12,7 +13,7 @@ use super::platform::{Platform, in_order};
 use super::sys::{self, Api, ask};
 use crate::backend::ffi::{Handle, call, check_belongs, fetch, text};
 use crate::backend::loader::survivors;
-use crate::backend::{Capabilities, Foreign, RawContext, RawDevice, nvidia};
+use crate::backend::{Capabilities, Foreign, RawContext, RawDevice};
 use crate::info::Probe;
 use crate::{DeviceInfo, DeviceKind, Result};
 
@@ -106,7 +107,7 @@ pub(super) fn machine_code(api: &Api, device: Handle, code: &[u8]) -> Option<Vec
     match code.kind() {
         PayloadKind::Cubin | PayloadKind::Amdgpu => Some(code.bytes().to_vec()).filter(is_valid),
         _ => {
-            let cubins = nvidia::newest_first(code, PayloadKind::Cubin).ok()?;
+            let cubins = ranked_for_nvidia(code, PayloadKind::Cubin, None).ok()?;
             cubins.iter().filter_map(|cubin| Some(cubin.bytes().ok()?.into_owned())).find(is_valid)
         }
     }

@@ -1,10 +1,10 @@
 //! What follows from the driver behind a device.
 
 use syclbin::properties::Aspect;
-use syclbin::target::{Family, Profile};
+use syclbin::target::{CodeFormat, Family, Profile};
 
 use super::{BACKEND, llvm22, sys};
-use crate::backend::{Format, with_aspects};
+use crate::backend::with_aspects;
 use crate::{DeviceInfo, DeviceKind};
 
 /// In the order of preference.
@@ -32,7 +32,7 @@ impl Platform {
         let known = match self {
             Self::LevelZero => {
                 let intel = Profile::of_family(Some(Family::IntelGpu), None);
-                Profile { formats: vec![Format::Spirv], ..intel }
+                Profile { formats: vec![CodeFormat::Spirv], ..intel }
             }
             Self::Cuda => Profile::of_family(Some(Family::NvidiaGpu), None),
             Self::Amd => Profile::of_family(Some(Family::AmdGpu), None),
@@ -95,8 +95,11 @@ mod tests {
             let info = platform.describe(DeviceKind::Gpu);
             (info.profile.family.unwrap(), info.profile.formats)
         };
-        assert_eq!(takes(Platform::LevelZero), (Family::IntelGpu, vec![Format::Spirv]));
-        assert_eq!(takes(Platform::Cuda), (Family::NvidiaGpu, vec![Format::Ptx, Format::Native]));
-        assert_eq!(takes(Platform::Amd), (Family::AmdGpu, vec![Format::Native]));
+        assert_eq!(takes(Platform::LevelZero), (Family::IntelGpu, vec![CodeFormat::Spirv]));
+        assert_eq!(
+            takes(Platform::Cuda),
+            (Family::NvidiaGpu, vec![CodeFormat::Ptx, CodeFormat::Native])
+        );
+        assert_eq!(takes(Platform::Amd), (Family::AmdGpu, vec![CodeFormat::Native]));
     }
 }

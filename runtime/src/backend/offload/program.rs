@@ -10,14 +10,14 @@ use super::device::{Device, machine_code};
 use super::platform::Platform;
 use super::sys::{self, Status, ask};
 use crate::Result;
-use crate::backend::contents::Contents;
 use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
+use crate::backend::kernels::Kernels;
 use crate::backend::{Foreign, Global, Owner, RawDevice, RawKernel, RawProgram, Slot, Unit};
 
 pub(super) struct Program {
     handle: Owned<Status>,
     context: Arc<Context>,
-    contents: Contents,
+    kernels: Kernels,
     /// Nothing if the driver had to compile the image.
     machine_code: Option<Vec<u8>>,
 }
@@ -34,13 +34,13 @@ impl Program {
             Some(code) => code,
             None => &source(unit, context.device.platform)?,
         };
-        let contents = Contents::read(BACKEND, image)?;
+        let kernels = Kernels::read(BACKEND, image)?;
         // SAFETY: the library copies the image, and the new program is ours.
         let handle = unsafe {
             let program = fetch!(api, olCreateProgram(device, image.as_ptr().cast(), image.len()));
             Owned::new(program.map_err(|error| with_log(error, ""))?, api.olDestroyProgram)
         };
-        Ok(Self { handle, context, contents, machine_code })
+        Ok(Self { handle, context, kernels, machine_code })
     }
 
     /// The symbol belongs to the program.
@@ -86,12 +86,12 @@ impl RawProgram for Program {
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
-        Ok(self.contents.kernel_names())
+        Ok(self.kernels.names())
     }
 
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {
         let handle = self.symbol(symbol, sys::OL_SYMBOL_KIND_KERNEL)?;
-        let required_size = self.contents.required_work_group_size(symbol);
+        let required_size = self.kernels.required_work_group_size(symbol);
         let symbol = Foreign { handle, owner: Box::new(Arc::clone(&self)) };
         Ok(Box::new(Kernel::with(&self.context.device, symbol, required_size)))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use syclbin::options;
 use syclbin::properties::Aspect;
-use syclbin::target::{Family, InstructionSet, Profile};
+use syclbin::target::{CodeFormat, Family, InstructionSet, Profile};
 
 use super::context::Context;
 use super::query::{Answer, ask};
@@ -14,7 +14,7 @@ use super::sys::{self, Api, Globals, Status, Usm};
 use super::{BACKEND, driver};
 use crate::backend::ffi::{Handle, Owned, call, list};
 use crate::backend::loader::survivors;
-use crate::backend::{Capabilities, Foreign, Format, RawContext, RawDevice, with_aspects};
+use crate::backend::{Capabilities, Foreign, RawContext, RawDevice, with_aspects};
 use crate::{DeviceInfo, DeviceKind, Error, Result};
 
 pub(super) const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
@@ -121,10 +121,10 @@ impl Device {
         let spirv_version =
             self.ask(sys::CL_DEVICE_IL_VERSION).ok().and_then(|list| newest_spirv(&list.text()));
         let formats = [
-            spirv_version.map(|_| Format::Spirv),
+            spirv_version.map(|_| CodeFormat::Spirv),
             (self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0)
-                .then_some(Format::OpenClC),
-            known.family.map(|_| Format::Native),
+                .then_some(CodeFormat::OpenClC),
+            known.family.map(|_| CodeFormat::Native),
         ];
         let item_sizes = self.ask(sys::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.numbers::<usize>();
         let sub_group_sizes = self.ask(sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL).ok();

@@ -4,13 +4,15 @@ use std::ffi::CString;
 use std::ptr;
 use std::sync::Arc;
 
+use syclbin::target::CodeFormat;
+
 use super::BACKEND;
 use super::context::Context;
 use super::kernel::Kernel;
 use super::query::{Answer, ask};
 use super::sys::{self, Status, create};
 use crate::backend::ffi::{Handle, Owned, append_log, c_string, call, unsupported, with_log};
-use crate::backend::{Format, Global, RawKernel, RawProgram, Unit};
+use crate::backend::{Global, RawKernel, RawProgram, Unit};
 use crate::{Error, Result};
 
 /// For callbacks and their data.
@@ -28,14 +30,18 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn build(context: Arc<Context>, units: &[Unit<'_>]) -> Result<Self> {
+    pub(super) fn build(
+        context: Arc<Context>,
+        units: &[Unit<'_>],
+        link_options: &str,
+    ) -> Result<Self> {
         let mut program = if let [unit] = units {
             Self::build_alone(&context, unit)?
         } else {
             let objects = units.iter().map(|unit| Self::compile(&context, unit));
-            Self::link(&context, &objects.collect::<Result<Vec<_>>>()?)?
+            Self::link(&context, &objects.collect::<Result<Vec<_>>>()?, link_options)?
         };
-        program.describes_parameters = units.iter().any(|unit| unit.format == Format::OpenClC);
+        program.describes_parameters = units.iter().any(|unit| unit.format == CodeFormat::OpenClC);
         Ok(program)
     }
 
@@ -72,15 +78,15 @@ impl Program {
         // SAFETY: each call copies `size` bytes, and gives us a new program.
         unsafe {
             let handle = match unit.format {
-                Format::Spirv => create!(api, clCreateProgramWithIL(owner, start.cast(), size)),
-                Format::OpenClC => {
+                CodeFormat::Spirv => create!(api, clCreateProgramWithIL(owner, start.cast(), size)),
+                CodeFormat::OpenClC => {
                     create!(api, clCreateProgramWithSource(owner, 1, &start.cast(), &size))
                 }
-                Format::Native => create!(
+                CodeFormat::Native => create!(
                     api,
                     clCreateProgramWithBinary(owner, 1, &device, &size, &start, ptr::null_mut())
                 ),
-                Format::Ptx => Err(unsupported(BACKEND, "PTX")),
+                CodeFormat::Ptx => Err(unsupported(BACKEND, "PTX")),
             };
             Ok(Self::adopt(context, handle.map_err(|error| with_log(error, REFUSED))?))
         }
@@ -88,7 +94,7 @@ impl Program {
 
     fn compile(context: &Arc<Context>, unit: &Unit<'_>) -> Result<Self> {
         let program = Self::create(context, unit)?;
-        if unit.format == Format::Native {
+        if unit.format == CodeFormat::Native {
             let stage: u32 = program.ask_build(sys::CL_PROGRAM_BINARY_TYPE)?.number();
             if stage == sys::CL_PROGRAM_BINARY_TYPE_EXECUTABLE {
                 return Err(unsupported(BACKEND, "linking native code"));
@@ -117,7 +123,8 @@ impl Program {
         program.conclude(compiled)
     }
 
-    fn link(context: &Arc<Context>, objects: &[Self]) -> Result<Self> {
+    fn link(context: &Arc<Context>, objects: &[Self], options: &str) -> Result<Self> {
+        let options = c_string(BACKEND, options)?;
         let inputs: Vec<Handle> = objects.iter().map(|object| object.handle.get()).collect();
         let mut status = Status::default();
         // SAFETY: the inputs are live programs of this context.
@@ -126,7 +133,7 @@ impl Program {
                 context.handle.get(),
                 1,
                 &context.device.handle.get(),
-                c"".as_ptr(),
+                options.as_ptr(),
                 inputs.len() as u32,
                 inputs.as_ptr(),
                 NONE,
@@ -191,7 +198,7 @@ impl Program {
 
 fn options(unit: &Unit<'_>) -> Result<CString> {
     match unit.format {
-        Format::OpenClC => c_string(BACKEND, &format!("-cl-kernel-arg-info {}", unit.options)),
+        CodeFormat::OpenClC => c_string(BACKEND, &format!("-cl-kernel-arg-info {}", unit.options)),
         _ => c_string(BACKEND, &unit.options),
     }
 }

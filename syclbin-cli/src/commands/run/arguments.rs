@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use syclbin_runtime::{Arg, Buffer, MemoryKind, Queue};
+use syclbin_runtime::{Arg, Buffer, MemoryKind, Queue, bf16, f16};
 
-use super::syntax::{Argument, Contents, Field, Type};
+use super::syntax::{Argument, Field, Initial, Type};
 use crate::outcome::{Failure, Outcome};
 use crate::text;
 
@@ -15,65 +15,83 @@ pub(super) struct Array {
     pub(super) buffer: Buffer<u8>,
 }
 
-/// Makes the buffers of the argument at `position`, and the argument that points to them.
-pub(super) fn place(
-    queue: &Queue,
-    position: usize,
-    argument: &Argument,
-    arrays: &mut Vec<Array>,
-) -> Outcome<Arg<'static>> {
+/// Evaluates `$body` with `$T` as the Rust type of `$element`, by which the runtime checks it.
+macro_rules! with_type {
+    ($element:expr, $T:ident => $body:expr) => {
+        with_type!($element, $T, $body;
+            Type::Float(2) => f16, Type::Float(4) => f32, Type::Float(_) => f64, Type::Bfloat16 => bf16,
+            Type::Signed(1) | Type::Unsigned(1) => u8, Type::Signed(2) | Type::Unsigned(2) => u16,
+            Type::Signed(4) | Type::Unsigned(4) => u32, Type::Signed(_) | Type::Unsigned(_) => u64)
+    };
+    ($element:expr, $T:ident, $body:expr; $($pattern:pat => $type:ty),+) => {
+        match $element {
+            $($pattern => {
+                type $T = $type;
+                $body
+            })+
+        }
+    };
+}
+
+/// Makes the buffers of the argument at `position`.
+pub(super) fn arrays(queue: &Queue, position: usize, argument: &Argument) -> Outcome<Vec<Array>> {
+    let Argument::Fields(fields) = argument else { return Ok(Vec::new()) };
+    let mut arrays = Vec::new();
+    for field in fields {
+        let Field::Buffer { element, length, initial } = field else { continue };
+        let key = match arrays.len() {
+            0 => position.to_string(),
+            later => format!("{position}.{later}"),
+        };
+        arrays.push(Array {
+            key,
+            element: *element,
+            buffer: fill(queue, *element, *length, initial)?,
+        });
+    }
+    Ok(arrays)
+}
+
+/// An argument, given the [`arrays`] that were made for it.
+pub(super) fn arg<'a>(argument: &Argument, arrays: &'a [Array]) -> Outcome<Arg<'a>> {
     let fields = match argument {
         Argument::Local(size) => return Ok(Arg::local(*size)),
-        Argument::Fields(fields) => fields,
+        Argument::Handler => return Ok(Arg::kernel_handler()),
+        Argument::Fields(fields) => &fields[..],
     };
-    let (mut bytes, mut address, first) = (Vec::new(), 0, arrays.len());
-    for field in fields {
-        match field {
-            Field::Values(_, values) => bytes.extend(values),
-            Field::Null => bytes.extend(0_usize.to_le_bytes()),
-            Field::Buffer { element, length, contents } => {
-                let buffer = fill(queue, *element, *length, contents)?;
-                address = buffer.address();
-                bytes.extend(address.to_le_bytes());
-                let key = match arrays.len() - first {
-                    0 => position.to_string(),
-                    later => format!("{position}.{later}"),
-                };
-                arrays.push(Array { key, element: *element, buffer });
-            }
+    Ok(match fields {
+        [Field::Null] => Arg::null(),
+        [Field::Buffer { element, .. }] => {
+            with_type!(element, T => arrays[0].buffer.cast::<T>()?.into())
         }
-    }
-    Ok(match fields[..] {
-        [Field::Null | Field::Buffer { .. }] => Arg::pointer(address),
-        [Field::Values(element, _)] if bytes.len() == element.size() => scalar(element, &bytes),
-        _ => Arg::bytes(&bytes),
+        [Field::Values(element, bytes)] if bytes.len() == element.size() => {
+            with_type!(element, T => T::from_le_bytes(std::array::from_fn(|at| bytes[at])).into())
+        }
+        _ => Arg::bytes(&bytes(fields, arrays)),
     })
 }
 
-/// Typed, so that an integer is refused where a float belongs.
-fn scalar(element: Type, bytes: &[u8]) -> Arg<'static> {
-    match (element, bytes) {
-        (Type::Float(_), &[a, b, c, d]) => f32::from_le_bytes([a, b, c, d]).into(),
-        (Type::Float(_), &[a, b, c, d, e, f, g, h]) => {
-            f64::from_le_bytes([a, b, c, d, e, f, g, h]).into()
-        }
-        (Type::Float(_), _) => Arg::bytes(bytes),
-        (_, &[a, b, c, d]) => u32::from_le_bytes([a, b, c, d]).into(),
-        (_, &[a, b, c, d, e, f, g, h]) => u64::from_le_bytes([a, b, c, d, e, f, g, h]).into(),
-        _ => Arg::bytes(bytes),
-    }
+/// The bytes of a struct.
+pub(super) fn bytes(fields: &[Field], arrays: &[Array]) -> Vec<u8> {
+    let mut addresses = arrays.iter().map(|array| array.buffer.address());
+    let bytes = |field: &Field| match field {
+        Field::Values(_, values) => values.clone(),
+        Field::Null => 0_usize.to_le_bytes().into(),
+        Field::Buffer { .. } => addresses.next().expect("each has an array").to_le_bytes().into(),
+    };
+    fields.iter().flat_map(bytes).collect()
 }
 
 fn fill(
     queue: &Queue,
     element: Type,
     length: Option<usize>,
-    contents: &Contents,
+    initial: &Initial,
 ) -> Outcome<Buffer<u8>> {
     let wanted = length.map(|length| length.saturating_mul(element.size()));
-    let bytes: Cow<'_, [u8]> = match contents {
-        Contents::Bytes(bytes) => bytes.into(),
-        Contents::File(path) => {
+    let bytes: Cow<'_, [u8]> = match initial {
+        Initial::Bytes(bytes) => bytes.into(),
+        Initial::File(path) => {
             let bytes = crate::input::read_data(path)?;
             let (name, size) = (text::path(path), bytes.len());
             if !size.is_multiple_of(element.size()) {
@@ -95,17 +113,15 @@ fn fill(
     Ok(buffer)
 }
 
-/// The bytes of a constant or global.
-pub(super) fn value(text: &str) -> Result<Vec<u8>, String> {
-    let bytes = |field: Field| match field {
-        Field::Values(_, bytes) => Ok(bytes),
-        _ => Err(VALUES_ONLY.to_owned()),
-    };
+/// The fields of a constant or global.
+pub(super) fn value(text: &str) -> Result<Vec<Field>, String> {
     match text.parse()? {
-        Argument::Fields(fields) => {
-            Ok(fields.into_iter().map(bytes).collect::<Result<Vec<_>, _>>()?.concat())
+        Argument::Fields(fields)
+            if fields.iter().all(|field| matches!(field, Field::Values(..))) =>
+        {
+            Ok(fields)
         }
-        Argument::Local(_) => Err(VALUES_ONLY.to_owned()),
+        _ => Err(VALUES_ONLY.to_owned()),
     }
 }
 

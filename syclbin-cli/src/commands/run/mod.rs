@@ -1,7 +1,9 @@
 mod arguments;
 mod numbers;
+mod printf;
 mod syntax;
 
+use std::collections::VecDeque;
 use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -11,8 +13,10 @@ use indexmap::IndexMap;
 use numbers::Numbers;
 use serde::Serialize;
 use syclbin::ImageId;
-use syclbin_runtime::{Executable, ImageRef, KernelBundle, Launch, Queue, Range};
-use syntax::{Argument, Type};
+use syclbin_runtime::{
+    Arg, Event, Executable, ImageRef, Kernel, KernelBundle, Launch, Queue, Range,
+};
+use syntax::{Argument, Field, Type};
 
 use crate::driver::Job;
 use crate::outcome::{Failure, Outcome, Status};
@@ -24,12 +28,13 @@ use crate::{json, output};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Arguments follow the kernel's source, eliminated ones included:
-  f32:2.5        a scalar: i8 to i64, u8 to u64, f16, f32 or f64
+  f32:2.5        a scalar: i8 to i64, u8 to u64, f16, bf16, f32 or f64
   f32[8]:1,2     a buffer of 8; what is not given is zero
   f32[]@in.bin   a buffer from a raw file
   i32[8]+i64:2   a struct; write its padding out, as in +u8:0,0,0
   local:16       16 bytes of work-group memory
   null           a null pointer
+  handler        a kernel_handler, where the file does not show it
 
 Examples:
   syclbin run iota.syclbin --kernel iota --global 8 --arg f32:2.5 --arg 'f32[8]'
@@ -54,15 +59,21 @@ pub(crate) struct Run {
     /// Take the arguments as the compiled kernel's parameters
     #[arg(long)]
     device_args: bool,
+    /// Pass numbers and buffers even where the code records another type
+    #[arg(long)]
+    reinterpret: bool,
+    /// Allow IDs past 2^31, for code built with -fno-sycl-id-queries-fit-in-int
+    #[arg(long)]
+    wide_ids: bool,
     /// The scratch memory of each work-group
     #[arg(long, value_name = "BYTES")]
     scratch: Option<usize>,
     /// Set a specialization constant
     #[arg(long, value_name = "NAME=ARG", value_parser = named(arguments::value))]
-    spec: Vec<(String, Vec<u8>)>,
+    spec: Vec<(String, Vec<Field>)>,
     /// Set a device global before the launch
     #[arg(long, value_name = "NAME=ARG", value_parser = named(arguments::value))]
-    set_global: Vec<(String, Vec<u8>)>,
+    set_global: Vec<(String, Vec<Field>)>,
     /// Print a device global after the launch
     #[arg(long, value_name = "NAME=TYPE", value_parser = named(Type::from_str))]
     get_global: Vec<(String, Type)>,
@@ -72,6 +83,9 @@ pub(crate) struct Run {
     /// Launch this many times
     #[arg(long, value_name = "N", default_value_t = 1)]
     repeat: u64,
+    /// Print the device's time for each launch, in nanoseconds
+    #[arg(long)]
+    time: bool,
     #[command(flatten)]
     job: Job,
     /// Print one JSON object
@@ -82,11 +96,13 @@ pub(crate) struct Run {
 #[derive(Serialize)]
 struct Report<'a> {
     device: String,
-    kernel: &'a str,
-    file: Option<&'a str>,
+    kernel: String,
+    file: Option<String>,
     image: Option<ImageId>,
     buffers: IndexMap<String, Numbers>,
     globals: IndexMap<&'a str, Numbers>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    times_ns: Option<Vec<u128>>,
 }
 
 fn range(text: &str) -> Result<Range, String> {
@@ -104,33 +120,13 @@ fn named<T>(
 
 impl Run {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let mut bundle = self.job.load(&self.job.open(shell)?, Some(&self.kernel))?;
-        for (name, value) in &self.spec {
-            bundle = bundle.with_constant(name, value)?;
+        let is_for_programs =
+            self.json || self.save.iter().any(|(_, path)| output::is_stdout(path));
+        let mut report = printf::aside_if(is_for_programs, || self.execute(shell))??;
+        for (key, path) in &self.save {
+            output::save(shell, path, |out| out.write_all(&report.buffers[key].bytes))?;
         }
-        let kernel = bundle.kernel(&self.kernel)?;
-        self.job.show_log(shell, &bundle);
-        let queue = Queue::new(bundle.context(), kernel.device())?;
-        let (launch, arrays) = self.prepare(&queue)?;
-        for (name, value) in &self.set_global {
-            queue.write_global(&bundle, name, value)?;
-        }
-        for _ in 0..self.repeat {
-            // SAFETY: the buffers outlive the launch and are never borrowed. The user vouches for
-            // the kernel by running it.
-            #[allow(unsafe_code, reason = "it calls foreign code")]
-            unsafe { queue.launch(&kernel, &launch) }?;
-        }
-        queue.wait()?;
-
-        let report = Report {
-            device: kernel.device().to_string(),
-            kernel: kernel.symbol(),
-            file: kernel.image().map(|image| image.file().name()),
-            image: kernel.image().map(ImageRef::id),
-            globals: self.read_globals(&queue, &bundle)?,
-            buffers: self.read_buffers(shell, &queue, arrays)?,
-        };
+        report.buffers.retain(|key, _| self.save.iter().all(|(saved, _)| saved != key));
         if self.json {
             json::print(shell, &report)?;
             return Ok(Status::Yes);
@@ -140,47 +136,97 @@ impl Run {
             .globals
             .iter()
             .try_for_each(|(name, all)| writeln!(shell, "{} = {all}", Safe(name)))?;
+        if let Some(times) = &report.times_ns {
+            writeln!(
+                shell,
+                "times_ns = {}",
+                Vec::from_iter(times.iter().map(u128::to_string)).join(" ")
+            )?;
+        }
         Ok(Status::Yes)
     }
 
-    fn prepare(&self, queue: &Queue) -> Outcome<(Launch<'static>, Vec<Array>)> {
+    /// It releases all the driver's objects, as some drivers print only then.
+    fn execute(&self, shell: &mut Shell) -> Outcome<Report<'_>> {
+        let mut bundle = self.job.load(&self.job.open(shell)?, Some(&self.kernel))?;
+        for (name, fields) in &self.spec {
+            bundle = bundle
+                .with_constant_value(name, self.arg(&Argument::Fields(fields.clone()), &[])?)?;
+        }
+        let kernel = bundle.kernel(&self.kernel)?;
+        self.job.show_log(shell, &bundle);
+        let make_queue = if self.time { Queue::timed } else { Queue::new };
+        let queue = make_queue(bundle.context(), kernel.device())?;
+        let arrays = self
+            .args
+            .iter()
+            .enumerate()
+            .map(|(at, argument)| arguments::arrays(&queue, at, argument));
+        let arrays = arrays.collect::<Outcome<Vec<_>>>()?;
+        let is_buffer = |key: &String| arrays.iter().flatten().any(|array| array.key == *key);
+        if let Some((key, _)) = self.save.iter().find(|(key, _)| !is_buffer(key)) {
+            return Err(Failure::usage(format!("--save: argument {key} is not a buffer")));
+        }
+        for (name, fields) in &self.set_global {
+            queue.write_global(&bundle, name, &arguments::bytes(fields, &[]))?;
+        }
+        let times = self.repeat(&queue, &kernel, &self.launch(&arrays)?)?;
+        let read = |Array { key, element, buffer }: Array| {
+            Ok((key, Numbers { element, bytes: queue.read(&buffer)? }))
+        };
+        Ok(Report {
+            device: kernel.device().to_string(),
+            kernel: kernel.symbol().to_owned(),
+            file: kernel.image().map(|image| image.file().name().to_owned()),
+            image: kernel.image().map(ImageRef::id),
+            globals: self.read_globals(&queue, &bundle)?,
+            buffers: arrays.into_iter().flatten().map(read).collect::<Outcome<_>>()?,
+            times_ns: self.time.then_some(times),
+        })
+    }
+
+    fn arg<'a>(&self, argument: &Argument, arrays: &'a [Array]) -> Outcome<Arg<'a>> {
+        let arg = arguments::arg(argument, arrays)?;
+        Ok(if self.reinterpret { arg.reinterpret() } else { arg })
+    }
+
+    fn launch<'a>(&self, arrays: &'a [Vec<Array>]) -> Outcome<Launch<'a>> {
         let mut launch = Launch::new(self.global).scratch(self.scratch.unwrap_or(0));
         launch = self.local.into_iter().fold(launch, Launch::local);
         launch = self.offset.into_iter().fold(launch, Launch::offset);
         if self.device_args {
             launch = launch.compiled_args();
         }
-        let mut arrays = Vec::new();
-        for (position, argument) in self.args.iter().enumerate() {
-            launch = launch.arg(arguments::place(queue, position, argument, &mut arrays)?);
+        if self.wide_ids {
+            launch = launch.wide_ids();
         }
-        match self.save.iter().find(|(key, _)| arrays.iter().all(|array| array.key != *key)) {
-            Some((key, _)) => {
-                Err(Failure::usage(format!("--save: argument {key} is not a buffer")))
-            }
-            None => Ok((launch, arrays)),
+        for (argument, arrays) in self.args.iter().zip(arrays) {
+            launch = launch.arg(self.arg(argument, arrays)?);
         }
+        Ok(launch)
     }
 
-    /// Saves the buffers that have a file, and returns the others.
-    fn read_buffers(
-        &self,
-        shell: &mut Shell,
-        queue: &Queue,
-        arrays: Vec<Array>,
-    ) -> Outcome<IndexMap<String, Numbers>> {
-        let mut shown = IndexMap::new();
-        for Array { key, element, buffer } in arrays {
-            let bytes = queue.read(&buffer)?;
-            let mut paths = self.save.iter().filter(|(saved, _)| *saved == key).peekable();
-            if paths.peek().is_none() {
-                shown.insert(key.clone(), Numbers { element, bytes });
-                continue;
+    /// Launches and waits, and gives the times if they were asked for.
+    #[allow(unsafe_code, reason = "it calls foreign code")]
+    fn repeat(&self, queue: &Queue, kernel: &Kernel, launch: &Launch<'_>) -> Outcome<Vec<u128>> {
+        const MOST_EVENTS: usize = 256;
+        let (mut events, mut times) = (VecDeque::<Event>::new(), Vec::new());
+        for left in (0..self.repeat).rev() {
+            // SAFETY: the buffers are never borrowed, and the user vouches for the kernel by
+            // running it.
+            unsafe {
+                match self.time {
+                    true => events.push_back(queue.launch_with_event(kernel, launch)?),
+                    false => queue.launch(kernel, launch)?,
+                }
             }
-            paths
-                .try_for_each(|(_, path)| output::save(shell, path, |out| out.write_all(&bytes)))?;
+            let kept = if left == 0 { 0 } else { MOST_EVENTS };
+            for event in events.drain(..events.len().saturating_sub(kept)) {
+                times.push(event.duration()?.as_nanos());
+            }
         }
-        Ok(shown)
+        queue.wait()?;
+        Ok(times)
     }
 
     fn read_globals(

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use half::f16;
+use half::{bf16, f16};
 use serde::{Serialize, Serializer};
 
 use super::syntax::Type;
@@ -31,6 +31,7 @@ impl Numbers {
                 Type::Signed(_) => Number::Signed((bits << unused).cast_signed() >> unused),
                 Type::Unsigned(_) => Number::Unsigned(bits),
                 Type::Float(2) => Number::Single(f16::from_bits(bits as u16).to_f32()),
+                Type::Bfloat16 => Number::Single(bf16::from_bits(bits as u16).to_f32()),
                 Type::Float(4) => Number::Single(f32::from_bits(bits as u32)),
                 Type::Float(_) => Number::Double(f64::from_bits(bits)),
             }

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use half::f16;
+use half::{bf16, f16};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till};
 use nom::character::complete::{alphanumeric1, char, one_of, usize as decimal};
@@ -20,12 +20,14 @@ pub(crate) enum Type {
     Signed(usize),
     Unsigned(usize),
     Float(usize),
+    Bfloat16,
 }
 
 /// One argument. Several fields make a struct, with no padding but what is written out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Argument {
     Local(usize),
+    Handler,
     Fields(Vec<Field>),
 }
 
@@ -37,18 +39,21 @@ pub(crate) enum Field {
     Buffer {
         element: Type,
         length: Option<usize>,
-        contents: Contents,
+        initial: Initial,
     },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Contents {
+pub(crate) enum Initial {
     Bytes(Vec<u8>),
     File(PathBuf),
 }
 
 /// One to three sizes, as in `2x3`.
 pub(crate) fn sizes(text: &str) -> Result<Vec<usize>, &'static str> {
+    if text.starts_with("0x") {
+        return Err("sizes are decimal, and this one would be 0 by something");
+    }
     let parsed: IResult<&str, Vec<usize>, ()> =
         all_consuming(separated_list1(char('x'), decimal)).parse(text);
     let sizes = parsed.ok().map(|(_, sizes)| sizes).filter(|sizes| sizes.len() <= 3);
@@ -57,14 +62,20 @@ pub(crate) fn sizes(text: &str) -> Result<Vec<usize>, &'static str> {
 
 impl Type {
     pub(crate) fn size(self) -> usize {
-        let (Self::Signed(size) | Self::Unsigned(size) | Self::Float(size)) = self;
-        size
+        match self {
+            Self::Signed(size) | Self::Unsigned(size) | Self::Float(size) => size,
+            Self::Bfloat16 => 2,
+        }
     }
 
     fn encode(self, text: &str) -> Option<Vec<u8>> {
         let (number, lowest, highest) = match self {
             Self::Float(2) => {
                 let number = f16::from_f64(text.parse().ok()?);
+                return float(text, number.is_finite(), &number.to_le_bytes());
+            }
+            Self::Bfloat16 => {
+                let number = bf16::from_f64(text.parse().ok()?);
                 return float(text, number.is_finite(), &number.to_le_bytes());
             }
             Self::Float(4) => {
@@ -107,9 +118,12 @@ impl FromStr for Type {
             (Some("i"), Some(bits)) => width(bits).map(Self::Signed),
             (Some("u"), Some(bits)) => width(bits).map(Self::Unsigned),
             (Some("f"), Some(bits)) => width(bits).filter(|&size| size > 1).map(Self::Float),
+            (Some("b"), Some("f16")) => Some(Self::Bfloat16),
             _ => None,
         }
-        .ok_or_else(|| format!("the type {name:?} is not i8 to i64, u8 to u64, f16, f32 or f64"))
+        .ok_or_else(|| {
+            format!("the type {name:?} is not i8 to i64, u8 to u64, f16, bf16, f32 or f64")
+        })
     }
 }
 
@@ -160,9 +174,8 @@ impl Spelling<'_> {
                 Err(format!("{count} values do not fit in {name}[{length}]"))
             }
             (Some(length), _, path) => {
-                let contents =
-                    path.map_or(Contents::Bytes(bytes), |path| Contents::File(path.into()));
-                Ok(Field::Buffer { element, length, contents })
+                let initial = path.map_or(Initial::Bytes(bytes), |path| Initial::File(path.into()));
+                Ok(Field::Buffer { element, length, initial })
             }
         }
     }
@@ -176,6 +189,7 @@ impl FromStr for Argument {
             all_consuming(preceded(tag("local:"), decimal)).parse(text);
         match (local, separated_list1(char('+'), spelling).parse(text)) {
             (Ok((_, size)), _) => Ok(Self::Local(size)),
+            _ if text == "handler" => Ok(Self::Handler),
             _ if text.starts_with("local") => Err("expected local:BYTES".to_owned()),
             (_, Ok(("", fields))) => {
                 fields.into_iter().map(Spelling::check).collect::<Result<_, _>>().map(Self::Fields)
@@ -186,7 +200,8 @@ impl FromStr for Argument {
     }
 }
 
-const FORMS: &str = "expected f32:2.5, f32[8], f32[8]:1,2, f32[]@FILE, A+B, local:16 or null";
+const FORMS: &str =
+    "expected f32:2.5, f32[8], f32[8]:1,2, f32[]@FILE, A+B, local:16, handler or null";
 
 #[cfg(test)]
 mod tests {
@@ -195,9 +210,7 @@ mod tests {
     fn bytes(text: &str) -> Vec<u8> {
         let Ok(Argument::Fields(fields)) = text.parse() else { panic!("{text}") };
         let bytes = |field| match field {
-            Field::Values(_, bytes) | Field::Buffer { contents: Contents::Bytes(bytes), .. } => {
-                bytes
-            }
+            Field::Values(_, bytes) | Field::Buffer { initial: Initial::Bytes(bytes), .. } => bytes,
             other => panic!("{other:?}"),
         };
         fields.into_iter().flat_map(bytes).collect()
@@ -212,6 +225,7 @@ mod tests {
         assert_eq!(bytes("i8:-128,127,0xff"), [0x80, 0x7f, 0xff]);
         assert_eq!(bytes("u64:18446744073709551615"), [0xff; 8]);
         assert_eq!(bytes("f16:1,-inf"), [0, 0x3c, 0, 0xfc]);
+        assert_eq!(bytes("bf16:1,-2"), [0x80, 0x3f, 0, 0xc0]);
     }
 
     #[test]
@@ -224,8 +238,8 @@ mod tests {
 
     #[test]
     fn a_path_takes_the_rest() {
-        let contents = Contents::File("a+b:c.bin".into());
-        let buffer = Field::Buffer { element: Type::Float(4), length: None, contents };
+        let initial = Initial::File("a+b:c.bin".into());
+        let buffer = Field::Buffer { element: Type::Float(4), length: None, initial };
         assert_eq!("f32[]@a+b:c.bin".parse(), Ok(Argument::Fields(vec![buffer])));
     }
 
@@ -244,6 +258,6 @@ mod tests {
     #[test]
     fn a_range_has_one_to_three_sizes() {
         assert_eq!(sizes("2x3"), Ok(vec![2, 3]));
-        assert!(["", "2x", "1x2x3x4", "-1", "2,3"].iter().all(|text| sizes(text).is_err()));
+        assert!(["", "2x", "1x2x3x4", "-1", "2,3", "0x10"].iter().all(|text| sizes(text).is_err()));
     }
 }
