@@ -1,14 +1,17 @@
 /*
- * Records the launches that reach Level Zero, for tests on a driver that executes nothing.
+ * Records the commands that reach Level Zero, for tests on a driver that executes nothing.
  *
  * `tests/install level-zero-recorder` builds this as a libze_loader.so.1 that depends on the real
- * loader, so every function that is not defined here is the loader's own. These four go on to the
+ * loader, so every function that is not defined here is the loader's own. The others go on to the
  * loader too, and add a line to the file that SYCLBIN_ZE_RECORD names:
  *
  *     argument INDEX SIZE BYTES    BYTES is in hexadecimal, or `null`
  *     group_size X Y Z
  *     offset X Y Z
  *     launch KERNEL X Y Z          the numbers of groups
+ *     copy SIZE
+ *     fill SIZE PATTERN_SIZE
+ *     wait EVENTS                  a barrier that waits for events
  *
  * A call that the driver refuses is not recorded.
  */
@@ -67,4 +70,39 @@ uint32_t zeCommandListAppendLaunchKernel(void *list, void *kernel, const uint32_
     zeKernelGetName(kernel, &size, name);
     snprintf(what, sizeof what, "launch %s", name);
     return record_sizes(status, what, groups[0], groups[1], groups[2]);
+}
+
+uint32_t zeCommandListAppendMemoryCopy(void *list, void *to, const void *from, size_t size,
+                                       void *signal, uint32_t wait_count, void **waits) {
+    uint32_t status =
+        REAL(zeCommandListAppendMemoryCopy)(list, to, from, size, signal, wait_count, waits);
+    FILE *file = record(status);
+    if (file) {
+        fprintf(file, "copy %zu\n", size);
+        fclose(file);
+    }
+    return status;
+}
+
+uint32_t zeCommandListAppendMemoryFill(void *list, void *to, const void *pattern,
+                                       size_t pattern_size, size_t size, void *signal,
+                                       uint32_t wait_count, void **waits) {
+    uint32_t status = REAL(zeCommandListAppendMemoryFill)(list, to, pattern, pattern_size, size,
+                                                          signal, wait_count, waits);
+    FILE *file = record(status);
+    if (file) {
+        fprintf(file, "fill %zu %zu\n", size, pattern_size);
+        fclose(file);
+    }
+    return status;
+}
+
+uint32_t zeCommandListAppendBarrier(void *list, void *signal, uint32_t wait_count, void **waits) {
+    uint32_t status = REAL(zeCommandListAppendBarrier)(list, signal, wait_count, waits);
+    FILE *file = wait_count ? record(status) : NULL;
+    if (file) {
+        fprintf(file, "wait %u\n", wait_count);
+        fclose(file);
+    }
+    return status;
 }

@@ -13,6 +13,8 @@ pub(crate) struct Capabilities {
     pub(crate) max_fill_pattern: usize,
     /// A copy to or from ordinary memory of the process is submitted without waiting.
     pub(crate) copies_process_memory_async: bool,
+    /// Even device memory is plain memory of the process.
+    pub(crate) has_only_host_memory: bool,
     /// A queue can copy the memory, and wait for the events, of the backend's other contexts.
     pub(crate) reaches_other_contexts: bool,
     /// Events can tell when their commands ran.

@@ -39,6 +39,18 @@ impl KernelBundle<Executable> {
         Ok(kernels[position].1.entry(name.to_owned()).or_insert(kernel).clone())
     }
 
+    /// The images that make up a kernel's program on one of its devices, its own first. Nothing
+    /// is built.
+    pub fn linked_images(&self, name: &str, device: &Device) -> Result<Vec<ImageRef>> {
+        let contents = &*self.contents;
+        contents.check_has(device)?;
+        let symbol = contents.inventory.resolve(SymbolKind::Kernel, name, &[])?;
+        match contents.planner(device).kernel(&symbol) {
+            (Some(plan), _) => Ok(plan.picks.iter().map(|pick| pick.image.clone()).collect()),
+            (None, reasons) => Err(refusal(&display_name(&symbol), device, &reasons)),
+        }
+    }
+
     /// What the drivers have said while building its code so far.
     pub fn build_log(&self) -> String {
         self.contents.builds.iter().map(|builds| builds.log()).collect()

@@ -21,9 +21,11 @@ impl Range {
     }
 
     /// Sizes in the drivers' order, shown with at least this many dimensions.
-    pub(super) fn from_backend(reversed: [usize; 3], dimensions: usize) -> Self {
+    pub(super) fn from_backend(mut reversed: [usize; 3], dimensions: usize) -> Self {
         let used = reversed.iter().rposition(|&size| size != 1).map_or(1, |last| last + 1);
-        Self { reversed, dimensions: dimensions.clamp(used, 3) }
+        let dimensions = dimensions.clamp(used, 3);
+        reversed[dimensions..].fill(0);
+        Self { reversed, dimensions }
     }
 
     /// Its sizes, in SYCL's order.

@@ -172,6 +172,11 @@ impl Signature {
                 | (Some((_, Arg(Kind::Handler))), Role::Constants | Role::MaybeConstants) => {
                     pointer(&self.constants, expected)
                 }
+                (Some((position, arg)), Role::Constants) => {
+                    return Err(format!(
+                        "argument {position} is its kernel_handler, not {arg:?}; leave it out"
+                    ));
+                }
                 (Some((position, arg)), _) => self.pass(context, position, arg, expected)?,
             });
         }

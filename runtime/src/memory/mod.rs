@@ -48,7 +48,34 @@ impl Region {
     /// Device memory that holds `bytes`.
     pub(crate) fn holding(context: &Arc<DeviceContext>, bytes: &[u8]) -> Result<Self> {
         let region = Self::allocate(context, MemoryKind::Device, bytes.len(), 128)?;
-        context.internal_stream()?.write(&region, bytes).map(|()| region)
+        region.initialize(Some(bytes)).map(|()| region)
+    }
+
+    /// Fills new memory with as many `bytes`, or else with zeros. The host does it where it can, as
+    /// a busy device has no room for other work.
+    #[allow(unsafe_code, reason = "the driver owns the memory")]
+    pub(crate) fn initialize(&self, bytes: Option<&[u8]>) -> Result<()> {
+        let Allocation { context, kind, .. } = &*self.allocation;
+        assert!(
+            Arc::strong_count(&self.allocation) == 1
+                && bytes.is_none_or(|all| all.len() == self.size)
+        );
+        if *kind != MemoryKind::Host && !context.capabilities.has_only_host_memory {
+            let stream = context.internal_stream()?;
+            return bytes.map_or_else(
+                || stream.fill(self, &[0])?.wait(),
+                |bytes| stream.write(self, bytes),
+            );
+        }
+        let start = std::ptr::with_exposed_provenance_mut::<u8>(self.address);
+        // SAFETY: the host reaches these bytes, and nothing else knows them yet.
+        unsafe {
+            match bytes {
+                Some(bytes) => start.copy_from_nonoverlapping(bytes.as_ptr(), self.size),
+                None => start.write_bytes(0, self.size),
+            }
+        }
+        Ok(())
     }
 
     /// Each copy of a program's variable, which must have at least `size` bytes.

@@ -26,14 +26,14 @@ impl Queue {
             return Err(Error::Invalid(format!("the alignment {align} is not a power of two")));
         }
         let region = self.region_for::<T>(kind, len, align)?;
-        self.home.internal_stream()?.fill(&region, &[0])?.wait()?;
+        region.initialize(None)?;
         Ok(Buffer::new(region, len))
     }
 
     /// A buffer that holds a copy of `values`.
     pub fn alloc_from<T: Pod>(&self, kind: MemoryKind, values: &[T]) -> Result<Buffer<T>> {
         let region = self.region_for::<T>(kind, values.len(), 1)?;
-        self.home.internal_stream()?.write(&region, bytemuck::cast_slice(values))?;
+        region.initialize(Some(bytemuck::cast_slice(values)))?;
         Ok(Buffer::new(region, values.len()))
     }
 

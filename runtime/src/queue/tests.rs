@@ -74,8 +74,8 @@ fn a_forgotten_queue_is_still_waited_for_and_another_context_is_not() {
 fn allocation_does_not_wait_for_the_queue() {
     let bench = bench();
     bench.launch(0, 0);
-    let zeros = bench.queues[0].alloc::<u16>(MemoryKind::Host, 3).unwrap();
-    let ones = bench.queues[0].alloc_from(MemoryKind::Host, &[1_u8]).unwrap();
+    let zeros = bench.queues[0].alloc::<u16>(MemoryKind::Shared, 3).unwrap();
+    let ones = bench.queues[0].alloc_from(MemoryKind::Shared, &[1_u8]).unwrap();
     assert_eq!((zeros.as_slice(), ones.as_slice()), (Some(&[0; 3][..]), Some(&[1][..])));
     assert_eq!(bench.log.take(), ["allocate", "fill", "allocate", "copy"]);
 }

@@ -73,6 +73,11 @@ impl Launch {
         }
     }
 
+    /// For machine code whose file does not show that the kernel takes a `kernel_handler`.
+    pub(crate) fn name_handler(&mut self) {
+        self.args.push("handler".to_owned());
+    }
+
     fn line(&self, device: &str) -> Vec<String> {
         let mut line = vec!["run".to_owned(), format!("--kernel={}", self.kernel)];
         line.extend(self.files.iter().chain(&self.flags).cloned());

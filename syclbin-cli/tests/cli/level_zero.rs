@@ -5,7 +5,10 @@ use std::{env, fs, thread};
 
 use syclbin::payload::{Payload, PayloadKind};
 use syclbin::properties::{ByteArray, sets};
-use syclbin_runtime::{Backend, CodeFile, Context, Device, Executable, KernelBundle, Object};
+use syclbin_runtime::{
+    Backend, CodeFile, Context, Device, ErrorKind, Executable, KernelBundle, Launch, LinkMode,
+    MemoryKind, Object, Queue,
+};
 use syclbin_tests::{fixtures, synthetic, variants};
 
 use crate::folder::Folder;
@@ -107,12 +110,13 @@ fn objects_link_and_an_importer_alone_names_what_it_lacks() {
         let alone = KernelBundle::link(&[&import]).unwrap_err().to_string();
         assert!(alone.contains("needs cube(int), plus_one"), "{alone}");
 
-        // With no properties to go by, it is the driver's log that names them.
-        let file = CodeFile::open(fixtures::path("import_plain_spirv.syclbin")).unwrap();
-        let spirv = file.binary().images().next().unwrap().stored().to_vec();
-        let bare =
-            KernelBundle::spirv(&context, spirv, "").unwrap().build().unwrap_err().to_string();
-        assert!(bare.contains("_Z4cubei") && bare.contains("plus_one"), "{bare}");
+        // For OpenCL C, it is the driver's log that names it.
+        let source = "int absent(void); kernel void k(global int *out) { *out = absent(); }";
+        let error = KernelBundle::opencl_c(&context, source, "").build().unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::Build && error.to_string().contains("absent"),
+            "{error}"
+        );
     });
 }
 
@@ -207,6 +211,91 @@ fn an_image_is_built_for_the_device_that_can_run_it_though_another_comes_first()
         assert!(images[0].native_code_for(&devices[0]).is_err());
         assert_eq!(bundle.kernel("iota").unwrap().device(), &devices[1]);
         assert_eq!(Device::best_for(&[variants::open("saxpy_cpu.syclbin")]).unwrap(), devices[0]);
+    });
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+#[allow(unsafe_code, reason = "it launches a kernel, and shares handles")]
+fn the_driver_takes_events_copies_fills_and_shared_handles() {
+    isolated(&[("SYCLBIN_ZE_RECORD", "calls")], || {
+        let context = context();
+        let (device, kernel) = (
+            &context.devices()[0],
+            load(&context, "iota_plain_spirv.syclbin").kernel("iota").unwrap(),
+        );
+        let (first, second) =
+            (Queue::timed(&context, device).unwrap(), Queue::new(&context, device).unwrap());
+        let [mut from, mut to] = [0; 2].map(|_| first.alloc::<f32>(MemoryKind::Device, 8).unwrap());
+        assert!(
+            device.info().max_allocation().is_some() && device.info().compute_units().is_some()
+        );
+        let _ = fs::remove_file("calls");
+        first.fill_async(&mut from.view_mut(2..).unwrap(), 1.5).unwrap();
+        let copied = second.copy_async(&from.view(..3).unwrap(), &mut to).unwrap();
+        // SAFETY: each handle outlives its use, and nothing is executed.
+        let launched = unsafe {
+            let shared =
+                Context::from_native(device, context.native_handle(device).unwrap(), ()).unwrap();
+            let queue =
+                Queue::from_native(&shared, device, second.native_handle().unwrap(), ()).unwrap();
+            let same = syclbin_runtime::Kernel::from_native(
+                &shared,
+                device,
+                "iota",
+                kernel.native_handle(),
+                (),
+            )
+            .unwrap();
+            let pointer = syclbin_runtime::Arg::pointer(to.address());
+            queue.launch(&same, &Launch::new(4).local(4).arg(1_f32).arg(pointer)).unwrap();
+            first.launch_with_event(&kernel, &Launch::new(8).local(4).arg(1_f32).arg(&to)).unwrap()
+        };
+        copied.wait().and(launched.wait()).unwrap();
+        let calls = fs::read_to_string("calls").unwrap();
+        let commands = calls
+            .lines()
+            .filter(|call| !call.starts_with("argument") && !call.starts_with("group"));
+        let launches = ["launch __sycl_kernel_iota 1 1 1", "launch __sycl_kernel_iota 2 1 1"];
+        assert_eq!(
+            Vec::from_iter(commands),
+            [&["fill 24 4", "wait 1", "copy 12"][..], &launches].concat()
+        );
+        // More events than one pool holds.
+        Vec::from_iter((0..200).map(|_| first.event().unwrap())).last().unwrap().wait().unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn the_link_mode_chooses_between_native_objects_and_ir() {
+    isolated(&PVC, || {
+        let context = context();
+        let open = |name: &str| {
+            KernelBundle::<Object>::open(&context, fixtures::path(&format!("{name}.syclbin")))
+                .unwrap()
+        };
+        let [import, native_import, export, native_export] =
+            ["import_plain_spirv", "import_pvc_dg2", "export_plain_spirv", "export_pvc_dg2_lib"]
+                .map(open);
+        // On pvc the driver links modules, but in capture mode it makes no kernels.
+        let built = |objects: &[&KernelBundle<Object>], mode| {
+            let linked = KernelBundle::link_with(objects, mode).unwrap();
+            let images = linked.linked_images("cubes", &context.devices()[0]).unwrap();
+            linked
+                .kernel("cubes")
+                .inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Driver, "{error}"))
+                .ok();
+            Vec::from_iter(images.iter().map(|image| image.image().kind().unwrap().is_ir()))
+        };
+        let (all, ir_importer) = (
+            [&import, &native_import, &export, &native_export],
+            [&import, &export, &native_export],
+        );
+        assert_eq!(built(&all, LinkMode::Matching), [false, false]);
+        assert_eq!(built(&all, LinkMode::Optimized), [true, true]);
+        assert_eq!(built(&ir_importer, LinkMode::Matching), [true, true]);
+        assert_eq!(built(&ir_importer, LinkMode::Fast), [true, false]);
     });
 }
 

@@ -23,7 +23,9 @@ fn sm90_launches() -> Vec<launches::Launch> {
         launches.retain(|launch| launch.kernel != "__sycl_kernel_scratch_reverse");
         for launch in &mut launches {
             (launch.files, launch.has_device_args) = (vec![file.clone()], false);
-            if launch.kernel == "_ZTS3Sg8" {
+            if source == "spec_const.syclbin" {
+                launch.name_handler();
+            } else if launch.kernel == "_ZTS3Sg8" {
                 launch.expected = Err("it needs sub-groups of 8, and the device has 32".to_owned());
             } else if launch.kernel == "_ZTSN4demo7ReverseE" {
                 let args = "local:16 u64:4 u64:4 u64:0 i32[8]:0,1,2,3,4,5,6,7 u64:8 u64:8 u64:0";
@@ -148,6 +150,16 @@ fn both_give_device_globals_their_initial_values() {
 #[ignore = "needs an NVIDIA GPU"]
 fn the_profile_agrees_with_the_driver() {
     crate::select::check_profile(&device("cuda:0"));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn cuda_times_each_launch() {
+    let line = "run ../cases/work.syclbin --kernel add --global 4 --arg i32[4] --arg i32:1 --repeat 3 --time --json";
+    let report = syclbin(&format!("{line} --device cuda:0")).exits(0).json();
+    let times = report["times_ns"].as_array().unwrap();
+    assert!(times.len() == 3 && times.iter().all(|time| time.as_u64().unwrap() > 0), "{report}");
+    syclbin(&format!("{line} --device offload:gpu")).exits(1).says("does not support timestamps");
 }
 
 const PTX_START: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";

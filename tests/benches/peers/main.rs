@@ -2,6 +2,7 @@
 //! this; words on its command line choose among `dump load first opencl cuda shipped scale`.
 #![allow(unsafe_code, reason = "it calls drivers and the system")]
 
+mod launches;
 mod measure;
 mod probes;
 mod raw;
@@ -26,7 +27,7 @@ impl Report {
     }
 
     fn faster(&mut self, work: &str, ours: f64, peer: f64, least: f64) {
-        let ratio = format!("{:.0}× faster", peer / ours);
+        let ratio = format!("{:.1}× faster", peer / ours);
         self.row(work, Time(ours).to_string(), Time(peer).to_string(), ratio, peer / ours >= least);
     }
 
@@ -42,7 +43,7 @@ impl Report {
     }
 
     fn within(&mut self, work: &str, ours: f64, floor: f64, most: f64) {
-        let ratio = format!("{:.2}× the time", ours / floor);
+        let ratio = format!("{:.3}× the time", ours / floor);
         self.row(
             work,
             Time(ours).to_string(),
@@ -124,18 +125,20 @@ fn dump(report: &mut Report) {
 
 fn load(report: &mut Report) {
     for (work, modules, padding, least) in [
-        ("That file to an input bundle, and its last kernel found", 10_000, 0, 10.0),
+        ("That file mapped to an input bundle, and its last kernel found", 10_000, 0, 10.0),
         ("The same with 1,000 modules of 1 MiB", 1000, 1 << 20, 100.0),
     ] {
         let (file, kernel) = (make("input", modules, 10, padding), real_kernel(modules - 1));
         let sides = [
-            probe(&format!("load {file}.2026 {kernel}")),
+            probe(&format!("load map {file}.2026 {kernel}")),
+            probe(&format!("load open {file}.2026 {kernel}")),
             command("./intel", &format!("load {file}.2026")),
         ];
-        let [ours, peer] = best_by(5, sides, || (), |usage| usage.number(0));
+        let [ours, read, peer] = best_by(5, sides, || (), |usage| usage.number(0));
         report.faster(work, ours.number(0), peer.number(0), least);
         let (heap, peak) = (ours.number(1), format!("{} RSS", megabytes(peer.peak)));
         report.row("its peak heap", megabytes(heap), peak, String::new(), heap < 32e6);
+        report.faster("the same, read into memory by `open`", read.number(0), peer.number(0), 0.0);
     }
 }
 
@@ -163,10 +166,17 @@ fn first(report: &mut Report) {
 }
 
 fn launch(report: &mut Report, name: &str, selector: &str) {
-    let work = format!("Launching an empty kernel, {name}");
-    match fastest(1, [probe(&format!("launch {selector}"))]) {
-        [usage] if usage.printed == "absent" => println!("| {work} | skipped: no device | | |"),
-        [usage] => report.within(&work, usage.number(0), usage.number(1), 1.1),
+    let [usage] = fastest(1, [probe(&format!("launch {selector}"))]);
+    let rows = [
+        ("Launching an empty kernel", 1.05),
+        ("the same with an event", 1.1),
+        ("Copying 256 MiB to the device", 1.02),
+    ];
+    for (row, (work, most)) in rows.into_iter().enumerate() {
+        match format!("{work}, {name}") {
+            work if usage.printed == "absent" => println!("| {work} | skipped: no device | | |"),
+            work => report.within(&work, usage.number(2 * row), usage.number(2 * row + 1), most),
+        }
     }
 }
 

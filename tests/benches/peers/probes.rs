@@ -9,10 +9,10 @@ use syclbin::Binary;
 use syclbin_runtime::{
     CodeFile, Context, Executable, Input, KernelBundle, Launch, MemoryKind, Queue, Selector,
 };
+use syclbin_tests::large;
 use syclbin_tests::shapes::SHAPES;
-use syclbin_tests::{fixtures, large};
 
-use crate::raw;
+use crate::{launches, raw};
 
 /// Runs the probe that `arguments` name, if they name one.
 pub(crate) fn run(arguments: &[&str]) -> bool {
@@ -34,13 +34,13 @@ pub(crate) fn run(arguments: &[&str]) -> bool {
                 fs::write(format!("{folder}/{name}"), file).unwrap();
             }
         }
-        ["load", path, kernel] => load(path, kernel),
+        ["load", how, path, kernel] => load(how == "map", path, kernel),
         ["first", path, kernel] => first_result(path, kernel),
         ["first-raw", path, kernel] => {
             println!("{}", raw::OpenCl::new(&fs::read(path).unwrap(), kernel).iota());
             leave();
         }
-        ["launch", selector] => launches(selector),
+        ["launch", selector] => launches::compare(&context(selector)),
         ["read", path] => {
             let (mut file, mut block) = (File::open(path).unwrap(), vec![0; 1 << 17]);
             while file.read(&mut block).unwrap() > 0 {}
@@ -67,12 +67,18 @@ fn context(selector: &str) -> Context {
     }
 }
 
+fn map(path: &str) -> CodeFile {
+    // SAFETY: the benchmark writes each file once, before it is measured.
+    unsafe { CodeFile::map(path) }.unwrap()
+}
+
 /// Prints the seconds and the peak heap.
-fn load(path: &str, kernel: &str) {
+fn load(maps: bool, path: &str, kernel: &str) {
     let (context, mut seconds) = (context("opencl:cpu"), 0.0);
     let heap = allocation_counter::measure(|| {
         let start = Instant::now();
-        let bundle = KernelBundle::<Input>::open(&context, path).unwrap();
+        let file = if maps { map(path) } else { CodeFile::open(path).unwrap() };
+        let bundle = KernelBundle::<Input>::new(&context, &file).unwrap();
         assert!(bundle.has_kernel(kernel));
         seconds = start.elapsed().as_secs_f64();
     });
@@ -90,48 +96,10 @@ fn first_result(path: &str, kernel: &str) {
     leave();
 }
 
-/// Prints the median seconds for each launch of an empty kernel: ours, then the raw driver's.
-fn launches(selector: &str) {
-    const KERNEL: &str = "__sycl_kernel_no_args";
-    const BATCH: usize = 1000;
-    let (context, is_cuda) = (context(selector), selector.starts_with("cuda"));
-    let name = if is_cuda { "dead_args_sm90.syclbin" } else { "dead_args.syclbin" };
-    let file = CodeFile::open(fixtures::path(name)).unwrap();
-    let kernel = KernelBundle::from_files(&context, &[file]).unwrap().kernel(KERNEL).unwrap();
-    let queue = Queue::new(&context, kernel.device()).unwrap();
-    let ours = || {
-        for _ in 0..BATCH {
-            // SAFETY: the kernel does nothing.
-            unsafe { queue.launch(&kernel, &Launch::new(1)) }.unwrap();
-        }
-        queue.wait().unwrap();
-    };
-    let code = kernel.image().unwrap().image().stored();
-    let raw: Box<dyn Fn()> = if is_cuda {
-        let driver = raw::Cuda::new(code, KERNEL);
-        Box::new(move || driver.launch(BATCH))
-    } else {
-        let driver = raw::OpenCl::new(code, KERNEL);
-        Box::new(move || driver.launch(1, BATCH))
-    };
-    let (sides, mut times): ([&dyn Fn(); 2], [Vec<f64>; 2]) = ([&ours, &raw], Default::default());
-    for round in 0..601 {
-        for side in [round % 2, 1 - round % 2] {
-            let start = Instant::now();
-            sides[side]();
-            times[side].push(start.elapsed().as_secs_f64() / BATCH as f64);
-        }
-    }
-    for mut times in times {
-        times.sort_by(f64::total_cmp);
-        println!("{}", times[times.len() / 2]);
-    }
-}
-
 /// The least that extraction takes: expanding each image and writing it, on one thread.
 fn expand(path: &str, folder: &str) {
     fs::create_dir_all(folder).unwrap();
-    let file = CodeFile::open(path).unwrap();
+    let file = map(path);
     let binary: &Binary<'_> = file.binary();
     for image in binary.images() {
         fs::write(format!("{folder}/{}", image.id()), image.read().unwrap()).unwrap();

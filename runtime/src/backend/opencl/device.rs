@@ -245,6 +245,7 @@ impl RawDevice for Device {
             options: Some(options::Api::OpenCl),
             max_fill_pattern: 128,
             copies_process_memory_async: true,
+            has_only_host_memory: self.info.kind() == DeviceKind::Cpu,
             has_timestamps: true,
             takes_memory_objects: true,
             ..Capabilities::default()

@@ -225,24 +225,29 @@ impl RawProgram for Program {
     }
 
     fn native_code(&self, _index: usize) -> Result<Vec<u8>> {
-        // Another library's context may have more devices than ours.
-        let own = self.ask(sys::CL_PROGRAM_DEVICES)?.position_of(self.context.device.handle.get());
-        let sizes = self.ask(sys::CL_PROGRAM_BINARY_SIZES)?.numbers::<usize>();
-        let Some(own) = own.filter(|&own| sizes.get(own).is_some_and(|&size| size > 0)) else {
+        // Intel's driver answers only once all devices of the context have been built for.
+        if self.ask(sys::CL_PROGRAM_DEVICES)?.numbers::<usize>().len() != 1 {
+            return Err(unsupported(
+                BACKEND,
+                "reading back native code in a context of several devices",
+            ));
+        }
+        let size = self.ask(sys::CL_PROGRAM_BINARY_SIZES)?.number();
+        if size == 0 {
             return Err(unsupported(BACKEND, "reading back native code on this driver"));
-        };
-        let mut codes: Vec<Vec<u8>> = sizes.into_iter().map(|size| vec![0; size]).collect();
-        let mut buffers: Vec<*mut u8> = codes.iter_mut().map(Vec::as_mut_ptr).collect();
-        // SAFETY: each device has a buffer of the size that the driver gave.
+        }
+        let mut code = vec![0_u8; size];
+        let mut buffers = [code.as_mut_ptr()];
+        // SAFETY: the program has one device, whose buffer has the size that the driver gave.
         unsafe {
-            let (size, buffers) = (size_of_val(&buffers[..]), buffers.as_mut_ptr().cast());
+            let (size, buffers) = (size_of_val(&buffers), buffers.as_mut_ptr().cast());
             let key = sys::CL_PROGRAM_BINARIES;
             call!(
                 self.context.api,
                 clGetProgramInfo(self.handle.get(), key, size, buffers, ptr::null_mut())
             )
         }?;
-        Ok(codes.swap_remove(own))
+        Ok(code)
     }
 
     fn globals(&self, symbol: &str) -> Result<Vec<Global>> {

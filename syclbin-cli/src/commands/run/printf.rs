@@ -3,7 +3,7 @@
 use std::io;
 
 /// Runs `work`, with the process's stdout leading to stderr if `is_wanted`. Drivers print a
-/// kernel's `printf` there themselves.
+/// kernel's `printf` there themselves, and all of it is out when this returns.
 #[cfg(unix)]
 #[allow(unsafe_code, reason = "it calls the C library")]
 pub(super) fn aside_if<T>(is_wanted: bool, work: impl FnOnce() -> T) -> io::Result<T> {
@@ -17,11 +17,8 @@ pub(super) fn aside_if<T>(is_wanted: bool, work: impl FnOnce() -> T) -> io::Resu
         };
         if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
     };
-    if !is_wanted {
-        return Ok(work());
-    }
     let stdout = io::stdout().as_fd().try_clone_to_owned()?;
-    lead_to(libc::STDERR_FILENO)?;
+    lead_to(if is_wanted { libc::STDERR_FILENO } else { libc::STDOUT_FILENO })?;
     let outcome = work();
     lead_to(stdout.as_raw_fd()).map(|()| outcome)
 }

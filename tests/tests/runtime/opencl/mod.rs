@@ -2,7 +2,9 @@
 #![allow(unsafe_code, reason = "the tests launch kernels and call the driver")]
 
 mod bundles;
+mod launches;
 mod native_code;
+mod sharing;
 mod stress;
 mod values;
 

@@ -1,6 +1,5 @@
-//! Threads, the order of drops, and memory over many cycles.
+//! Threads, and memory over many cycles.
 
-use std::any::Any;
 use std::process::Command;
 use std::sync::Barrier;
 use std::{env, fs, thread};
@@ -34,37 +33,6 @@ fn threads_share_a_bundle_a_kernel_and_a_queue() {
     assert_eq!((addresses.clone(), programs(&bundle)), (vec![addresses[0]; THREADS], 1));
 }
 
-#[test]
-#[ignore = "needs the OpenCL CPU driver"]
-fn handles_drop_in_every_order_while_a_kernel_is_in_flight() {
-    let file = variants::open("iota_cpu.syclbin");
-    for mut order in 0..120 {
-        let context = context();
-        let bundle = KernelBundle::<Executable>::new(&context, &file).unwrap();
-        let (kernel, queue) =
-            (bundle.kernel("iota").unwrap(), Queue::new(&context, &cpu()).unwrap());
-        let watcher = Queue::new(&context, &cpu()).unwrap();
-        let [out, kept] = [0; 2].map(|_| queue.alloc::<f32>(MemoryKind::Device, 1 << 16).unwrap());
-        for buffer in [&out, &kept] {
-            // SAFETY: each work-item writes its own element.
-            unsafe { queue.launch(&kernel, &Launch::new(1 << 16).arg(1_f32).arg(buffer)) }.unwrap();
-        }
-        let mut handles: Vec<Box<dyn Any>> = vec![
-            Box::new(context),
-            Box::new(bundle),
-            Box::new(kernel),
-            Box::new(queue),
-            Box::new(out),
-        ];
-        while !handles.is_empty() {
-            let count = handles.len();
-            drop(handles.remove(order % count));
-            order /= count;
-        }
-        assert_eq!(watcher.read(&kept).unwrap().last(), Some(&65536.0));
-    }
-}
-
 fn resident_kib() -> usize {
     let status = fs::read_to_string("/proc/self/status").unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
@@ -84,9 +52,30 @@ fn memory_stays_flat_over_load_launch_drop_cycles() {
     }
     let cycles: usize = env::var("SYCLBIN_CYCLES").map_or(600, |text| text.parse().unwrap());
     let cycle = |_| check_iota(&built(&context(), "iota_cpu"));
+    // Nobody waits for these queues, or keeps their events.
+    let context = context();
+    let (queues, kernel) = (
+        [0; 2].map(|_| Queue::new(&context, &cpu()).unwrap()),
+        built(&context, "iota_cpu").kernel("iota").unwrap(),
+    );
+    let mut buffer = queues[0].alloc::<f32>(MemoryKind::Host, 1).unwrap();
+    let mut step = |number: usize| {
+        queues[0].wait_for(&queues[1].fill_async(&mut buffer, 1.0).unwrap()).unwrap();
+        // SAFETY: it writes one element, after the fill.
+        let ran = unsafe {
+            queues[0].launch_with_event(&kernel, &Launch::new(1).arg(1_f32).arg(&buffer))
+        }
+        .unwrap();
+        queues[1].wait_for(&ran).unwrap();
+        while number.is_multiple_of(64) && !ran.is_complete().unwrap() {
+            thread::yield_now();
+        }
+    };
+    (0..1000).for_each(&mut step);
     (0..100).for_each(cycle);
     let before = resident_kib();
     (0..cycles).for_each(cycle);
+    (0..cycles * 50).for_each(step);
     let after = resident_kib();
     println!("{cycles} cycles: {before} KiB before, {after} KiB after");
     assert!(after < before + 2048, "it grew from {before} to {after} KiB");

@@ -57,19 +57,27 @@ fn handles_of_another_context_are_refused() {
 #[test]
 #[ignore = "needs the OpenCL CPU driver"]
 fn constants_are_set_and_reset_natively_and_by_emulation() {
+    fn handled<T: bytemuck::Pod>(bundle: &KernelBundle<Executable>, kernel: &str) -> Vec<T> {
+        let queue = Queue::new(bundle.context(), &cpu()).unwrap();
+        let out = queue.alloc(MemoryKind::Device, 2).unwrap();
+        let launch = Launch::new(2).arg(&out).arg(Arg::kernel_handler());
+        // SAFETY: each work-item writes its own element.
+        unsafe { queue.launch(&bundle.kernel(kernel).unwrap(), &launch) }.unwrap();
+        queue.read(&out).unwrap()
+    }
     for name in ["spec_const", "spec_const_cpu"] {
         let plain = built(&context(), name);
         // 0 is the default of `flip`, and 2 that of a part of `line`.
         for gain in [0, 2] {
             let set = plain.with_constant("gain", &i32::to_le_bytes(gain)).unwrap();
-            assert_eq!(integers(&set, "SpecScalar", 2), [0, gain], "{name}");
+            assert_eq!(handled::<i32>(&set, "SpecScalar"), [0, gain], "{name}");
             let reset = set.with_constant("_Z4gain", &7_i32.to_le_bytes()).unwrap();
-            assert_eq!(integers(&reset, "SpecScalar", 2), [0, 7], "{name}");
+            assert_eq!(handled::<i32>(&reset, "SpecScalar"), [0, 7], "{name}");
         }
         // Only the last leaf differs from the default.
         let line = [1, 2, 0.25_f32.to_bits()].map(u32::to_le_bytes).concat();
-        let kernel = plain.with_constant("line", &line).unwrap().kernel("SpecComposite").unwrap();
-        assert_eq!(results::<f32>(plain.context(), &kernel, &[], 2), [100.25, 102.25], "{name}");
+        let set = plain.with_constant("line", &line).unwrap();
+        assert_eq!(handled::<f32>(&set, "SpecComposite"), [100.25, 102.25], "{name}");
         let error = plain.with_constant("gain", &[0; 8]).unwrap_err().to_string();
         assert_eq!(error, "the constant gain has 4 bytes, not 8");
     }
@@ -225,7 +233,7 @@ fn a_constant_is_given_with_its_padding_for_every_target() {
 
 #[test]
 #[ignore = "needs the OpenCL CPU driver"]
-fn a_twin_with_its_constants_folded_in_still_gets_its_hidden_argument() {
+fn a_twin_with_its_constants_folded_in_still_takes_a_kernel_handler() {
     // This is how the compiler describes one.
     let twin = edited(bare("spec_const_cpu.syclbin"), |properties| {
         properties.retain(|set, _| set != sets::SPEC_CONSTANTS && set != sets::SPEC_DEFAULTS);
@@ -236,8 +244,8 @@ fn a_twin_with_its_constants_folded_in_still_gets_its_hidden_argument() {
     let out = queue.alloc::<i32>(MemoryKind::Device, 1).unwrap();
     let kernel = bundle.kernel("SpecScalar").unwrap();
     // SAFETY: the launch is refused.
-    let refused = unsafe { queue.launch(&kernel, &Launch::new(1).arg(&out).arg(0).arg(0)) };
-    assert!(refused.unwrap_err().to_string().contains("it takes 1 argument"));
+    let refused = unsafe { queue.launch(&kernel, &Launch::new(1).arg(&out)) };
+    assert!(refused.unwrap_err().to_string().contains("whether argument 1 is a kernel_handler"));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! `run`, `build`, `select` and `devices` on Intel's OpenCL CPU driver.
 
+mod cases;
+
 use serde_json::json;
 
 use crate::folder::Folder;
-use crate::launches::{check_all, recorded};
+use crate::launches::{Launch, check_all, recorded};
 use crate::support::{command, run, syclbin};
 
 const CPU: &str = "opencl:cpu";
@@ -21,7 +23,8 @@ fn every_recorded_launch_gives_its_result() {
 fn code_for_avx512_runs_only_where_the_processor_has_it() {
     let mut launches = recorded(|name| name == AVX512);
     if !is_x86_feature_detected!("avx512f") {
-        launches[0].expected = Err("failed with".to_owned());
+        launches[0].expected = Err("it needs AVX-512, which the processor lacks".to_owned());
+        syclbin(&format!("select {AVX512} --device {CPU} --require-native")).exits(1);
     }
     check_all(&launches, CPU);
 }
@@ -38,6 +41,9 @@ fn files_of_other_toolchains_give_the_results_of_their_sources() {
     ] {
         let mut launches = recorded(|name| name == format!("{source}.syclbin"));
         launches.iter_mut().for_each(|launch| launch.files = vec![format!("{file}.syclbin")]);
+        if file == "spec_const_cpu" {
+            launches.iter_mut().for_each(Launch::name_handler);
+        }
         check_all(&launches, CPU);
     }
 }

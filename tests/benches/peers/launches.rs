@@ -1,0 +1,60 @@
+//! Launches and copies, beside the driver's own calls on the same queue, kernel and memory.
+
+use std::time::Instant;
+
+use syclbin_runtime::{Backend, CodeFile, Context, KernelBundle, Launch, MemoryKind, Queue};
+use syclbin_tests::fixtures;
+
+use crate::raw::{self, Work};
+
+const BATCH: usize = 1000;
+const COPY_SIZE: usize = 256 << 20;
+
+/// Prints our seconds and the raw driver's for a launch, a launch with an event, and a copy.
+pub(crate) fn compare(context: &Context) {
+    let is_cuda = context.devices()[0].backend() == Backend::Cuda;
+    let name = if is_cuda { "dead_args_sm90.syclbin" } else { "dead_args.syclbin" };
+    let file = CodeFile::open(fixtures::path(name)).unwrap();
+    let kernel = KernelBundle::from_files(context, &[file]).unwrap().kernel("no_args").unwrap();
+    let queue = Queue::new(context, kernel.device()).unwrap();
+    let driver: Box<dyn Work> = match is_cuda {
+        true => Box::new(raw::Cuda::on(&queue, &kernel)),
+        false => Box::new(raw::OpenCl::on(&queue, &kernel)),
+    };
+    for with_event in [false, true] {
+        let mut ours = || {
+            for _ in 0..BATCH {
+                // SAFETY: the kernel does nothing.
+                unsafe {
+                    match with_event {
+                        true => drop(queue.launch_with_event(&kernel, &Launch::new(1)).unwrap()),
+                        false => queue.launch(&kernel, &Launch::new(1)).unwrap(),
+                    }
+                }
+            }
+            queue.wait().unwrap();
+        };
+        print_medians(601, BATCH, [&mut ours, &mut || driver.launch(1, BATCH, with_event)]);
+    }
+    let [from, mut to] = [MemoryKind::Host, MemoryKind::Device]
+        .map(|kind| queue.alloc::<u8>(kind, COPY_SIZE).unwrap());
+    let (source, target) = (from.address(), to.address());
+    let mut ours = || queue.copy(&from, &mut to).unwrap();
+    print_medians(101, 1, [&mut ours, &mut || driver.copy(target, source, COPY_SIZE)]);
+}
+
+/// The sides take turns at going first, and each does `count` things in a round.
+fn print_medians(rounds: usize, count: usize, sides: [&mut dyn FnMut(); 2]) {
+    let mut times: [Vec<f64>; 2] = Default::default();
+    for round in 0..rounds {
+        for side in [round % 2, 1 - round % 2] {
+            let start = Instant::now();
+            sides[side]();
+            times[side].push(start.elapsed().as_secs_f64() / count as f64);
+        }
+    }
+    for mut times in times {
+        times.sort_by(f64::total_cmp);
+        println!("{:.6e}", times[times.len() / 2]);
+    }
+}
