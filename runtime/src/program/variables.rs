@@ -44,13 +44,8 @@ pub(crate) struct Copies {
     baseline: Vec<u8>,
 }
 
-/// The name of a `static` global starts with its source file's ID, which in a SYCLBIN is empty.
-fn is_file_local(name: &str) -> bool {
-    name.starts_with("____Z")
-}
-
 fn identity(holder: &ImageRef, name: &str) -> Identity {
-    (name.to_owned(), is_file_local(name).then(|| holder.file().clone()))
+    (name.to_owned(), DeviceGlobal::is_file_local(name).then(|| holder.file().clone()))
 }
 
 fn globals(plan: &Plan) -> impl Iterator<Item = (&ImageRef, &DeviceGlobal)> {
@@ -61,7 +56,7 @@ fn globals(plan: &Plan) -> impl Iterator<Item = (&ImageRef, &DeviceGlobal)> {
 
 /// Fails if `name` means a different variable in each of two images.
 pub(crate) fn check_one_owner(name: &str, [first, second]: [&ImageRef; 2]) -> Result<()> {
-    if !is_file_local(name) || first.file() == second.file() {
+    if !DeviceGlobal::is_file_local(name) || first.file() == second.file() {
         return Ok(());
     }
     let (name, first, second) = (display_name(name), first.file().name(), second.file().name());

@@ -1,4 +1,7 @@
+use syclbin::edit::{Draft, Part};
+use syclbin::interface::Interface;
 use syclbin::names::display_name;
+use syclbin::target::InstructionSet;
 use syclbin_runtime::select::{self, Verdict};
 
 use crate::destination::Destination;
@@ -28,7 +31,11 @@ impl Build {
         let files = self.job.open(shell)?;
         let bundle = self.job.load(&files, None)?;
         let device = &bundle.devices()[0];
-        let choices = select::choose(&files, device.info());
+        let mut choices = select::choose(&files, device.info());
+        for unread in choices.extract_if(.., |choice| !choice.is_kernel) {
+            let message = format_args!("{} cannot be read, so it is kept as it is", unread.name);
+            shell.aside("warning", DOUBTFUL, message);
+        }
         let unusable: Vec<&str> = (choices.iter())
             .filter(|choice| choice.verdict == Verdict::Unusable)
             .map(|choice| choice.name.as_str())
@@ -49,6 +56,20 @@ impl Build {
         let mut draft = bundle.draft()?;
         self.job.show_log(shell, &bundle);
         self.destination.save(shell, &mut draft, files[0].binary().release())?;
+        if let Some(set) = instructions_needed(&draft) {
+            shell.note(format_args!("its new CPU code needs a processor with {set}"));
+        }
         Ok(Status::Yes)
     }
+}
+
+/// The driver uses the instructions of the processor that it runs on, whatever the code's label.
+fn instructions_needed(draft: &Draft<'_>) -> Option<InstructionSet> {
+    let is_new =
+        |part: &&Part<'_>| part.image().is_none_or(|image| image.kind() != Ok(part.kind()));
+    let needed = |part: &Part<'_>| {
+        let code = Interface::of_code(&part.code().ok()?).ok()?;
+        code.members().iter().filter_map(|member| member.symbols()?.instruction_set()).max()
+    };
+    draft.parts().iter().filter(is_new).filter_map(needed).max()
 }

@@ -153,3 +153,13 @@ fn a_global_that_nothing_describes_is_set_up_or_refused() {
         "{ran:?}"
     );
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs the OpenCL CPU driver"]
+fn build_says_which_instructions_its_output_needs() {
+    let folder = Folder::new();
+    let ran = folder.make("build iota_input.syclbin -o @built").says("needs a processor with ");
+    assert_eq!(ran.stderr.contains("with AVX"), is_x86_feature_detected!("avx"), "{}", ran.stderr);
+    assert!(!folder.make("build @built -o @again").stderr.contains("needs a processor"));
+}

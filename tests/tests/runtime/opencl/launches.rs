@@ -35,7 +35,9 @@ fn a_functions_address_is_valid_in_every_kernel_of_a_linked_bundle() {
     let [host, plugin] = ["fp_host.syclbin", "fp_plugin.syclbin"]
         .map(|name| KernelBundle::<Object>::new(&context, &case(name)).unwrap());
     let linked = KernelBundle::link(&[&host, &plugin]).unwrap();
-    let saved = CodeFile::from_bytes("saved", linked.to_syclbin().unwrap()).unwrap();
+    let mut bytes = Vec::new();
+    linked.draft().unwrap().force_write_for(syclbin::Release::default(), &mut bytes).unwrap();
+    let saved = CodeFile::from_bytes("saved", bytes).unwrap();
     let (queue, fresh) =
         (Queue::new(&context, &cpu()).unwrap(), KernelBundle::link(&[&plugin, &host]).unwrap());
     fresh.kernel("call").unwrap();
