@@ -150,6 +150,13 @@ fn tell(shell: &mut Shell, draft: &Draft<'_>, adapted: &Adapted, release: Releas
              not apply; those kernels have only native code"
         ));
     }
+    if adapted.dropped_native > 0 {
+        shell.note(format_args!(
+            "added no native code, as some kernels can gain none and oneAPI {release} would then \
+             not find them; --for {} adds it for the others",
+            Release::default()
+        ));
+    }
     let is_tuned = |part: &&Part<'_>| part.build_options().tuning().next().is_some();
     if let tuned @ 1.. = draft.parts().iter().filter(is_tuned).count() {
         shell.note(format_args!(

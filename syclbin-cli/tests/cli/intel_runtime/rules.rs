@@ -133,7 +133,7 @@ fn a_saved_bundle_keeps_the_values_of_its_constants() {
             draft.adapt_to(release).unwrap();
             draft.write_for(release, &mut bytes).unwrap();
             folder.write("out", &bytes);
-            assert!(verdict(runtime, &folder, &folder.path("out"), &[launch]), "{draft:?}");
+            assert!(runs(runtime, &folder.path("out"), &[launch]), "{release}: {draft:?}");
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 
-use crate::edit::{Draft, Part, Result};
+use crate::edit::{Draft, Error, Part, Result};
 use crate::payload::{PayloadKind, spirv};
 use crate::properties::{Bfloat16Library, ByteArray, sets};
-use crate::release::{self, Module};
+use crate::release::{self, Fault, Module};
 use crate::sycl::State;
 use crate::{Release, fingerprint};
 
@@ -20,6 +20,8 @@ pub struct Adapted {
     /// How many SPIR-V images are gone that were [built](Part::with_code), and that could not be
     /// built again from the file: for their imports, or for their options.
     pub dropped_ir: usize,
+    /// How many images of built code are gone, as they would hide other kernels' SPIR-V.
+    pub dropped_native: usize,
 }
 
 impl Draft<'_> {
@@ -33,6 +35,7 @@ impl Draft<'_> {
         }
         if self.state() == State::Executable {
             adapted.dropped_ir = self.drop_built_ir(release);
+            adapted.dropped_native = self.drop_hiding_native(release);
         } else {
             adapted.one_bfloat16_library = self.drop_native_bfloat16();
         }
@@ -50,6 +53,25 @@ impl Draft<'_> {
             self.parts.retain(|part| !is(part, Bfloat16Library::Native));
         }
         self.parts.len() < before
+    }
+
+    fn drop_hiding_native(&mut self, release: Release) -> usize {
+        let built = self.parts.iter().filter(|part| part.is_built()).count();
+        let hides = || matches!(self.check_for(release), Err(Error::Release { fault: Fault::SkippedIr { .. }, .. }));
+        if built == 0 || !hides() {
+            return 0;
+        }
+        let mut plain = self.clone();
+        plain.parts.retain(|part| !part.is_built());
+        let kernels = |draft: &Draft<'_>| {
+            let names = draft.parts.iter().flat_map(|part| part.keys(sets::KERNEL_NAMES));
+            HashSet::from_iter(names.map(fingerprint::of))
+        };
+        if plain.check_for(release).is_err() || kernels(&plain) != kernels(self) {
+            return 0;
+        }
+        *self = plain;
+        built
     }
 
     /// Code that was only read from a file does not count: its IR may be there for other devices.
