@@ -48,15 +48,20 @@ static std::vector<std::string> split(const std::string &text, char separator) {
     return parts;
 }
 
+// The linked bundle uses the device globals of this one, without keeping them alive.
+static std::optional<sycl::kernel_bundle<State::object>> linked_from;
+
 static Bundle load(const sycl::context &context, const std::string &state,
                    const std::filesystem::path &file) {
+    linked_from.reset();
+    if (state == "executable")
+        return experimental::get_kernel_bundle<State::executable>(context, file);
     if (state == "input")
         return sycl::build(experimental::get_kernel_bundle<State::input>(context, file));
-    if (state == "input-linked")
-        return sycl::link(sycl::compile(experimental::get_kernel_bundle<State::input>(context, file)));
-    if (state == "object")
-        return sycl::link(experimental::get_kernel_bundle<State::object>(context, file));
-    return experimental::get_kernel_bundle<State::executable>(context, file);
+    linked_from = state == "object"
+                      ? experimental::get_kernel_bundle<State::object>(context, file)
+                      : sycl::compile(experimental::get_kernel_bundle<State::input>(context, file));
+    return sycl::link(*linked_from);
 }
 
 // The runtime cannot look up a mangled name, but the program that it built can.
@@ -194,4 +199,6 @@ int main() {
         // The mark sets answers apart from what kernels print.
         std::cout << "\n> " << answer << std::endl;
     }
+    bundle.reset();
+    linked_from.reset();
 }

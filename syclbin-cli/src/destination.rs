@@ -123,6 +123,7 @@ fn remedies(draft: &Draft<'_>, error: &Error) -> Vec<String> {
             Some(format!("{BUILD}, linked; `prune --drop-ir` keeps only native code"))
         }
         Fault::Unlinked { .. } => Some(format!("{BUILD}, linked")),
+        Fault::MixedCpuCode { .. } => Some("build all of it for one processor".to_owned()),
         Fault::LinkedNative => Some("`prune --keep-arch spirv` drops the native code".to_owned()),
         _ => None,
     };
@@ -152,9 +153,7 @@ fn tell(shell: &mut Shell, draft: &Draft<'_>, adapted: &Adapted, release: Releas
     }
     if adapted.dropped_native > 0 {
         shell.note(format_args!(
-            "added no native code, as some kernels can gain none and oneAPI {release} would then \
-             not find them; --for {} adds it for the others",
-            Release::default()
+            "added no native code, as oneAPI {release} could not use it beside the file's other code"
         ));
     }
     let is_tuned = |part: &&Part<'_>| part.build_options().tuning().next().is_some();

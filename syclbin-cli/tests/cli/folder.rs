@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -21,9 +22,14 @@ impl Folder {
 
     /// Runs a command line in which `@name` is a file in this folder.
     pub(crate) fn syclbin(&self, line: &str) -> Ran {
+        run(&mut self.command(line), &[])
+    }
+
+    /// As [`syclbin`](Self::syclbin), but not yet started.
+    pub(crate) fn command(&self, line: &str) -> Command {
         let expand =
             |word: &str| word.strip_prefix('@').map_or(word.into(), |name| self.path(name));
-        run(&mut command(line.split_whitespace().map(expand)), &[])
+        command(line.split_whitespace().map(expand))
     }
 
     /// As [`syclbin`](Self::syclbin), for a command that must succeed.

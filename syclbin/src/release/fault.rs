@@ -2,6 +2,7 @@
 
 use crate::names::display_name;
 use crate::sycl::State;
+use crate::target::InstructionSet;
 
 /// Why a release's runtime cannot use all of a SYCLBIN. It displays as what that release does.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,7 +49,21 @@ pub enum Fault {
         /// The kernel or export.
         symbol: String,
     },
-    /// Only oneAPI 2026.2 reads the values that specialization constants were saved with.
+    /// A link merges the images' requirements, such as their work-group sizes.
+    #[error("will not link it, as its images differ in {property:?}")]
+    #[non_exhaustive]
+    Unmergeable {
+        /// The property's key.
+        property: String,
+    },
+    /// Intel's CPU driver refuses newer instructions once it has loaded code without them.
+    #[error("may fail to load it, as it mixes CPU code for {} and {}", instructions[0], instructions[1])]
+    #[non_exhaustive]
+    MixedCpuCode {
+        /// Two of its instruction sets.
+        instructions: [InstructionSet; 2],
+    },
+    /// SPIR-V is built with its defaults, whatever values its constants were saved with.
     #[error("ignores the values that its specialization constants were saved with")]
     IgnoredConstants,
     /// No release gives memory to a SYCLBIN's device globals that lack `device_image_scope`.

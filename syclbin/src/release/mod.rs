@@ -5,6 +5,7 @@
 
 mod envelope;
 mod fault;
+mod linking;
 mod module;
 mod rules;
 
@@ -49,10 +50,6 @@ impl Release {
             Self::V2026_1 => "2026.1",
             Self::V2026_2 => "2026.2",
         }
-    }
-
-    pub(crate) fn reads_saved_constants(self) -> bool {
-        self >= Self::V2026_2
     }
 
     pub(crate) fn has_2026_aspects(self) -> bool {

@@ -30,6 +30,11 @@ pub(crate) trait Module {
         self.properties().set(set).map(|property| property.key().to_owned()).collect()
     }
 
+    /// Its kernels and exports.
+    fn definitions(&self) -> impl Iterator<Item = String> {
+        self.keys(sets::KERNEL_NAMES).into_iter().chain(self.keys(sets::EXPORTS))
+    }
+
     fn is_spirv(&self) -> bool {
         self.kind() == PayloadKind::Spirv
     }

@@ -7,9 +7,10 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::{Fault, Module, Release};
+use super::{Fault, Module, Release, linking};
 use crate::fingerprint;
 use crate::fit::{self, Delivery};
+use crate::payload::PayloadKind;
 use crate::properties::sets;
 use crate::sycl::State;
 use crate::target::{Arch, Family, Profile};
@@ -24,14 +25,17 @@ pub(crate) fn loading_fault(modules: &[impl Module], state: State, release: Rele
         State::Executable => unlinked(modules, release),
         // A caller who finds that it does not build alone can compile and link it.
         State::Input if unlinked(modules, release).is_none() => None,
-        _ => link_fault(modules, state, release),
+        _ => linking::fault(modules, state, release),
     };
     let skipped = || match state {
         _ if is_old => skipped_ir(modules),
         State::Executable => None,
         _ => skipped_native(modules, state, release),
     };
-    in_use.or_else(skipped).or_else(|| ignored_constants(modules, release))
+    in_use
+        .or_else(skipped)
+        .or_else(|| mixed_cpu_code(modules, state, release))
+        .or_else(|| ignored_constants(modules))
 }
 
 /// The first of `modules` with a device global that lives behind a pointer. No release sets it.
@@ -50,7 +54,7 @@ pub(crate) fn builds_spirv(modules: &[impl Module], release: Release) -> bool {
     release != Release::V2025_3 || !modules.iter().any(Module::is_native)
 }
 
-fn find<M: Module>(modules: &[M], mut fault: impl FnMut(&M) -> Option<Fault>) -> Found {
+pub(super) fn find<M: Module>(modules: &[M], mut fault: impl FnMut(&M) -> Option<Fault>) -> Found {
     modules.iter().enumerate().find_map(|(position, module)| Some((position, fault(module)?)))
 }
 
@@ -63,49 +67,18 @@ fn unlinked(modules: &[impl Module], release: Release) -> Found {
     })
 }
 
-/// An import that nothing here exports is no fault, as other files may join the link.
-fn link_fault(modules: &[impl Module], state: State, release: Release) -> Found {
-    let mut portable = HashSet::default();
-    let among_spirv = find(modules, |module| {
-        if module.is_native() && release == Release::V2025_3 {
-            return Some(Fault::LinkedNative);
-        }
-        let mut symbols = module.is_spirv().then(|| definitions(module))?;
-        let symbol = symbols.find(|symbol| !portable.insert(fingerprint::of(symbol)))?;
-        Some(Fault::DefinedTwice { symbol })
-    });
-    among_spirv.or_else(|| {
-        find(modules, |module| {
-            let is_linked = is_linked_native(module, state, release);
-            let mut kernels = is_linked.then(|| module.keys(sets::KERNEL_NAMES))?.into_iter();
-            let symbol = kernels.find(|kernel| portable.contains(&fingerprint::of(kernel)))?;
-            Some(Fault::DefinedTwice { symbol })
-        })
-    })
-}
-
-/// From oneAPI 2026.2, a link takes Intel GPU code that imports, or that only exports.
-fn is_linked_native(module: &impl Module, state: State, release: Release) -> bool {
-    (state == State::Object && release >= Release::V2026_2)
-        && module.kind().family() == Some(Family::IntelGpu)
-        && (module.first_import().is_some() || module.keys(sets::KERNEL_NAMES).is_empty())
-}
-
-fn definitions(module: &impl Module) -> impl Iterator<Item = String> {
-    module.keys(sets::KERNEL_NAMES).into_iter().chain(module.keys(sets::EXPORTS))
-}
-
 fn skipped_native(modules: &[impl Module], state: State, release: Release) -> Found {
     if !modules.iter().any(Module::is_native) {
         return None;
     }
-    let portable = modules.iter().filter(|module| module.is_spirv()).flat_map(definitions);
+    let portable = modules.iter().filter(|module| module.is_spirv()).flat_map(Module::definitions);
     let portable = HashSet::from_iter(portable.map(fingerprint::of));
     find(modules, |module| {
-        if !module.is_native() || is_linked_native(module, state, release) {
+        if !module.is_native() || linking::is_linked_native(module, state, release) {
             return None;
         }
-        let symbol = definitions(module).find(|name| !portable.contains(&fingerprint::of(name)))?;
+        let symbol =
+            module.definitions().find(|name| !portable.contains(&fingerprint::of(name)))?;
         Some(Fault::SkippedNative { symbol, state })
     })
 }
@@ -155,12 +128,27 @@ fn could_run(module: &impl Module, (family, arch): &Devices) -> bool {
     module.interface().is_none_or(|code| fit::fit(&code, &device, Delivery::Checked).is_ok())
 }
 
-fn ignored_constants(modules: &[impl Module], release: Release) -> Found {
-    if release.reads_saved_constants() {
+/// Once Intel's CPU driver has loaded code for an older processor, it refuses code for a newer
+/// one, and the runtime loads images in no fixed order.
+fn mixed_cpu_code(modules: &[impl Module], state: State, release: Release) -> Found {
+    let is_for_cpus = |kind: PayloadKind| kind == PayloadKind::OpenClCpu;
+    let is_loaded = state == State::Executable || release == Release::V2025_3;
+    if !is_loaded || modules.iter().filter(|module| is_for_cpus(module.kind())).count() < 2 {
         return None;
     }
+    let mut first = None;
     find(modules, |module| {
-        let properties = module.mentions(sets::SPEC_SET_VALUES).then(|| module.properties())?;
+        let code = is_for_cpus(module.kind()).then(|| module.interface())??;
+        let own = code.members().first()?.symbols()?.instruction_set()?;
+        let first = *first.get_or_insert(own);
+        (first != own).then_some(Fault::MixedCpuCode { instructions: [first, own] })
+    })
+}
+
+fn ignored_constants(modules: &[impl Module]) -> Found {
+    find(modules, |module| {
+        let has_values = module.is_spirv() && module.mentions(sets::SPEC_SET_VALUES);
+        let properties = has_values.then(|| module.properties())?;
         let (saved, defaults) =
             (properties.spec_set_values().ok()??, properties.spec_defaults().ok()??);
         (saved != defaults).then_some(Fault::IgnoredConstants)

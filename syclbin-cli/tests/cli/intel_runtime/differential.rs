@@ -10,13 +10,13 @@ use syclbin::Binary;
 use super::{RUNTIMES, Runtime, load_line};
 use crate::folder::Folder;
 use crate::launches::{self, Launch};
+use crate::support::run;
 
 /// `FILES` stands for the fixtures and `KERNEL` for their first launch's. An edit that reads
 /// `@built` or `@bare` is left out if that could not be made.
 const EDITS: [&str; 12] = [
     "convert FILES",
     "merge FILES @other",
-    "pack FILES saxpy_cpu.syclbin --state executable",
     "pack FILES --state input",
     "pack FILES --state object",
     "pack FILES --state executable",
@@ -26,6 +26,8 @@ const EDITS: [&str; 12] = [
     "prune FILES --drop-ir",
     "build FILES --device opencl:cpu",
     "prune @built --drop-ir",
+    // Last, as the CPU driver takes no newer instructions after this file's.
+    "pack FILES saxpy_cpu.syclbin --state executable",
 ];
 
 #[derive(Default)]
@@ -55,7 +57,7 @@ impl Subject<'_> {
         self.folder.extract("reqd_size_dropped.syclbin", &[0], "code");
         self.folder.write("other", &self.folder.read("code0"));
         // Bare code takes its compiled arguments, so it is tried where no property is needed.
-        if self.write("pack FILES --format offload", "bare") {
+        if self.write(None, "pack FILES --format offload", "bare") {
             self.run_ours("pack FILES --format offload", "bare", self.launches);
         }
         for runtime in &*RUNTIMES {
@@ -64,9 +66,12 @@ impl Subject<'_> {
                 let name =
                     if edit.starts_with("build") { "built".into() } else { number.to_string() };
                 let edit = format!("{edit} --for {}", runtime.release);
-                if self.write(&edit, &name) && seen.insert(self.folder.read(&name)) {
+                if self.write(Some(runtime), &edit, &name) && seen.insert(self.folder.read(&name)) {
                     let launches = self.launches_after(&edit);
-                    self.run_ours(&edit, &name, &launches);
+                    // We run on the newer driver, so the older one's code is left to its runtime.
+                    if !edit.contains("buil") || runtime.release == RUNTIMES[1].release {
+                        self.run_ours(&edit, &name, &launches);
+                    }
                     steps.extend(self.steps(runtime, &edit, &name, &launches));
                 }
             }
@@ -75,7 +80,7 @@ impl Subject<'_> {
     }
 
     /// Whether the edit wrote a file. It may do nothing else but refuse.
-    fn write(&self, edit: &str, name: &str) -> bool {
+    fn write(&self, runtime: Option<&Runtime>, edit: &str, name: &str) -> bool {
         let _ = std::fs::remove_file(self.folder.path(name));
         let is_missing = |word: &str| {
             word.strip_prefix('@').is_some_and(|input| !self.folder.path(input).exists())
@@ -89,7 +94,10 @@ impl Subject<'_> {
         if line.split(' ').any(is_missing) {
             return false;
         }
-        let ran = self.folder.syclbin(&format!("{line} -o @{name}"));
+        let mut command = self.folder.command(&format!("{line} -o @{name}"));
+        // A CPU driver may not load what a later one has built.
+        runtime.inspect(|runtime| runtime.lend_driver(&mut command));
+        let ran = run(&mut command, &[]);
         let is_written = self.folder.path(name).exists();
         assert_eq!(ran.status, i32::from(!is_written), "{line}: {}", ran.stderr);
         let mut tally = self.tally.lock().unwrap();

@@ -38,13 +38,18 @@ impl Runtime {
         Self { release, root, loader }
     }
 
+    /// Makes a program find this release's libraries and CPU driver.
+    fn lend_driver(&self, program: &mut Command) {
+        program.env("LD_LIBRARY_PATH", self.root.join("lib"));
+        program.env("OCL_ICD_FILENAMES", self.root.join("lib/libintelocl.so"));
+    }
+
     /// The loader's answer to each of `lines`. After a crash, the rest are `crashed`.
     fn answers(&self, lines: &[String]) -> Vec<String> {
         let mut script = tempfile::tempfile().unwrap();
         writeln!(script, "{}", lines.join("\n")).and_then(|()| script.rewind()).unwrap();
         let mut loader = Command::new(&self.loader);
-        loader.env_remove("ONEAPI_DEVICE_SELECTOR").env("LD_LIBRARY_PATH", self.root.join("lib"));
-        loader.env("OCL_ICD_FILENAMES", self.root.join("lib/libintelocl.so"));
+        self.lend_driver(loader.env_remove("ONEAPI_DEVICE_SELECTOR"));
         let printed = loader.stdin(script).stderr(Stdio::null()).output().unwrap().stdout;
         let printed = String::from_utf8_lossy(&printed);
         let answers = printed.lines().filter_map(|line| line.strip_prefix("> "));

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use syclbin::edit::Draft;
+use syclbin::properties::{PropertySets, sets};
 use syclbin::sycl::State;
 use syclbin::{Binary, Release};
 use syclbin_runtime::{Context, Executable, KernelBundle, Selector};
-use syclbin_tests::fixtures;
+use syclbin_tests::{assemble, fixtures};
 
 use super::{RUNTIMES, Runtime, load_line};
 use crate::folder::Folder;
@@ -57,7 +58,20 @@ fn validate_fails_the_originals_that_they_refuse() {
 fn we_refuse_exactly_what_they_cannot_use() {
     let folder = Folder::new();
     folder.make("build import.syclbin export.syclbin --device opencl:cpu -o @built");
-    let cases: [(&str, &str, &[Launch], [bool; 2]); 11] = [
+    let patched = |bytes: Vec<u8>, old: &str, new: &str| {
+        let at = bytes.windows(old.len()).position(|text| text == old.as_bytes()).unwrap();
+        assemble::patched(bytes, at, new.as_bytes())
+    };
+    folder.make("prune reqd_size.syclbin --keep-kernel Sg8 -o @sub_groups8");
+    let saxpy = Binary::open(fixtures::read("saxpy_input.syclbin")).unwrap();
+    let (mut draft, mut other) = (Draft::of(&saxpy).unwrap(), Vec::new());
+    let require =
+        |all: &mut PropertySets<'_>| all.insert(sets::REQUIREMENTS, "reqd_sub_group_size", 4);
+    draft.parts_mut()[0].edit_properties(require).unwrap().unwrap();
+    draft.write_for(Release::V2025_3, &mut other).unwrap();
+    folder.write("sub_groups4", &other);
+    folder.write("masked", &patched(fixtures::read("saxpy_input.syclbin"), "Mask=1|0", "Mask=1|2"));
+    let cases: [(&str, &str, &[Launch], [bool; 2]); 14] = [
         ("iota_cpu.syclbin", "input", &[IOTA], [true, false]),
         ("iota_cpu.syclbin", "object", &[IOTA], [false, false]),
         ("iota_cpu.syclbin iota_input.syclbin", "input", &[IOTA], [true, true]),
@@ -67,6 +81,9 @@ fn we_refuse_exactly_what_they_cannot_use() {
         ("import.syclbin export.syclbin", "input", &[CUBES], [true, true]),
         ("import.syclbin export.syclbin", "executable", &[CUBES], [false, false]),
         ("@built", "executable", &[CUBES], [true, false]),
+        ("reqd_size.syclbin iota_input.syclbin", "object", &[IOTA], [false, false]),
+        ("@sub_groups8 @sub_groups4 iota_input.syclbin", "object", &[IOTA], [false, false]),
+        ("@masked iota_input.syclbin", "object", &[IOTA], [false, true]),
         ("bf16.syclbin", "executable", &[BF16], [false, false]),
         ("virtual.syclbin iota_input.syclbin", "executable", &[IOTA], [false, false]),
     ];
@@ -95,6 +112,20 @@ fn a_kernel_in_two_images_builds_but_does_not_link() {
             let runs = verdict(runtime, &folder, &folder.path("out"), &[IOTA]);
             assert_eq!(runs, state != State::Object);
         }
+    }
+}
+
+#[test]
+#[ignore = "needs Intel's SYCL runtimes"]
+fn cpu_code_for_two_instruction_sets_is_refused_as_it_loads_in_one_order_only() {
+    let folder = Folder::new();
+    for runtime in &*RUNTIMES {
+        let ending = format!("--for {} -o", runtime.release);
+        folder.make(&format!("convert saxpy_cpu.syclbin {ending} @old"));
+        folder.make(&format!("build iota_input.syclbin --device opencl:cpu {ending} @new"));
+        let answers = runtime.answers(&["old", "new"].map(|name| load_line(&folder.path(name))));
+        assert!(answers[1].contains("INVALID_BINARY"), "{answers:?}");
+        folder.syclbin("merge @old @new -o @both").exits(1).says("mixes CPU code");
     }
 }
 
@@ -133,7 +164,13 @@ fn a_saved_bundle_keeps_the_values_of_its_constants() {
             draft.adapt_to(release).unwrap();
             draft.write_for(release, &mut bytes).unwrap();
             folder.write("out", &bytes);
-            assert!(runs(runtime, &folder.path("out"), &[launch]), "{release}: {draft:?}");
+            assert!(verdict(runtime, &folder, &folder.path("out"), &[launch]), "{draft:?}");
         }
+    }
+    for runtime in &*RUNTIMES {
+        let mut bytes = Vec::new();
+        input.draft().unwrap().force_write_for(runtime.release.parse().unwrap(), &mut bytes).unwrap();
+        folder.write("out", &bytes);
+        assert!(!verdict(runtime, &folder, &folder.path("out"), &[launch]));
     }
 }

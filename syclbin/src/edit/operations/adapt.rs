@@ -20,7 +20,7 @@ pub struct Adapted {
     /// How many SPIR-V images are gone that were [built](Part::with_code), and that could not be
     /// built again from the file: for their imports, or for their options.
     pub dropped_ir: usize,
-    /// How many images of built code are gone, as they would hide other kernels' SPIR-V.
+    /// How many images of built code are gone, as the release would lose other kernels beside them.
     pub dropped_native: usize,
 }
 
@@ -28,10 +28,8 @@ impl Draft<'_> {
     /// Changes what `release` would fail on, wherever the kernels then compute the same.
     pub fn adapt_to(&mut self, release: Release) -> Result<Adapted> {
         let mut adapted = Adapted::default();
-        if !release.reads_saved_constants() {
-            for part in &mut self.parts {
-                adapted.fixed_constants += usize::from(part.fix_constants()?);
-            }
+        for part in &mut self.parts {
+            adapted.fixed_constants += usize::from(part.fix_constants()?);
         }
         if self.state() == State::Executable {
             adapted.dropped_ir = self.drop_built_ir(release);
@@ -57,7 +55,15 @@ impl Draft<'_> {
 
     fn drop_hiding_native(&mut self, release: Release) -> usize {
         let built = self.parts.iter().filter(|part| part.is_built()).count();
-        let hides = || matches!(self.check_for(release), Err(Error::Release { fault: Fault::SkippedIr { .. }, .. }));
+        let hides = || {
+            matches!(
+                self.check_for(release),
+                Err(Error::Release {
+                    fault: Fault::SkippedIr { .. } | Fault::MixedCpuCode { .. },
+                    ..
+                })
+            )
+        };
         if built == 0 || !hides() {
             return 0;
         }
