@@ -4,18 +4,19 @@ use foldhash::HashSet;
 use syclbin::Release;
 use syclbin::edit::{Draft, Part};
 use syclbin::interface::{Interface, SymbolKind};
-use syclbin::properties::{ByteArray, InvalidName, PropertySets, sets};
+use syclbin::options::BuildOptions;
 use syclbin::sycl::State;
 use syclbin::target::CodeFormat;
 
 use super::{Contents, FileState, KernelBundle};
-use crate::program::{Program, check_one_owner};
+use crate::program::Program;
 use crate::select::{Constants, Pick, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
 
 impl<S: FileState> KernelBundle<S> {
     /// The bundle as a SYCLBIN of the same state, for its first file's release; see
-    /// [`draft`](Self::draft).
+    /// [`draft`](Self::draft). It fails where that release could not use the file, and
+    /// [`Draft::force_write_for`] writes it all the same.
     pub fn to_syclbin(&self) -> Result<Vec<u8>> {
         let first = self.contents.inventory.files.first();
         let release: Release = first.and_then(|file| file.binary().release()).unwrap_or_default();
@@ -30,14 +31,14 @@ impl<S: FileState> KernelBundle<S> {
     ///
     /// Images for other devices are kept. An executable bundle is built in full, and gains the
     /// drivers' machine code beside its IR, labelled with the true target and architecture.
-    /// Kernels that use virtual functions or function pointers, or that link IR with native code, gain none.
+    /// Kernels that use virtual functions or function pointers, or that link IR with native code,
+    /// gain none.
     pub fn draft(&self) -> Result<Draft<'_>> {
         let contents = &*self.contents;
         if S::STATE != State::Executable && !contents.inventory.sources.is_empty() {
             let problem = "a SYCLBIN cannot hold OpenCL C; link the bundle before saving it";
             return Err(Error::Invalid(problem.to_owned()));
         }
-        contents.check_globals_stay_apart()?;
         let files = contents.inventory.files.iter();
         let stored = files.map(|file| Ok((file.name(), contents.stored_parts(file, S::STATE)?)));
         let mut draft = Draft::merge(stored.collect::<Result<Vec<_>>>()?)?;
@@ -55,22 +56,19 @@ impl<S: FileState> KernelBundle<S> {
 }
 
 impl Contents {
-    /// In one file, two static globals of one name would become one variable.
-    fn check_globals_stay_apart(&self) -> Result<()> {
-        for mut planner in self.planners() {
-            for name in self.inventory.names(SymbolKind::Global) {
-                let (picks, _) = planner.candidates(SymbolKind::Global, name);
-                picks
-                    .iter()
-                    .try_for_each(|p| check_one_owner(name, [&picks[0].image, &p.image]))?;
-            }
-        }
-        Ok(())
-    }
-
     fn stored_parts<'a>(&self, file: &'a CodeFile, state: State) -> Result<Draft<'a>> {
         let mut draft = Draft::of(file.binary())?;
         draft.set_state(state);
+        let options = BuildOptions::new(file.options(), "", Default::default());
+        if let Some(option) = options.affecting_results().next() {
+            // Only what is built from this source computes what it should.
+            return match state {
+                State::Executable => Ok(Draft::new(state)),
+                _ => Err(Error::Invalid(format!(
+                    "a SYCLBIN cannot hold the option {option:?}; link the bundle before saving it"
+                ))),
+            };
+        }
         let constants = &self.inventory.constants;
         if constants.0.is_empty() && self.inventory.hidden.is_empty() {
             return Ok(draft);
@@ -84,10 +82,10 @@ impl Contents {
             if is_hidden && !serves_others || constants.rule_out(&interface) {
                 continue;
             }
-            edit(&mut part, |properties| {
-                properties.retain(|set, _| !is_hidden || set != sets::KERNEL_NAMES);
-                record_constants(properties, &interface, constants)
-            })?;
+            if is_hidden {
+                part.hide_kernels()?;
+            }
+            save_constants(&mut part, &interface, constants)?;
             draft.push(part);
         }
         Ok(draft)
@@ -110,15 +108,8 @@ impl Contents {
         }
         for (sources, kernels) in self.built_sources() {
             let code = self.source_program(device, sources)?.native_code(None)?.to_vec();
-            let mut part = Part::from_code(code.clone())?
-                .with_code(code, device.info().profile.arch.clone())?;
-            edit(&mut part, |properties| {
-                properties.retain(|_, _| false);
-                kernels
-                    .iter()
-                    .try_for_each(|name| properties.insert(sets::KERNEL_NAMES, name.clone(), 1))
-            })?;
-            parts.push(part);
+            let arch = device.info().profile.arch.clone();
+            parts.push(Part::built_from_source(code, arch, &kernels)?);
         }
         Ok(parts)
     }
@@ -127,28 +118,11 @@ impl Contents {
         let file = self.inventory.files.get(root.image.file()).expect("it came from the inventory");
         let image = file.binary().image(root.image.id()).expect("it came from this file");
         let code = program.native_code(Some(&root.image))?.to_vec();
-        let mut part =
-            Part::of(image)?.with_code(code, program.context.device.info().profile.arch.clone())?;
-        edit(&mut part, |properties| {
-            properties.retain(|set, _| set != sets::IMPORTS && set != sets::EXPORTS);
-            for linked in &program.plan.picks {
-                let own = linked.interface.properties();
-                let is_global = |(set, property): &(&str, &syclbin::properties::Property<'_>)| {
-                    *set == sets::DEVICE_GLOBALS || property.key().ends_with("@global_id_mapping")
-                };
-                for (set, property) in own.iter().filter(is_global) {
-                    properties.insert(
-                        set.to_owned(),
-                        property.key().to_owned(),
-                        property.value().clone(),
-                    )?;
-                }
-            }
-            if root.fit.format == CodeFormat::Spirv && !root.interface.constants().is_empty() {
-                properties.insert(sets::MISC, "specConstsReplacedWithDefault", 1)?;
-            }
-            record_constants(properties, &root.interface, &program.constants)
-        })?;
+        let arch = program.context.device.info().profile.arch.clone();
+        let linked = program.plan.picks.iter().map(|pick| &*pick.interface);
+        let from_spirv = root.fit.format == CodeFormat::Spirv;
+        let mut part = Part::of(image)?.built(code, arch, from_spirv, linked)?;
+        save_constants(&mut part, &root.interface, &program.constants)?;
         Ok(part)
     }
 }
@@ -162,21 +136,10 @@ fn stands_alone_once_built(plan: &Plan) -> bool {
         && plan.picks.iter().skip(1).all(|pick| pick.interface.constants().is_empty())
 }
 
-fn record_constants(
-    properties: &mut PropertySets<'_>,
-    interface: &Interface<'_>,
-    constants: &Constants,
-) -> Result<(), InvalidName> {
-    let values = constants.laid_out(interface);
-    if values == interface.constant_values() {
-        return Ok(());
+fn save_constants(part: &mut Part<'_>, image: &Interface<'_>, constants: &Constants) -> Result<()> {
+    let values = constants.laid_out(image);
+    if values != image.constant_values() {
+        part.save_constants(&values)?;
     }
-    properties.insert(sets::SPEC_SET_VALUES, "all", ByteArray::new(&values))
-}
-
-fn edit(
-    part: &mut Part<'_>,
-    change: impl FnOnce(&mut PropertySets<'_>) -> Result<(), InvalidName>,
-) -> Result<()> {
-    Ok(part.edit_properties(change)?.map_err(syclbin::edit::Error::from)?)
+    Ok(())
 }

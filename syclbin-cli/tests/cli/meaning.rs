@@ -179,3 +179,55 @@ fn a_compile_target_shuts_out_no_gpu_that_needs_the_code() {
         assert_eq!(folder.make("dump @out").text().contains("compile_target"), is_pinned);
     }
 }
+
+mod opencl {
+    use crate::folder::Folder;
+
+    const HALF: &str = "--kernel half --global 1 --arg f32[5]:1e-40,0,0,0,0.5 --device opencl:cpu";
+
+    #[test]
+    #[ignore = "needs the OpenCL CPU driver"]
+    fn build_applies_the_options_that_a_syclbin_cannot_hold() {
+        let folder = Folder::new();
+        folder
+            .make("build ../cases/libdaz.so --device opencl:cpu -o @out")
+            .says("left out 1 image");
+        folder.make(&format!("run @out {HALF}")).prints("arg0 = 0 0");
+        assert_eq!(folder.images("@out").len(), 1);
+    }
+
+    #[test]
+    #[ignore = "needs the OpenCL CPU driver"]
+    fn bare_code_with_device_globals_runs() {
+        let folder = Folder::new();
+        folder.extract("dg_usm.syclbin", &[0], "code");
+        folder.make("pack @code0 -o @out");
+        let bump = "--kernel bump --global 1 --arg i32:5 --arg i32[1] --repeat 2";
+        folder.make(&format!("run @out {bump} --device opencl:cpu")).prints("arg1 = 10");
+    }
+
+    #[test]
+    #[ignore = "needs the OpenCL CPU driver"]
+    fn build_adds_no_code_that_would_hide_the_files_own() {
+        let folder = Folder::new();
+        let build = "build iota_input.syclbin --device opencl:cpu -o @out";
+        folder.make(&format!("{build} ../cases/fp_host.syclbin")).says("added no native code");
+        folder.make("validate --for 2025.3 @out");
+    }
+
+    #[test]
+    #[ignore = "needs the OpenCL CPU driver"]
+    fn a_buffer_may_replace_its_own_file_but_never_the_code() {
+        let folder = Folder::new();
+        let code = syclbin_tests::fixtures::read("iota_input.syclbin");
+        folder.write("k", &code);
+        folder.write("data", &[0; 4]);
+        let [k, data] = ["k", "data"].map(|name| folder.path(name).display().to_string());
+        let run = format!(
+            "run @k --device opencl:cpu --kernel iota --global 1 --arg f32:2 --arg f32[]@{data}"
+        );
+        folder.syclbin(&format!("{run} --save 1={k}")).exits(2).says("will not replace");
+        folder.make(&format!("{run} --save 1={data}"));
+        assert!(folder.read("k") == code && folder.read("data") == 2_f32.to_le_bytes());
+    }
+}

@@ -169,7 +169,11 @@ fn a_saved_bundle_keeps_the_values_of_its_constants() {
     }
     for runtime in &*RUNTIMES {
         let mut bytes = Vec::new();
-        input.draft().unwrap().force_write_for(runtime.release.parse().unwrap(), &mut bytes).unwrap();
+        input
+            .draft()
+            .unwrap()
+            .force_write_for(runtime.release.parse().unwrap(), &mut bytes)
+            .unwrap();
         folder.write("out", &bytes);
         assert!(!verdict(runtime, &folder, &folder.path("out"), &[launch]));
     }

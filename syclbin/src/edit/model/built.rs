@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use super::Metadata;
 use crate::edit::{Part, Result};
 use crate::interface::Interface;
-use crate::payload::PayloadKind;
 use crate::properties::{ByteArray, PropertySets, sets};
 use crate::target::Arch;
 
@@ -17,9 +16,9 @@ impl<'a> Part<'a> {
         &self,
         code: impl Into<Cow<'a, [u8]>>,
         arch: Option<Arch>,
+        from_spirv: bool,
         linked: impl IntoIterator<Item = &'i Interface<'i>>,
     ) -> Result<Self> {
-        let is_spirv = matches!(self.kind(), PayloadKind::Spirv | PayloadKind::OclocArchive);
         let mut part = self.with_code(code, arch)?;
         let mut properties = part.properties();
         properties.retain(|set, _| set != sets::IMPORTS && set != sets::EXPORTS);
@@ -28,7 +27,7 @@ impl<'a> Part<'a> {
                 properties.put(set.to_owned(), property.key().to_owned(), property.value().clone());
             }
         }
-        if is_spirv && properties.set(sets::SPEC_CONSTANTS).next().is_some() {
+        if from_spirv && properties.set(sets::SPEC_CONSTANTS).next().is_some() {
             properties.put(sets::MISC, "specConstsReplacedWithDefault", 1);
         }
         part.metadata = Metadata::of(&properties, part.release())?;
