@@ -139,12 +139,8 @@ impl<'a> Facts<'a> {
         audience(self.kind, &self.archs)
     }
 
-    /// Each member, with the architectures that it is for. A lone one has its image's labels.
     pub(crate) fn members(&self) -> impl Iterator<Item = (&MemberInfo, &[Arch])> + Clone {
-        let members = self.interface().members().iter();
-        members.map(|member| {
-            (member, &(if self.kind.has_members() { &member.archs } else { &self.archs })[..])
-        })
+        self.interface().labelled_members()
     }
 
     /// The archive members and sections around it, outermost first.

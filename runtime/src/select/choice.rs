@@ -169,7 +169,15 @@ impl Chooser<'_> {
         };
         let mut choice = Choice::refused(name.to_owned(), &first, Reason::in_file_order(reasons));
         if let Some(linked) = linked {
-            choice.reasons.splice(..0, linked.doubt.map(Reason::of_doubt));
+            let missed =
+                linked.root.fit.missed.clone().map(|why| link::Reason {
+                    image: linked.root.image.clone(),
+                    cause: why.into(),
+                });
+            choice.reasons.splice(
+                ..0,
+                linked.doubt.map(Reason::of_doubt).into_iter().chain(missed.map(Reason::from)),
+            );
             (choice.verdict, choice.unchecked) = (linked.verdict, linked.unchecked);
             choice.image = Some(linked.root.image.clone());
             choice.members = linked.root.fit.members.clone();

@@ -23,3 +23,4 @@ mod shapes;
 mod size;
 mod support;
 mod usage;
+mod verdicts;

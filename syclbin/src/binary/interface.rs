@@ -15,7 +15,7 @@ impl<'a> Image<'a> {
         self.shared_members()
     }
 
-    fn shared_members(&self) -> &'a Arc<[MemberInfo]> {
+    pub(crate) fn shared_members(&self) -> &'a Arc<[MemberInfo]> {
         let read = || {
             let code = self.read()?;
             let members = MemberInfo::all(self.view(&code), |error| {

@@ -20,16 +20,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod choice;
 mod error;
-mod links;
 mod model;
 mod operations;
-mod piece;
-mod prune;
 mod writers;
 
 pub use error::{Error, Result};
 pub use model::{Draft, Part};
-pub use operations::{Adapted, Repair, repairs};
-pub use prune::{Keep, Pruned};
+pub use operations::{Adapted, Keep, Pruned, Repair, repairs};

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashSet;
+use indexmap::IndexSet;
 
 use super::{Delivery, Doubt, Fit, Form, Unfit};
 use crate::interface::{Interface, MemberInfo};
@@ -107,9 +108,7 @@ fn machine_code(
         return Err(Unfit::NotTaken(kind));
     }
     let judge = |(position, member): (usize, &MemberInfo)| {
-        // A label fills in what a header leaves open, such as which GPU of a series it is for.
-        let is_exact = member.built_for.iter().any(|arch| arch.ip_version().is_some());
-        let archs = if kind.has_members() || is_exact { &member.built_for } else { image.archs() };
+        let archs = member.exact_or(if kind.has_members() { &member.archs } else { image.archs() });
         judge(position, member, archs, device, delivery)
     };
     let fit = match (kind, device.stepping(), delivery) {
@@ -125,7 +124,10 @@ fn machine_code(
         }
         _ => members.iter().enumerate().filter_map(judge).min_by_key(Fit::rank),
     };
-    fit.map(|fit| Fit { format, ..fit }).ok_or_else(|| refusal(image, device))
+    let fit = fit.ok_or_else(|| refusal(image, device))?;
+    let missed =
+        (fit.is_jit() && kind == PayloadKind::OclocArchive).then(|| refusal(image, device));
+    Ok(Fit { format, missed: missed.filter(|why| matches!(why, Unfit::NotFoundByName(_))), ..fit })
 }
 
 /// Why no member of the device's own family serves it.
@@ -201,19 +203,35 @@ fn found_by_name<'m>(members: &'m [MemberInfo], gpu: &Arch) -> Vec<(usize, &'m M
     gpu.member_names().into_iter().filter_map(first_named).collect()
 }
 
-/// Whether the driver of `gpu` finds this member of an ocloc archive.
-pub(crate) fn is_found_by_name(member: &MemberInfo, gpu: &Arch) -> bool {
-    !found_by_name(std::slice::from_ref(member), gpu).is_empty()
+/// The architectures under which a member of an ocloc archive must be filed for the drivers of
+/// `gpus` to find it. None stands for its own name.
+pub(crate) fn names_for(member: &MemberInfo, gpus: &[Arch]) -> Vec<Option<Arch>> {
+    let finds = |gpu: &Arch| !found_by_name(std::slice::from_ref(member), gpu).is_empty();
+    if member.kind.is_ir() || gpus.iter().all(finds) {
+        return vec![None];
+    }
+    // One copy under the name of a series serves several GPUs.
+    let name =
+        |gpu: &Arch| gpu.archive_series().filter(|_| gpus.len() > 1).unwrap_or_else(|| gpu.clone());
+    IndexSet::<_>::from_iter(gpus.iter().map(name)).into_iter().map(Some).collect()
 }
 
-/// Whether a device could use one member, whatever its name and whatever else is there.
-pub(crate) fn serves(member: &MemberInfo, device: &Profile) -> bool {
-    judge(0, member, &member.built_for, device, Delivery::Repacked).is_some()
+/// Whether a device could use a member that is labelled for `archs`, whatever its name and
+/// whatever else is there, or whether nothing says that it could not.
+pub(crate) fn may_serve(member: &MemberInfo, archs: &[Arch], device: &Profile) -> bool {
+    let is_near = |arch: &Arch| device.arch.as_ref().is_none_or(|gpu| arch.compiles_on(gpu));
+    match member.kind {
+        PayloadKind::Unknown
+        | PayloadKind::CudaLtoIr
+        | PayloadKind::LlvmBitcode
+        | PayloadKind::LlvmText => archs.is_empty() || archs.iter().any(is_near),
+        _ => judge(0, member, member.exact_or(archs), device, Delivery::Repacked).is_some(),
+    }
 }
 
 /// Whether a label may stand on code of this `kind` for `arch`: it names that architecture, a
 /// series with it, or a device that takes the code.
-pub fn label_agrees(label: &Arch, kind: PayloadKind, arch: &Arch) -> bool {
+pub(crate) fn label_agrees(label: &Arch, kind: PayloadKind, arch: &Arch) -> bool {
     let is_taken =
         if kind == PayloadKind::Ptx { arch.compiles_on(label) } else { arch.runs_on(label) };
     is_taken || label.matches(arch) || arch.matches(label)

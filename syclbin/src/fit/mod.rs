@@ -10,8 +10,8 @@ use std::cmp::Reverse;
 use std::fmt;
 
 pub use filter::{CodeFilter, Match};
-pub(crate) use members::{is_found_by_name, serves};
-pub use members::{label_agrees, ranked_for_nvidia};
+pub use members::ranked_for_nvidia;
+pub(crate) use members::{label_agrees, may_serve, names_for};
 pub use reason::{Doubt, Unchecked, Unfit};
 
 use crate::interface::{Interface, MemberInfo};
@@ -86,6 +86,8 @@ pub struct Fit {
     pub form: Form,
     /// The architecture of the code that would be used.
     pub arch: Option<Arch>,
+    /// Why the driver passes over a better member.
+    pub missed: Option<Unfit>,
     /// Why it may fail all the same.
     pub doubt: Option<Doubt>,
     /// What it asks for that is not known of the device.
@@ -140,7 +142,15 @@ pub fn unread(image: &Interface<'_>) -> Option<Unfit> {
 
 impl Fit {
     fn new(member: usize, format: CodeFormat, form: Form, arch: Option<Arch>) -> Self {
-        Self { members: vec![member], format, form, arch, doubt: None, unchecked: Vec::new() }
+        Self {
+            members: vec![member],
+            format,
+            form,
+            arch,
+            missed: None,
+            doubt: None,
+            unchecked: Vec::new(),
+        }
     }
 
     /// Lower is better. Among NVIDIA's compatible architectures, the latest is best.

@@ -24,6 +24,8 @@ pub struct MemberInfo {
     pub(crate) built_for: Vec<Arch>,
     /// Whether it carries the SPIR-V that it was built from.
     pub(crate) carries_spirv: bool,
+    /// What is odd about code that is not damaged.
+    pub(crate) oddity: Option<&'static str>,
     symbols: Result<Option<Symbols>>,
 }
 
@@ -47,6 +49,7 @@ impl MemberInfo {
             ir_version: None,
             built_for: Vec::new(),
             carries_spirv: false,
+            oddity: None,
             symbols: Err(error),
         }])
     }
@@ -61,6 +64,7 @@ impl MemberInfo {
             ir_version: member.ir_version(),
             built_for: member.ip_version().map_or(allowed, |version| vec![Arch::stepping(version)]),
             carries_spirv: member.embedded_spirv().is_some(),
+            oddity: member.oddity(),
             symbols: member.symbols().map_err(locate),
         }
     }
@@ -73,6 +77,18 @@ impl MemberInfo {
     /// Why its code could not be read, if it is damaged.
     pub fn damage(&self) -> Option<&Error> {
         self.symbols.as_ref().err()
+    }
+
+    /// The GPUs that an Intel binary's own header names, or else its `labels`. Those fill in what
+    /// a header leaves open, such as which GPU of a series it is for.
+    pub(crate) fn exact_or<'s>(&'s self, labels: &'s [Arch]) -> &'s [Arch] {
+        let is_exact = self.built_for.iter().any(|arch| arch.ip_version().is_some());
+        if is_exact || labels.is_empty() { &self.built_for } else { labels }
+    }
+
+    /// Whether it holds a kernel, or cannot be read.
+    pub fn may_hold(&self, kernel: &str) -> bool {
+        self.symbols().is_none_or(|code| code.kernel(kernel).is_some())
     }
 
     /// Whether it is IR that no architecture is named for.

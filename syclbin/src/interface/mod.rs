@@ -200,6 +200,18 @@ impl<'a> Interface<'a> {
         &self.code.members
     }
 
+    /// Each member, with the architectures that it is for. A lone one has its image's labels.
+    pub fn labelled_members(&self) -> impl Iterator<Item = (&MemberInfo, &[Arch])> + Clone {
+        self.members().iter().map(|member| {
+            (member, if self.kind().has_members() { &member.archs } else { self.archs() })
+        })
+    }
+
+    /// Whether it is plain IR that names no architecture.
+    pub fn is_portable(&self) -> bool {
+        self.kind().is_ir() && self.archs().is_empty()
+    }
+
     /// The symbols of its kernels. Not every member need hold each.
     pub fn kernels(&self) -> impl Iterator<Item = &str> + Clone {
         self.properties.kernel_names()

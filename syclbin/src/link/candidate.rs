@@ -76,7 +76,7 @@ impl<Image> Candidate<'_, Image> {
 
     /// Without `-library-compilation`, Intel's GPU compiler drops functions that the properties
     /// list. And of bare code, only some members may define a function.
-    pub(super) fn check_export(&self, name: &str) -> Result<(), Unfit> {
+    pub(crate) fn check_export(&self, name: &str) -> Result<(), Unfit> {
         let is_unread = |member: &MemberInfo| member.symbols().is_none();
         let is_trusted = self.fit.is_jit() && !self.interface.is_bare;
         if is_trusted || self.defines(name) || self.fit.taken(&self.interface).any(is_unread) {

@@ -185,6 +185,12 @@ impl Arch {
         numbered.into_iter().chain(short.map(|name| format!("64.{name}"))).collect()
     }
 
+    /// The series under whose name Intel's driver also looks for it in an ocloc archive.
+    pub(crate) fn archive_series(&self) -> Option<Self> {
+        let name = self.gpu()?.member_names.iter().find(|name| intel::SERIES.contains(name))?;
+        Some(Self::new(Family::IntelGpu, *name))
+    }
+
     /// Its row in the table of Intel's GPUs.
     pub(super) fn gpu(&self) -> Option<&'static intel::Gpu> {
         intel::gpu(self.processor_of(Family::IntelGpu)?)

@@ -144,7 +144,7 @@ static GPUS: [Gpu; 35] = [
 ];
 
 /// The groups that name code too: it is that of their first GPU.
-const SERIES: [&str; 4] = ["dg2", "mtl", "bmg", "ptl"];
+pub(super) const SERIES: [&str; 4] = ["dg2", "mtl", "bmg", "ptl"];
 
 /// Revisions that the driver takes for the usual one of their GPU.
 const EQUAL_REVISIONS: [[u8; 3]; 2] = [[20, 1, 1], [20, 1, 4]];

@@ -83,6 +83,8 @@ codes! {
     WrongArch = "wrong-arch", Warning;
     /// An image is in no known format.
     UnknownPayload = "unknown-payload", Warning;
+    /// Machine code lacks the section that describes its kernels.
+    EmptyCode = "empty-code", Warning;
     /// A required aspect has a number that the file's release does not define.
     UnknownAspect = "unknown-aspect", Warning;
     /// A listed kernel is not in the code.

@@ -1,7 +1,10 @@
 //! Checks each image: its properties, its code, and that the two agree.
 
+use foldhash::HashSet;
+
 use super::{Code, Finding, Report, labels, spell, values};
 use crate::Image;
+use crate::interface::{Interface, MemberInfo};
 use crate::payload::{PayloadKind, Symbols};
 use crate::properties::PropertySets;
 
@@ -26,14 +29,38 @@ pub(super) fn check(image: Image<'_>, report: &mut Report) {
     if report.skips_symbols {
         return;
     }
-    if let (Some(code), Some(listed)) = (report.ok(image.symbols()).flatten(), properties) {
-        check_symbols(image, &listed, code, report);
+    let interface = image.salvage_interface();
+    for member in interface.members() {
+        member.damage().inspect(|&damage| report.error(damage.clone()));
+        if member.kind == PayloadKind::Unknown && member.damage().is_none() {
+            report.add(Finding::about(
+                Code::UnknownPayload,
+                image,
+                "has a member in no known format",
+            ));
+        }
+        member.oddity.inspect(|oddity| report.add(Finding::about(Code::EmptyCode, image, oddity)));
+    }
+    if properties.is_some() {
+        check_symbols(image, &interface, report);
     }
 }
 
-fn check_symbols(image: Image<'_>, listed: &PropertySets<'_>, code: &Symbols, report: &mut Report) {
-    let kernels = listed.kernel_names().filter(|name| code.kernel(name).is_none());
-    let exports = listed.exports().filter(|name| !code.defines(name));
+/// Holds a compiler's lists against each member, as a device gets only one.
+fn check_symbols(image: Image<'_>, listed: &Interface<'_>, report: &mut Report) {
+    let code = || listed.members().iter().filter_map(MemberInfo::symbols);
+    // Only SYCL gives every member the same kernels, and of an OpenMP wrapper all are loaded.
+    let is_uniform = listed.is_from_compiler && listed.kind() == PayloadKind::OclocArchive;
+    let lacks = |has: &dyn Fn(&Symbols) -> bool| match is_uniform {
+        true => !code().all(has),
+        false => code().count() == listed.members().len() && !code().any(has),
+    };
+    // The kernel compiler exports device globals, by their unique names.
+    let globals = HashSet::from_iter(listed.globals().iter().map(|global| &*global.name));
+    let kernels = listed.kernels().filter(|name| lacks(&|code| code.kernel(name).is_some()));
+    let exports = listed
+        .exports()
+        .filter(|name| !globals.contains(name) && lacks(&|code| code.defines(name)));
     for (code, what, names) in [
         (Code::KernelWithoutCode, "kernels", spell_names(kernels)),
         (Code::ExportWithoutCode, "exports", spell_names(exports)),

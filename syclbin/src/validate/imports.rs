@@ -1,63 +1,65 @@
 //! Finds the imports of an executable file that will not be met.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use super::images::spell_names;
 use super::{Code, Finding};
+use crate::fit::Delivery;
+use crate::link::{Cause, Linker, List};
 use crate::properties::sets;
 use crate::sycl::State;
-use crate::target::Arch;
+use crate::target::{Arch, Profile};
 use crate::{Binary, Image};
 
-/// A set of a file's architectures, so that a name costs the same however many there are.
-type Targets = u128;
-
-/// Portable code can be built for any importer, and may have to run anywhere.
-const ANYWHERE: Targets = Targets::MAX;
-
-/// Gives each architecture a bit. All past the 127th share one.
-#[derive(Default)]
-struct TargetBits(HashMap<Arch, usize>);
-
-impl TargetBits {
-    fn of(&mut self, image: Image<'_>) -> Targets {
-        let bits = image.archs().unwrap_or_default().into_iter().map(|arch| {
-            let next = self.0.len().min(Targets::BITS as usize - 1);
-            1 << *self.0.entry(arch).or_insert(next)
-        });
-        bits.reduce(|all, bit| all | bit).unwrap_or(ANYWHERE)
-    }
-}
+/// Each device costs a pass over the imports. Real files have a few dozen at most.
+const MOST_DEVICES: usize = 128;
 
 fn is_executable(image: &Image<'_>) -> bool {
     image.state() == Ok(Some(State::Executable))
 }
 
-/// One finding for each executable image whose imports no image for its targets exports.
-pub(super) fn unresolved(binary: &Binary<'_>) -> Vec<Finding> {
-    let with = |set: &'static str| {
-        let candidates =
-            binary.distinct_images().filter(move |image| image.property_text().mentions(set));
-        candidates.filter_map(|image| Some((image, image.properties().ok()?)))
-    };
-    let mut importers = with(sets::IMPORTS).filter(|(image, _)| is_executable(image)).peekable();
-    if importers.peek().is_none() {
+/// One finding for each executable image that `select` would find an import missing for, on a
+/// device that its code is for.
+pub(crate) fn unresolved(binary: &Binary<'_>) -> Vec<Finding> {
+    let is_importer = |image: &Image<'_>| is_executable(image) && image.may_import();
+    if !binary.distinct_images().any(|image| is_importer(&image)) {
         return Vec::new();
     }
-    let mut bits = TargetBits::default();
-    let mut exported: HashMap<String, Targets> = HashMap::default();
-    for (image, properties) in with(sets::EXPORTS) {
-        let targets = bits.of(image);
-        for name in properties.exports() {
-            *exported.entry(name.to_owned()).or_default() |= targets;
+    let is_linked = |image: &Image<'_>| {
+        let mentions = |set| image.property_text().mentions(set);
+        image.may_import() || mentions(sets::EXPORTS) || mentions(sets::VIRTUAL_FUNCTIONS)
+    };
+    let images = Vec::from_iter(binary.distinct_images().filter(is_linked));
+    let list = List::new(images.iter().map(Image::salvage_interface), Delivery::Checked);
+    let mut linkers: HashMap<Option<Arch>, Linker<'_, &List<'_>>> = HashMap::default();
+    let mut missing: BTreeMap<usize, IndexSet<String>> = BTreeMap::new();
+    for position in (0..images.len()).filter(|&position| is_importer(&images[position])) {
+        let interface = &list.images()[position];
+        let named = interface.archs().iter().map(|arch| Some(arch.devices().swap_remove(0)));
+        let is_portable = interface.labelled_members().any(|(_, archs)| archs.is_empty());
+        for device in named.chain(is_portable.then_some(None)) {
+            if linkers.len() >= MOST_DEVICES && !linkers.contains_key(&device) {
+                continue;
+            }
+            let profile = || device.as_ref().map_or_else(Profile::portable, Profile::typical);
+            let linker =
+                linkers.entry(device.clone()).or_insert_with(|| Linker::new(&list, profile()));
+            let Ok(importer) = linker.judge(&position) else { continue };
+            if let Err(Cause::Missing { symbols, needed_by, .. }) = linker.link(&importer)
+                && (needed_by == position || !missing.contains_key(&needed_by))
+            {
+                missing.entry(needed_by).or_default().extend(symbols.iter().cloned());
+            }
         }
     }
-    let findings = importers.filter_map(|(image, properties)| {
-        let needed = bits.of(image);
-        let is_missing = |name: &&str| exported.get(*name).is_none_or(|has| needed & !has != 0);
-        let names = spell_names(properties.imports().filter(is_missing))?;
-        let message = format_args!("is executable, but nothing exports its imports: {names}");
-        Some(Finding::about(Code::UnresolvedImport, image, message))
-    });
-    findings.collect()
+    let finding = |(position, names): (usize, IndexSet<String>)| {
+        let names = spell_names(names.iter().map(String::as_str))?;
+        let message =
+            format_args!("is executable, but nothing exports its imports for its devices: {names}");
+        Some(Finding::about(Code::UnresolvedImport, images[position], message))
+    };
+    missing.into_iter().filter_map(finding).collect()
 }

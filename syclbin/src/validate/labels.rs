@@ -5,8 +5,8 @@ use crate::offload::ImageKind;
 use crate::payload::PayloadKind;
 use crate::properties::{Property, PropertySets, sets};
 use crate::sycl::List;
-use crate::target::{Arch, Family};
-use crate::{Image, Labels};
+use crate::target::{Arch, Family, Triple};
+use crate::{Image, Labels, fit};
 
 /// Far more architectures than exist. Comparing longer lists would be quadratic.
 const MAX_ARCHS: usize = 256;
@@ -82,7 +82,7 @@ fn kind_fits(claim: ImageKind, kind: PayloadKind) -> bool {
 
 /// SPIR-V and bitcode are on their way to any target.
 fn target_fits(target: &str, kind: PayloadKind) -> bool {
-    let portable = target.split('-').next() == Some("spir64");
+    let portable = Triple::new(target).is_portable();
     match (kind.family(), Family::of_triple(target)) {
         (Some(found), Some(claimed)) => found == claimed,
         (Some(_), None) => !portable,
@@ -98,13 +98,7 @@ fn archs_fit(claimed: &[Arch], found: &[Arch], kind: PayloadKind) -> bool {
     if claimed.len().max(found.len()) > MAX_ARCHS {
         return true;
     }
-    // A fatbin may add PTX for an older GPU, and PTX serves any newer one.
-    let agree = |label: &Arch, code: &Arch| {
-        label.matches(code)
-            || code.matches(label)
-            || code.runs_on(label)
-            || kind == PayloadKind::Ptx && code.compute_capability() <= label.compute_capability()
-    };
+    let agree = |label: &Arch, code: &Arch| fit::label_agrees(label, kind, code);
     let none_wrong = known().all(|label| found.iter().any(|code| agree(label, code)));
     let none_left_out = kind != PayloadKind::OclocArchive
         || found.iter().all(|code| known().any(|label| agree(label, code)));

@@ -2,6 +2,7 @@
 //!
 //! `fuzz/run` drives these with libFuzzer, and `cargo test` with a few seeded mutations.
 
+mod agreement;
 mod containers;
 mod edits;
 mod launch;
@@ -12,6 +13,7 @@ mod selection;
 mod words;
 mod write_read;
 
+pub use agreement::agreement;
 pub use containers::containers;
 pub use edits::{conversions, edits};
 pub use launch::launch_arguments;

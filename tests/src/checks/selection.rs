@@ -39,6 +39,7 @@ struct Case {
 /// images.
 pub fn selection(bytes: &[u8]) {
     let Some(Case { device, places, mut programs }) = generated(bytes) else { return };
+    super::agreement(programs[0].to_bytes(), &device);
     let device = DeviceInfo::profile(&device);
     let first = choose(&programs, &device);
 
@@ -58,7 +59,7 @@ fn choose(programs: &[Program; 2], device: &DeviceInfo) -> Outcome {
     let open = |program: &Program| Binary::open(program.to_bytes()).expect("our own output");
     let files = programs.each_ref().map(|program| CodeFile::new("generated", open(program)));
     let mut outcome = Outcome::new();
-    for choice in select::choose(&files, device) {
+    for choice in select::choose(&files, device).into_iter().filter(|choice| choice.is_kernel) {
         check_choice(&choice, device);
         let code = |image: &ImageRef| image.image().stored().to_vec();
         let mut linked = Vec::from_iter(choice.linked().iter().map(code));
@@ -70,7 +71,10 @@ fn choose(programs: &[Program; 2], device: &DeviceInfo) -> Outcome {
 }
 
 fn check_choice(choice: &Choice, device: &DeviceInfo) {
-    assert_eq!(choice.image.is_none(), choice.verdict == Verdict::Unusable);
+    assert!(
+        choice.verdict == Verdict::Unknown
+            || choice.image.is_none() == (choice.verdict == Verdict::Unusable)
+    );
     assert!(choice.reasons.iter().all(|reason| !reason.to_string().is_empty()));
     let Some(chosen) = &choice.image else {
         return assert!(!choice.reasons.is_empty(), "{} is refused for no reason", choice.name);
@@ -79,10 +83,9 @@ fn check_choice(choice: &Choice, device: &DeviceInfo) {
     assert!(properties.kernel_names().any(|name| name == choice.name));
     for image in choice.linked().iter().chain([chosen]).map(ImageRef::image) {
         let kind = image.kind().expect("sound code");
-        assert!(!kind.is_ir() || choice.verdict == Verdict::Jit);
+        assert!(!kind.is_ir() || choice.verdict != Verdict::Native);
         assert!(kind.family().is_none() || kind.family() == device.arch().and_then(Arch::family));
-        let needs = image.properties().and_then(|sets| image.requirements(&sets));
-        let aspects = needs.expect("sound requirements").aspects;
+        let aspects = image.interface().expect("sound requirements").aspects();
         assert!(aspects.into_iter().all(|aspect| device.has(aspect) != Some(false)));
     }
 }

@@ -17,6 +17,8 @@ pub struct Contents<'a> {
     pub imports: Vec<&'a str>,
     /// Tells apart code that is otherwise the same.
     pub revision: u8,
+    /// Whether the second member of an archive or fatbin lacks the first kernel.
+    pub is_uneven: bool,
 }
 
 /// Machine code for `arch`, in its family's format.
@@ -82,10 +84,25 @@ pub fn ptx(arch: &Arch, contents: &Contents<'_>) -> Vec<u8> {
 
 /// An ocloc archive for Intel GPUs, perhaps with the SPIR-V too.
 pub fn ocloc_archive(archs: &[Arch], with_ir: bool, contents: &Contents<'_>) -> Vec<u8> {
-    let native = archs.iter().map(|arch| (format!("64.{arch}"), native(arch, contents)));
+    let native = archs
+        .iter()
+        .enumerate()
+        .map(|(at, arch)| (member_name(arch), native(arch, &in_member(contents, at))));
     let ir = with_ir.then(|| ("generic_ir".to_owned(), spirv::module(contents)));
     let members = Vec::from_iter(native.chain(ir));
     archive(&Vec::from_iter(members.iter().map(|(name, code)| (&name[..], &code[..]))))
+}
+
+/// The name that ocloc gives the code for one GPU.
+fn member_name(arch: &Arch) -> String {
+    let version = arch.ip_version().expect("one GPU");
+    format!("64.{}.{}.{}", version >> 22, version >> 14 & 0xff, version & 0x3f)
+}
+
+/// What the member at `position` holds.
+fn in_member<'a>(contents: &Contents<'a>, position: usize) -> Contents<'a> {
+    let kernels = contents.kernels.iter().skip(usize::from(contents.is_uneven && position == 1));
+    Contents { kernels: kernels.copied().collect(), ..contents.clone() }
 }
 
 /// A fatbin with a cubin for each NVIDIA GPU, and perhaps PTX for the first.
@@ -96,7 +113,10 @@ pub fn fatbin(archs: &[Arch], with_ir: bool, contents: &Contents<'_>) -> Vec<u8>
         let flags = u32::from(is_specific) << 20;
         [words(&[kind, 64, size, 0, 0, 0, 0, number, 0, 0, flags, 0, 0, 0, 0, 0]), code].concat()
     };
-    let cubins = archs.iter().map(|arch| member(2, arch, native(arch, contents)));
+    let cubins = archs
+        .iter()
+        .enumerate()
+        .map(|(at, arch)| member(2, arch, native(arch, &in_member(contents, at))));
     let ir = archs.first().filter(|_| with_ir).map(|arch| member(1, arch, ptx(arch, contents)));
     let body: Vec<u8> = cubins.chain(ir).flatten().collect();
     [words(&[0xba55_ed50, 16 << 16 | 1, body.len() as u32, 0]), body].concat()

@@ -55,6 +55,7 @@ enum Mistake {
     Target(Arch),
     DoubledMask,
     NoImage,
+    UnevenMembers,
 }
 
 fn up_to<'a, const MOST: usize, T: Arbitrary<'a>>(input: &mut Unstructured<'a>) -> Result<Vec<T>> {
@@ -86,6 +87,7 @@ impl Module {
             exports: chosen(&FUNCTIONS, self.symbols >> 3),
             imports: chosen(&FUNCTIONS, self.symbols >> 5 & !(self.symbols >> 3)),
             revision: self.revision.into(),
+            is_uneven: self.mistake == Some(Mistake::UnevenMembers),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The `syclbin` crate, tested through its public API.
 
+mod agreement;
 mod allocations;
 mod architectures;
 mod containers;

@@ -113,6 +113,7 @@ fn the_members_of_a_fatbin_agree_with_one_another() {
 #[test]
 fn every_format_lists_its_kernels_exports_and_imports() {
     let contents = Contents {
+        is_uneven: false,
         kernels: vec!["k"],
         exports: vec!["f"],
         imports: vec!["g", "printf"],

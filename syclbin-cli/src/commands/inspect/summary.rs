@@ -115,12 +115,7 @@ impl<'a> Summary<'a> {
             }
         }
         // A kernel that is listed counts even if no member holds it.
-        let is_held = |name: &&str| {
-            interface
-                .members()
-                .iter()
-                .any(|it| it.symbols().is_none_or(|code| code.kernel(name).is_some()))
-        };
+        let is_held = |name: &&str| interface.members().iter().any(|member| member.may_hold(name));
         let absent = Vec::from_iter(interface.kernels().filter(|name| !is_held(name)));
         listed.add(
             image.unit(),

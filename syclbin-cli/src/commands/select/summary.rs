@@ -90,7 +90,7 @@ fn print_verdict(shell: &mut Shell, verdict: Verdict, choices: &[Choice]) -> io:
 /// Why a kernel is not native, in words that many kernels share.
 fn cause(choice: &Choice) -> String {
     let is_telling = |reason: &&Reason| match choice.verdict {
-        Verdict::Unknown => reason.is_uncertain(),
+        Verdict::Unknown if choice.is_kernel => reason.is_uncertain(),
         _ => !reason.is_outranked(),
     };
     let distinct: IndexSet<String> =
@@ -105,7 +105,7 @@ fn cause(choice: &Choice) -> String {
         (Verdict::Jit, why) if why.is_empty() => {
             "the file has no native code that the driver takes".to_owned()
         }
-        (Verdict::Jit, why) => format!("its other images do not fit: {why}"),
+        (Verdict::Jit, why) => format!("its other code does not fit: {why}"),
         (_, why) => why,
     };
     choice.worst_on.as_ref().map_or_else(|| why.clone(), |gpu| format!("on {gpu}, {why}"))

@@ -27,8 +27,7 @@ pub(crate) struct Subset<'a> {
 }
 
 impl<'a> Code<'a> {
-    pub(crate) fn subset(&self, kept: Vec<bool>) -> Result<Self> {
-        let kept: Vec<_> = (0..kept.len()).filter(|&at| kept[at]).map(|at| (at, None)).collect();
+    pub(crate) fn subset(&self, kept: Vec<(usize, Option<crate::target::Arch>)>) -> Result<Self> {
         let mut size = Counter(0);
         Payload::new(&self.bytes()?).write_subset(&kept, &mut size)?;
         Ok(Self::Subset(Arc::new(Subset { whole: self.clone(), kept, size: size.0 })))

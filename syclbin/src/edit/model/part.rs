@@ -9,14 +9,14 @@ use super::code::Code;
 use super::labels::true_target;
 use super::metadata::{COMPILE_TARGET, CompileTarget, Metadata};
 use crate::edit::{Error, Result};
-use crate::interface::{Interface, is_from_compiler};
+use crate::interface::{self, Interface, MemberInfo, is_from_compiler};
 use crate::names::display_name;
 use crate::options::BuildOptions;
 use crate::payload::{Payload, PayloadKind};
 use crate::properties::{BuildHints, Properties, PropertySets, sets};
 use crate::release::Module;
 use crate::sycl::List;
-use crate::target::Arch;
+use crate::target::{Arch, Triple};
 use crate::{ErrorKind, Image, Release};
 
 /// How the false kernel names of oneAPI 2026's kernel compiler start.
@@ -84,13 +84,16 @@ impl<'a> Part<'a> {
         Ok(part)
     }
 
-    /// Leaves only the members of its archive or fatbin that `kept` marks.
-    pub(crate) fn trim(&mut self, kept: Vec<bool>) -> Result<()> {
+    /// Leaves only the members of its archive or fatbin at these positions, each perhaps filed
+    /// under another architecture.
+    pub(crate) fn trim(&mut self, kept: Vec<(usize, Option<Arch>)>) -> Result<()> {
         let code = self.code.bytes()?;
         let members = Payload::new(&code).members()?;
-        let left = members.iter().zip(&kept).filter(|(_, kept)| **kept);
-        let archs: IndexSet<&Arch> = left.filter_map(|(member, _)| member.arch()).collect();
-        self.archs = archs.into_iter().cloned().collect();
+        let arch = |(member, renamed): &(usize, Option<Arch>)| {
+            renamed.clone().or_else(|| members[*member].arch().cloned())
+        };
+        let archs: IndexSet<Arch> = kept.iter().filter_map(arch).collect();
+        self.archs = archs.into_iter().collect();
         self.code = self.code.subset(kept)?;
         Ok(())
     }
@@ -153,6 +156,23 @@ impl<'a> Part<'a> {
     /// The release whose aspect numbers its [properties](Self::properties) use.
     pub fn release(&self) -> Release {
         self.metadata.release
+    }
+
+    /// What it defines and needs.
+    pub fn interface(&self) -> Result<Interface<'_>> {
+        let members = match &self.code {
+            Code::Image(image) => image.shared_members().clone(),
+            code => MemberInfo::all(Payload::new(&code.bytes()?), |error| error),
+        };
+        let code = interface::Code {
+            kind: self.kind,
+            archs: self.archs.clone(),
+            members,
+            target: Some(Triple::new(&self.target)),
+            is_for_openmp_jit: false,
+            is_in_library: false,
+        };
+        Ok(Interface::new(Ok(self.properties()), self.release(), code, |error| error))
     }
 
     /// Its kernel names, requirements and other properties.
@@ -255,8 +275,7 @@ impl Module for Part<'_> {
     }
 
     fn interface(&self) -> Option<Interface<'_>> {
-        let code = crate::interface::Code::bare(&self.code().ok()?);
-        Some(Interface::new(Ok(self.metadata.decode()), self.release(), code, |error| error))
+        Part::interface(self).ok()
     }
 }
 

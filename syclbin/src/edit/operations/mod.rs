@@ -3,7 +3,9 @@
 mod adapt;
 mod globals;
 mod merge;
+mod prune;
 mod repair;
 
 pub use adapt::Adapted;
+pub use prune::{Keep, Pruned};
 pub use repair::{Repair, repairs};

@@ -78,6 +78,7 @@ fn a_real_fatbin_keeps_its_cubin_without_ir() {
 fn imports_and_virtual_functions_are_followed_to_the_end() {
     let module = |kernels: &[&'static str], exports: &[&'static str], imports: &[&'static str]| {
         let contents = Contents {
+            is_uneven: false,
             kernels: kernels.into(),
             exports: exports.into(),
             imports: imports.into(),

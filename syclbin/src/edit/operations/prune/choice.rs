@@ -1,0 +1,277 @@
+//! Decides which members of which parts stay.
+
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use crate::fit;
+use crate::interface::{Interface, MemberInfo, SymbolKind, Unit};
+use crate::link::{Candidate, Images, Linker, List};
+use crate::target::{Arch, Profile};
+
+/// A kernel or an export.
+type Symbol<'l> = (SymbolKind, Option<Unit>, &'l str);
+
+/// The members that stay so far, by the positions of their parts.
+pub(super) struct Choice<'l, 'a> {
+    parts: &'l List<'a>,
+    units: Vec<Option<Unit>>,
+    drops_ir: bool,
+    pub(super) kept: Vec<Vec<Option<Users>>>,
+    /// By device; that for portable code has none.
+    linkers: HashMap<Option<Arch>, Linker<'a, &'l List<'a>>>,
+}
+
+/// The GPUs for which a member was chosen. None if it merely stays.
+pub(super) type Users = Vec<Arch>;
+
+impl<'l, 'a> Choice<'l, 'a> {
+    /// Nothing stays yet.
+    pub(super) fn new(parts: &'l List<'a>, units: Vec<Option<Unit>>, drops_ir: bool) -> Self {
+        let kept = parts.images().iter().map(|part| vec![None; part.members().len()]).collect();
+        Self { parts, units, drops_ir, kept, linkers: HashMap::default() }
+    }
+
+    fn all(&self) -> impl Iterator<Item = (usize, &'l Interface<'a>)> + use<'l, 'a> {
+        self.parts.images().iter().map(|part| &**part).enumerate()
+    }
+
+    pub(super) fn stays(&self, part: usize) -> bool {
+        self.kept[part].iter().any(Option::is_some)
+    }
+
+    /// The members of a part that stay, each with the architectures that it is for.
+    pub(super) fn members(
+        &self,
+        part: usize,
+    ) -> impl Iterator<Item = (&'l MemberInfo, &'l [Arch])> {
+        let members = self.parts.images()[part].labelled_members().zip(&self.kept[part]);
+        members.filter(|(_, users)| users.is_some()).map(|(member, _)| member)
+    }
+
+    /// The kernels that a part still has.
+    pub(super) fn kernels(&self, part: usize) -> Vec<(Option<Unit>, &'l str)> {
+        let interface = &*self.parts.images()[part];
+        let is_kept = |name: &&str| {
+            let is_listed_only = !interface.members().iter().any(|member| member.may_hold(name));
+            is_listed_only || self.members(part).any(|(member, _)| member.may_hold(name))
+        };
+        let names = interface.kernels().filter(|_| self.stays(part)).filter(is_kept);
+        names.map(|name| (self.units[part], name)).collect()
+    }
+
+    /// Keeps those members of a part that `wanted` accepts, unless they are IR that is to go.
+    fn keep(&mut self, part: usize, wanted: impl Fn(&MemberInfo, &[Arch]) -> bool) {
+        let members = self.parts.images()[part].labelled_members();
+        for ((member, archs), users) in members.zip(&mut self.kept[part]) {
+            if !(self.drops_ir && member.kind.is_ir()) && wanted(member, archs) {
+                users.get_or_insert_default();
+            }
+        }
+    }
+
+    /// Keeps the members that a device's driver takes.
+    fn keep_taken(
+        &mut self,
+        Candidate { image, fit, .. }: &Candidate<'a, usize>,
+        device: Option<&Arch>,
+    ) {
+        for &member in &fit.members {
+            let users = self.kept[*image][member].get_or_insert_default();
+            users.extend(device.filter(|device| !users.contains(device)).cloned());
+        }
+    }
+
+    fn is_dropped(&self, candidate: &Candidate<'a, usize>) -> bool {
+        self.drops_ir && candidate.fit.taken(&candidate.interface).any(|member| member.kind.is_ir())
+    }
+
+    fn linker(&mut self, device: Option<&Arch>) -> &mut Linker<'a, &'l List<'a>> {
+        let profile = || device.map_or_else(Profile::portable, Profile::typical);
+        self.linkers.entry(device.cloned()).or_insert_with(|| Linker::new(self.parts, profile()))
+    }
+
+    fn symbols(&self, part: usize) -> impl Iterator<Item = Symbol<'l>> + use<'l, 'a> {
+        let (interface, unit) = (&*self.parts.images()[part], self.units[part]);
+        let kernels = interface.kernels().map(move |name| (SymbolKind::Kernel, unit, name));
+        kernels.chain(interface.exports().map(|name| (SymbolKind::Export, None, name)))
+    }
+
+    pub(super) fn keep_all(&mut self) {
+        self.all().for_each(|(part, _)| self.keep(part, |_, _| true));
+    }
+
+    /// Keeps the code for `archs`, and portable code.
+    pub(super) fn keep_archs(&mut self, archs: &[Arch]) {
+        let mut holders: IndexMap<Symbol<'l>, Vec<usize>, RandomState> = IndexMap::default();
+        let (portable, tied): (Vec<_>, Vec<_>) =
+            self.all().partition(|(_, part)| part.is_portable());
+        for &(part, _) in &tied {
+            self.symbols(part).for_each(|symbol| holders.entry(symbol).or_default().push(part));
+        }
+        for device in archs.iter().flat_map(Arch::devices) {
+            let profile = Profile::typical(&device);
+            holders
+                .iter()
+                .for_each(|(symbol, parts)| self.keep_best(*symbol, parts.clone(), &device));
+            for &(part, interface) in &tied {
+                // No choice can be made for code that names nothing, or cannot be read.
+                let is_blind =
+                    self.symbols(part).next().is_none() || fit::unread(interface).is_some();
+                self.keep(part, |member, own| {
+                    own.iter().any(|own| archs.iter().any(|arch| own.matches(arch)))
+                        || is_blind && !own.is_empty() && fit::may_serve(member, own, &profile)
+                        || own.is_empty()
+                            && !member.kind.is_ir()
+                            && fit::may_serve(member, own, &profile)
+                });
+                if self.stays(part) {
+                    self.keep(part, |member, own| {
+                        member.kind.is_ir() && fit::may_serve(member, own, &profile)
+                    });
+                }
+            }
+        }
+        portable.iter().for_each(|&(part, _)| self.keep(part, |_, _| true));
+        // An archive's IR outlives its machine code only if the file has no other copy.
+        let covered = HashSet::from_iter(portable.iter().flat_map(|&(part, _)| self.symbols(part)));
+        for (part, _) in tied {
+            let mut symbols = self.symbols(part).peekable();
+            if symbols.peek().is_none() || symbols.any(|symbol| !covered.contains(&symbol)) {
+                self.keep(part, |member, own| member.kind.is_ir() && own.is_empty());
+            }
+        }
+    }
+
+    /// Keeps the code that `select` would choose for a symbol, with its variants. Better code that
+    /// lacks an import stays too, as another file may have that.
+    fn keep_best(&mut self, (kind, _, name): Symbol<'l>, holders: Vec<usize>, device: &Arch) {
+        let (candidates, _) = self.linker(Some(device)).candidates(holders);
+        let mut best = None;
+        for candidate in candidates {
+            let Candidate { interface, fit, .. } = &*candidate;
+            if best.as_ref().is_some_and(|best| *best < fit.rank()) {
+                break;
+            }
+            let is_wanted =
+                !self.is_dropped(&candidate) && !fit.taken(interface).all(MemberInfo::is_portable);
+            let linker = self.linker(Some(device));
+            let holds = match kind {
+                SymbolKind::Kernel => fit.check_kernel(interface, name, linker.device()),
+                _ => candidate.check_export(name),
+            };
+            if is_wanted && holds.is_ok() {
+                best = best.or(linker.link(&candidate).is_ok().then(|| fit.rank()));
+                self.keep_taken(&candidate, Some(device));
+            }
+        }
+    }
+
+    /// Drops every part but the roots and those that they import from, however indirectly.
+    ///
+    /// Code that was to go comes back where nothing else could satisfy an import. Returns how many
+    /// parts of IR did.
+    pub(super) fn keep_reachable(
+        &mut self,
+        archs: Option<&[Arch]>,
+        is_root: impl Fn(&Self, usize) -> bool,
+    ) -> usize {
+        let mut reached =
+            Vec::from_iter(self.all().map(|(part, _)| self.stays(part) && is_root(self, part)));
+        let mut pending = Vec::from_iter((0..reached.len()).filter(|&part| reached[part]));
+        let (mut resolved, mut restored) = (HashSet::default(), 0);
+        while let Some(part) = pending.pop() {
+            let interface = &*self.parts.images()[part];
+            let imports = interface.imports().map(|name| (SymbolKind::Export, name));
+            let needs = Vec::from_iter(
+                imports.chain(interface.virtual_sets().map(|set| (SymbolKind::VirtualSet, set))),
+            );
+            for device in if needs.is_empty() { Vec::new() } else { self.devices(part, archs) } {
+                let importer = self.linker(device.as_ref()).judge(&part).ok();
+                let format = importer.as_ref().map(|importer| importer.fit.format);
+                for &(kind, name) in &needs {
+                    if !resolved.insert((kind, name, device.clone(), format)) {
+                        continue;
+                    }
+                    let mut sources = self.sources(kind, name, device.as_ref());
+                    let exporter = importer.as_ref().filter(|_| kind == SymbolKind::Export);
+                    if let Some(exporter) =
+                        exporter.and_then(|it| self.exporter(name, it, device.as_ref()))
+                        && (sources.is_empty() || !self.is_dropped(&exporter))
+                    {
+                        restored +=
+                            usize::from(self.is_dropped(&exporter) && !self.stays(exporter.image));
+                        self.keep_taken(&exporter, device.as_ref());
+                        sources.push(exporter.image);
+                    }
+                    pending.extend(
+                        sources
+                            .into_iter()
+                            .filter(|&it| !std::mem::replace(&mut reached[it], true)),
+                    );
+                }
+            }
+        }
+        for (kept, _) in self.kept.iter_mut().zip(reached).filter(|(_, reached)| !reached) {
+            kept.fill(None);
+        }
+        restored
+    }
+
+    fn exporter(
+        &mut self,
+        name: &str,
+        importer: &Candidate<'a, usize>,
+        device: Option<&Arch>,
+    ) -> Option<Arc<Candidate<'a, usize>>> {
+        self.linker(device).exporter(name, importer).ok()
+    }
+
+    /// The devices on which what stays of a part may run. None stands for any that takes SPIR-V.
+    fn devices(&mut self, part: usize, wanted: Option<&[Arch]>) -> Vec<Option<Arch>> {
+        let own = Vec::from_iter(self.members(part).flat_map(|(_, archs)| archs).cloned());
+        let mut devices =
+            Vec::from_iter(wanted.unwrap_or(&own).iter().flat_map(Arch::devices).map(Some));
+        devices.retain(|device| self.serves(part, device.as_ref()) || wanted.is_none());
+        if devices.is_empty() || self.members(part).any(|(_, archs)| archs.is_empty()) {
+            devices.push(None);
+        }
+        devices
+    }
+
+    /// The parts that stay and could give a name to code on a device.
+    fn sources(&mut self, kind: SymbolKind, name: &str, device: Option<&Arch>) -> Vec<usize> {
+        let mut holders = self.parts.holders(kind, name);
+        holders.retain(|&part| {
+            let defined = self.parts.images()[part].virtual_sets_defined();
+            (kind == SymbolKind::Export || defined.iter().any(|set| set == name))
+                && self.serves(part, device)
+        });
+        holders
+    }
+
+    /// Whether a device may use what stays of a part.
+    fn serves(&mut self, part: usize, device: Option<&Arch>) -> bool {
+        device.map_or(self.stays(part), |device| !self.serving_in(part, device).is_empty())
+    }
+
+    /// The members that stay and that a device may use.
+    pub(super) fn serving(&mut self, device: &Arch) -> Vec<(&'l MemberInfo, &'l [Arch])> {
+        self.all().flat_map(|(part, _)| self.serving_in(part, device)).collect()
+    }
+
+    fn serving_in(&mut self, part: usize, device: &Arch) -> Vec<(&'l MemberInfo, &'l [Arch])> {
+        let mut members = Vec::from_iter(self.members(part));
+        let linker = self.linker(Some(device));
+        let is_taken = !members.is_empty()
+            && linker.judge(&part).is_ok_and(|it| !it.interface.kind().has_members());
+        members.retain(|(member, archs)| {
+            is_taken
+                || fit::may_serve(member, archs, linker.device())
+                || archs.iter().any(|arch| arch.matches(device))
+        });
+        members
+    }
+}

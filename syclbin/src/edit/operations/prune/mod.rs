@@ -1,0 +1,156 @@
+//! Drops the code that is not wanted.
+
+mod choice;
+mod cut;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use self::choice::Choice;
+use crate::edit::{Draft, Error, Part, Result};
+use crate::fit::Delivery;
+use crate::link::List;
+use crate::names;
+use crate::target::Arch;
+
+/// How many architectures an error spells out.
+const ARCHS_SHOWN: usize = 16;
+
+/// What [`Draft::prune`] keeps. At first that is everything.
+#[derive(Clone, Debug, Default)]
+pub struct Keep {
+    archs: Option<Vec<Arch>>,
+    kernels: Option<Vec<String>>,
+    drops_ir: bool,
+}
+
+impl Keep {
+    /// Everything.
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    /// Only portable IR and the code for these architectures. Where a kernel has none for one of
+    /// them, code for another that runs there stays instead.
+    #[must_use]
+    pub fn archs(self, archs: impl IntoIterator<Item = Arch>) -> Self {
+        Self { archs: Some(archs.into_iter().collect()), ..self }
+    }
+
+    /// Only the parts that hold kernels with these [names](names::is_named).
+    #[must_use]
+    pub fn kernels(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { kernels: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// No SPIR-V, PTX or LLVM IR, unless it is the only source of an import.
+    #[must_use]
+    pub fn without_ir(self) -> Self {
+        Self { drops_ir: true, ..self }
+    }
+}
+
+/// What [`Draft::prune`] did that may come as a surprise.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// The symbols of the kernels that were to be kept, but have lost their last image.
+    pub lost_kernels: Vec<String>,
+    /// How many kernels that were not asked for stay, as an image cannot be split.
+    pub other_kernels: usize,
+    /// How many images of IR that was to be dropped stay, as other code imports from them.
+    pub imported_ir: usize,
+    /// The architectures that were to be kept, but have only portable IR.
+    pub portable_only: Vec<Arch>,
+}
+
+impl Draft<'_> {
+    /// Leaves what `keep` asks for, with all that it imports. ocloc archives and CUDA fatbins
+    /// lose their other members.
+    ///
+    /// # Errors
+    /// A kernel that is not there, an architecture that no code would be left for, and a result
+    /// with no parts. The draft is then as it was.
+    pub fn prune(&mut self, keep: &Keep) -> Result<Pruned> {
+        let (parts, pruned) = pruned(&self.parts, keep)?;
+        self.parts = parts;
+        if keep.kernels.is_some() {
+            self.imageless.clear();
+        }
+        Ok(pruned)
+    }
+}
+
+fn pruned<'a>(parts: &[Part<'a>], keep: &Keep) -> Result<(Vec<Part<'a>>, Pruned)> {
+    let interfaces = parts.iter().map(Part::interface).collect::<Result<Vec<_>>>()?;
+    let list = List::new(interfaces, Delivery::Repacked);
+    let wanted = keep.kernels.as_deref().map(|names| named(&list, names)).transpose()?;
+    let is_wanted = |name: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(name));
+
+    let units =
+        Vec::from_iter(parts.iter().map(|part| part.image().and_then(|image| image.unit())));
+    let mut choice = Choice::new(&list, units.clone(), keep.drops_ir);
+    match &keep.archs {
+        Some(archs) => choice.keep_archs(archs),
+        None => choice.keep_all(),
+    }
+    let imported_ir = choice.keep_reachable(keep.archs.as_deref(), |choice, part| {
+        wanted.is_none() || choice.kernels(part).into_iter().any(|(_, name)| is_wanted(name))
+    });
+    let portable_only = check_archs(&list, &mut choice, keep.archs.as_deref().unwrap_or_default())?;
+    if !(0..parts.len()).any(|part| choice.stays(part)) {
+        return Err(Error::NothingLeft);
+    }
+
+    let mut told = HashSet::from_iter((0..parts.len()).flat_map(|part| choice.kernels(part)));
+    let other_kernels = told.iter().filter(|(_, name)| !is_wanted(name)).count();
+    let all = list
+        .images()
+        .iter()
+        .zip(units)
+        .flat_map(|(part, unit)| part.kernels().map(move |name| (unit, name)));
+    let lost = all.filter(|&(unit, name)| is_wanted(name) && told.insert((unit, name)));
+    let lost_kernels = lost.map(|(_, name)| name.to_owned()).collect();
+    let left = cut::cut(parts, &list, &choice)?;
+    Ok((left, Pruned { lost_kernels, other_kernels, imported_ir, portable_only }))
+}
+
+/// The symbols of the kernels that a user means by `queries`.
+fn named<'l>(parts: &'l List<'_>, queries: &[String]) -> Result<HashSet<&'l str>> {
+    let mut found = HashMap::from_iter(queries.iter().map(|name| (names::squeezed(name), false)));
+    let mut wanted = HashSet::default();
+    for symbol in parts.images().iter().flat_map(|part| part.kernels()) {
+        for spelling in names::spellings(symbol) {
+            if let Some(found) = found.get_mut(&spelling) {
+                *found = true;
+                wanted.insert(symbol);
+            }
+        }
+    }
+    match queries.iter().find(|name| !found[&names::squeezed(name)]) {
+        Some(name) => Err(Error::NoSuchKernel(name.clone())),
+        None => Ok(wanted),
+    }
+}
+
+/// Fails for an architecture that nothing serves. Returns those that only portable IR does.
+fn check_archs(parts: &List<'_>, choice: &mut Choice<'_, '_>, archs: &[Arch]) -> Result<Vec<Arch>> {
+    let mut portable_only = Vec::new();
+    for arch in archs {
+        let serving =
+            Vec::from_iter(arch.devices().iter().flat_map(|device| choice.serving(device)));
+        if serving.is_empty() {
+            let members = parts.images().iter().flat_map(|part| part.labelled_members());
+            let there = IndexSet::<String>::from_iter(members.flat_map(|(member, archs)| {
+                let portable = archs.is_empty().then(|| member.kind.to_string());
+                archs.iter().map(Arch::to_string).chain(portable)
+            }));
+            let there = Vec::from_iter(there.into_iter().take(ARCHS_SHOWN)).join(", ");
+            return Err(Error::NoCodeFor { arch: arch.clone(), there });
+        }
+        if serving.iter().all(|(member, archs)| member.kind.is_ir() && archs.is_empty()) {
+            portable_only.push(arch.clone());
+        }
+    }
+    Ok(portable_only)
+}
