@@ -35,6 +35,6 @@ pub fn file<'a>(parts: impl IntoIterator<Item = Part<'a>>) -> CodeFile {
     let mut draft = Draft::new(State::Executable);
     draft.extend(parts);
     let mut bytes = Vec::new();
-    draft.write_for(Release::V2026_0, &mut bytes).expect("writable parts");
+    draft.force_write_for(Release::V2026_0, &mut bytes).expect("writable parts");
     CodeFile::from_bytes("variant", bytes).expect("our own file")
 }

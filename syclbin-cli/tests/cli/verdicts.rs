@@ -128,7 +128,7 @@ fn other_runtimes_compile_their_own_ir() {
         .prints("1 kernel");
     syclbin("select ../cases/omp-jit --arch gfx90a").exits(0).prints("1 kernel");
     syclbin("select ../cases/omp-jit --arch gfx90a --require-native").exits(1);
-    syclbin("select ../cases/lto-embedded-1.o --arch gfx90a").exits(1).prints("device link");
+    syclbin("select ../cases/lto-embedded-1.o --arch gfx90a").exits(1).prints("LLVM IR");
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn machine_code_is_native_only_where_its_header_says() {
 #[test]
 fn what_cannot_be_established_is_unknown() {
     check("ltoir-1.fatbin", "sm_80", "<image 0>: unknown").prints("CUDA LTO IR");
-    syclbin("select ../cases/ltoir-1.fatbin --arch sm_80").exits(1).prints("device link");
+    syclbin("select ../cases/ltoir-1.fatbin --arch sm_80").exits(1).prints("LTO IR");
     check("bad.cubin", "sm_80", "<image 0>: unknown").prints("damaged");
     syclbin("select ../cases/features_tied.spv --arch pvc").exits(1).prints("only some devices");
 }

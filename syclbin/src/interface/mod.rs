@@ -152,6 +152,12 @@ impl<'a> Interface<'a> {
         }
     }
 
+    /// Without the argument masks, which fit and link do not need and which take the most room.
+    pub(crate) fn without_arguments(mut self) -> Self {
+        drop(self.properties.take_set(sets::ARGUMENT_MASKS));
+        self
+    }
+
     /// A copy that no longer borrows the file.
     pub fn into_owned(self) -> Interface<'static> {
         let Self { properties, decoded, code, is_from_compiler, is_bare } = self;

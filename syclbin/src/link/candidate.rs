@@ -57,7 +57,10 @@ impl<Image> Candidate<'_, Image> {
         }
         let optional = HashSet::from_iter(libraries().filter(|_| !image.is_from_compiler));
         let listed = image.imports().map(|name| (name, !optional.contains(name)));
-        listed.chain(in_code.filter(|name| !is_listed(name)).map(|name| (name, false))).collect()
+        // Virtual functions are listed by their sets, and not by name.
+        let has_sets = image.virtual_sets().next().is_some();
+        let unlisted = in_code.filter(|name| !has_sets && !is_listed(name));
+        listed.chain(unlisted.map(|name| (name, false))).collect()
     }
 
     /// The code shows what its exports use only as a whole, and not which of them uses what.

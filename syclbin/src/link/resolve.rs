@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::graph::{Edge, Node, Outcome};
 use super::{Candidate, Cause, Images, Linked, Linker, Preference, Reason};
 use crate::fit::{Doubt, Unfit};
-use crate::interface::SymbolKind;
+use crate::interface::{Interface, SymbolKind};
 use crate::properties::Aspect;
 use crate::target::{Arch, CodeFormat};
 
@@ -37,7 +37,8 @@ impl Context {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Key<Image> {
     Image(Image),
-    VirtualSet(Box<str>),
+    /// Its name, and whether it is wanted as IR.
+    VirtualSet(Box<str>, bool),
 }
 
 /// The image for a name, or why each one that exports it was turned down.
@@ -90,8 +91,8 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         while let Some((node, key, context)) = pending.pop() {
             match (self.graph.nodes[node].candidate.clone(), key) {
                 (Some(importer), _) => self.add_imports(node, &importer, context, &mut pending),
-                (None, Key::VirtualSet(set)) => {
-                    self.add_sharers(node, &set, &context, &mut pending)
+                (None, Key::VirtualSet(set, is_jit)) => {
+                    self.add_sharers(node, &set, is_jit, &context, &mut pending)
                 }
                 (None, Key::Image(_)) => {}
             }
@@ -174,7 +175,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         }
         for set in importer.interface.virtual_sets() {
             edges.push(Edge::Shared(self.node(
-                Key::VirtualSet(set.into()),
+                Key::VirtualSet(set.into(), importer.fit.is_jit()),
                 None,
                 context.clone(),
                 pending,
@@ -195,22 +196,25 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         &mut self,
         node: usize,
         set: &str,
+        is_jit: bool,
         context: &Context,
         pending: &mut Pending<C::Image>,
     ) {
-        let provides = |it: &Arc<Candidate<'a, C::Image>>| {
-            it.interface.virtual_sets_defined().iter().any(|name| name == set)
-        };
-        let (candidates, _) = self.candidates(self.images.holders(SymbolKind::VirtualSet, set));
+        let provides =
+            |it: &Interface<'a>| it.virtual_sets_defined().iter().any(|name| name == set);
+        let holders = self.images.holders(SymbolKind::VirtualSet, set);
+        // A class may have no virtual function that a device can call, and then nothing defines its set.
+        let has_provider = holders.iter().any(|image| provides(&self.images.interface(image)));
+        let (candidates, _) = self.candidates(holders);
         // A provider may list no names, so only its code tells that it is a copy.
         let mut seen = HashSet::default();
         let sharers = Vec::from_iter(candidates.iter().filter(|it| {
             let has_kernels = it.interface.kernels().next().is_some();
-            it.fit.format == context.format
+            it.fit.is_jit() == is_jit
                 && self.admit(it, context).is_ok()
                 && (has_kernels || self.images.code(&it.image).is_none_or(|code| seen.insert(code)))
         }));
-        if candidates.iter().any(provides) && !sharers.iter().copied().any(provides) {
+        if has_provider && !sharers.iter().any(|it| provides(&it.interface)) {
             self.graph.nodes[node].outcome.failure = Some(Unfit::VirtualSet(set.to_owned()).into());
         }
         for sharer in sharers {

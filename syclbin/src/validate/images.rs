@@ -39,7 +39,12 @@ pub(super) fn check(image: Image<'_>, report: &mut Report) {
                 "has a member in no known format",
             ));
         }
-        member.oddity.inspect(|oddity| report.add(Finding::about(Code::EmptyCode, image, oddity)));
+        // Where names are listed, their lack of code says more.
+        let lists_names = interface.kernels().chain(interface.exports()).next().is_some();
+        member
+            .oddity
+            .filter(|_| !lists_names)
+            .inspect(|oddity| report.add(Finding::about(Code::EmptyCode, image, oddity)));
     }
     if properties.is_some() {
         check_symbols(image, &interface, report);

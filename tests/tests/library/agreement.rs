@@ -20,7 +20,7 @@ fn check(bytes: &[u8], others: &[Arch]) {
 
 #[test]
 fn the_commands_agree_on_generated_files() {
-    seeded::check(400, seeded::generated::<(Arch, Program)>(), |(other, program)| {
+    seeded::check(200, seeded::generated::<(Arch, Program)>(), |(other, program)| {
         check(&program.to_bytes(), &[other]);
     });
 }

@@ -81,6 +81,7 @@ fn example(code: Code) -> (Vec<u8>, &'static [u8]) {
         Code::WrongTarget => (pvc_labelled("target", "nvptx64-nvidia-cuda"), ELF),
         Code::WrongArch => (pvc_labelled("arch", "tgllp"), ELF),
         Code::UnknownPayload => (with_code(List::Ir, b"mystery"), b"mystery"),
+        Code::EmptyCode => (fixtures::case("empty-zebin-1.zebin"), ELF),
         Code::UnknownAspect => (one(sets::REQUIREMENTS, "aspects", array(&[500])), b"aspects="),
         Code::KernelWithoutCode => (one(sets::KERNEL_NAMES, "k", 1.into()), SPIRV),
         Code::ExportWithoutCode => (one(sets::EXPORTS, "f", 1.into()), SPIRV),
@@ -122,7 +123,8 @@ fn one_fault_hides_no_other() {
 #[test]
 fn an_import_must_be_exported_for_the_importers_device() {
     let module = |set, arch: Option<&str>| {
-        let contents = Contents { exports: vec!["f"], ..Contents::default() };
+        let exports = Vec::from_iter((set == sets::EXPORTS).then_some("f"));
+        let contents = Contents { exports, ..Contents::default() };
         let (list, code) = match arch {
             Some(arch) => (List::Native, native(arch, &contents)),
             None => (List::Ir, spirv::module(&contents)),
@@ -133,6 +135,7 @@ fn an_import_must_be_exported_for_the_importers_device() {
         (Some("pvc"), Some("pvc"), true),
         (Some("pvc"), None, true),
         (Some("pvc"), Some("tgllp"), false),
+        (Some("acm_g11"), Some("acm_g10"), false),
         (None, Some("pvc"), false),
     ] {
         let findings =

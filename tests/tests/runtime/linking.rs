@@ -2,6 +2,7 @@
 
 use syclbin::edit::Part;
 use syclbin::properties::sets;
+use syclbin_tests::synthetic::code::{Contents, native};
 use syclbin_tests::variants::{bare, edited, file, open, parts};
 
 use crate::selection::{choice, outcome};
@@ -25,17 +26,12 @@ fn imports_come_from_the_same_architecture() {
 
 #[test]
 fn code_for_two_architectures_is_never_linked_even_where_both_run() {
-    let ptx = |target: &str| {
-        let code =
-            syclbin_tests::synthetic::code::native(&target.parse().unwrap(), &Default::default());
-        Part::from_code(code).unwrap()
+    let cubin = |target: &str, contents: Contents<'_>| {
+        Part::from_code(native(&target.parse().unwrap(), &contents)).unwrap()
     };
-    let importer = edited(ptx("sm_86"), |properties| {
-        properties.insert(sets::KERNEL_NAMES, "k", 1).unwrap();
-        properties.insert(sets::IMPORTS, "f", 1).unwrap();
-    });
-    let exporter =
-        edited(ptx("sm_80"), |properties| properties.insert(sets::EXPORTS, "f", 1).unwrap());
+    let importer =
+        cubin("sm_86", Contents { kernels: vec!["k"], imports: vec!["f"], ..Contents::default() });
+    let exporter = cubin("sm_80", Contents { exports: vec!["f"], ..Contents::default() });
     let refusal = outcome(&[file([importer, exporter])], "sm_89", "k");
     assert!(refusal.contains("code for sm_80, to be linked with code for sm_86"), "{refusal}");
 }
@@ -83,7 +79,7 @@ fn exactly_one_bfloat16_library_is_linked() {
             linked[0].image().properties().unwrap().bfloat16_library().unwrap().unwrap()
         )
     };
-    assert_eq!(["pvc", "tgllp", "x86_64"].map(library), ["Native", "Fallback", "Fallback"]);
+    assert_eq!(["tgllp", "skl", "x86_64"].map(library), ["Native", "Fallback", "Fallback"]);
 }
 
 fn with_set(part: Part<'static>, key: &'static str, names: &str) -> Part<'static> {
@@ -121,6 +117,18 @@ fn virtual_functions_come_from_the_same_architecture() {
 fn copies_of_a_module_with_virtual_functions_are_linked_once() {
     let files = [open("virtual.syclbin"), open("virtual.syclbin")];
     assert_eq!(outcome(&files, "pvc", "Measure"), "jit: spirv; spirv; spirv");
+}
+
+#[test]
+fn virtual_functions_that_exist_only_for_another_device_are_missed() {
+    let user = with_set(
+        for_arch("saxpy_pvc_dg2_spir64.syclbin", "acm_g10"),
+        "uses-virtual-functions-set",
+        "shapes",
+    );
+    let provider =
+        with_set(for_arch("export_pvc_dg2_lib.syclbin", "pvc"), "virtual-functions-set", "shapes");
+    assert!(outcome(&[file([user, provider])], "acm_g10", "saxpy").starts_with("unusable"));
 }
 
 #[test]

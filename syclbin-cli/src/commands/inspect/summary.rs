@@ -120,7 +120,7 @@ impl<'a> Summary<'a> {
         listed.add(
             image.unit(),
             &absent,
-            Traits { group: None, audience: Vec::new(), needs: needs.clone() },
+            Traits { group: None, audience: vec!["absent".to_owned()], needs: needs.clone() },
         );
 
         let ir = interface.members().iter().filter(|member| member.kind.is_ir());

@@ -21,6 +21,8 @@ fn a_syclbin_with_several_targets() {
       Loads in    oneAPI 2025.3
       Contents    4 kernels in 8 images
       Needs       fp64, fp16, atomic64
+      IR          spirv 1.4
+      Extensions  SPV_INTEL_fp_fast_math_mode, SPV_KHR_expect_assume
 
       Code   Target      Arch  Images  Kernels      Size
       zebin  spir64_gen  pvc        4        4  17.7 KiB
@@ -47,8 +49,8 @@ fn an_archive() {
        2  llvm-bitcode  spir64      any            1  4.3 KiB  main_old.o
 
       Kernel  Code
-      Scale   pvc, acm_g10
-      Shift   pvc, acm_g10
+      Scale   pvc llvm-bitcode, acm_g10 llvm-bitcode
+      Shift   pvc llvm-bitcode, acm_g10 llvm-bitcode
       Fill    llvm-bitcode
     ");
 }
@@ -61,14 +63,15 @@ fn the_instances_of_a_template_share_a_row_unless_all_are_asked_for() {
       Format      SYCLBIN, input state, 87.6 KiB
       Loads in    no oneAPI release; `syclbin validate --for 2026.0` says why
       Contents    3,001 kernels in 1 image
+      IR          ptx 7.0
 
       ID  Code  Arch   Kernels   Size
        0  ptx   sm_80    3,001  617 B
 
       Kernel         Count  Code
-      demo::copy<…>  2,000  sm_80
-      demo::fill<…>  1,000  sm_80
-      plain              1  sm_80
+      demo::copy<…>  2,000  absent
+      demo::fill<…>  1,000  absent
+      plain              1  absent
     ");
     let all = piped("inspect --all -", &file).exits(0);
     assert_eq!(all.text().matches("demo::").count(), 3000);

@@ -82,7 +82,8 @@ fn editing_a_gigabyte_takes_a_few_megabytes() {
     let file = library("a", 1024, MIB);
     assert!(file.len() > 1024 * MIB);
     assert!(peak(|| convert(&file)) < 4 * MIB);
-    assert!(peak(|| prune(&file)) < 4 * MIB);
+    // Pruning also keeps what the code says of each of the 10,240 kernels.
+    assert!(peak(|| prune(&file)) < 8 * MIB);
 }
 
 /// Merging reads all the code, which takes a build for tests too long at a gigabyte.

@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 use self::choice::Choice;
 use crate::edit::{Draft, Error, Part, Result};
 use crate::fit::Delivery;
+use crate::interface::Interface;
 use crate::link::List;
 use crate::names;
 use crate::target::Arch;
@@ -82,7 +83,10 @@ impl Draft<'_> {
 }
 
 fn pruned<'a>(parts: &[Part<'a>], keep: &Keep) -> Result<(Vec<Part<'a>>, Pruned)> {
-    let interfaces = parts.iter().map(Part::interface).collect::<Result<Vec<_>>>()?;
+    let interfaces = parts
+        .iter()
+        .map(|part| part.interface().map(Interface::without_arguments))
+        .collect::<Result<Vec<_>>>()?;
     let list = List::new(interfaces, Delivery::Repacked);
     let wanted = keep.kernels.as_deref().map(|names| named(&list, names)).transpose()?;
     let is_wanted = |name: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(name));
