@@ -60,9 +60,13 @@ fn same_kernels(file: &CodeFile, choices: &BTreeMap<String, Choice>) {
 
 /// Pruning for a device costs it nothing, and tells of every kernel that it drops.
 fn same_fit(file: &CodeFile, device: &Arch, before: &BTreeMap<String, Choice>) {
+    let is_one_program = has_one_definition_each(file);
     let all = || Keep::all().archs([device.clone()]);
     for (keep, worst) in [(all(), Verdict::Jit), (all().without_ir(), Verdict::Native)] {
-        let served = Vec::from_iter(before.values().filter(|choice| choice.verdict <= worst));
+        let served =
+            Vec::from_iter(before.values().filter(|choice| {
+                choice.verdict <= worst && (is_one_program || !choice.is_linked())
+            }));
         let mut draft = Draft::of(file.binary()).expect("our own output");
         let pruned = match draft.prune(&keep) {
             Ok(pruned) => pruned,
@@ -84,6 +88,18 @@ fn same_fit(file: &CodeFile, device: &Arch, before: &BTreeMap<String, Choice>) {
         let lost = BTreeSet::from_iter(pruned.lost_kernels);
         assert_eq!(&kernels(file) - &kernels(&left), lost, "prune's lost kernels");
     }
+}
+
+/// Whether the images that export one function all need the same. Otherwise they are different
+/// functions of one name, and any edit may change which is taken.
+fn has_one_definition_each(file: &CodeFile) -> bool {
+    let mut needs: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    file.binary().images().map(|image| image.salvage_interface()).all(|image| {
+        let own = Vec::from_iter(image.imports().chain(image.virtual_sets()).map(str::to_owned));
+        image
+            .exports()
+            .all(|name| *needs.entry(name.to_owned()).or_insert_with(|| own.clone()) == own)
+    })
 }
 
 /// What `select` finds missing on an image's own device, `validate` does too.
