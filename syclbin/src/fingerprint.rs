@@ -9,10 +9,7 @@ use indexmap::IndexMap;
 use crate::payload::Payload;
 use crate::properties::{ArgumentMask, Aspect, PropertySets, Value, sets};
 use crate::target::Arch;
-use crate::{Error, ErrorKind, Release, Result};
-
-/// Keeps work linear where each symbol of an image is looked at for each architecture.
-pub(crate) const MAX_ARCHS: usize = 256;
+use crate::{Limits, Release, Result};
 
 /// Fingerprints of code by architecture; portable code has none.
 pub(crate) type ByArch = Vec<(Option<Arch>, u64)>;
@@ -26,7 +23,7 @@ pub(crate) fn of(value: impl Hash) -> u64 {
 /// The fingerprint of the code for each of `archs`, or of all of it if there are none. A member
 /// of an archive has the one that it would have alone.
 pub(crate) fn by_arch(code: Payload<'_>, archs: &[Arch]) -> Result<ByArch> {
-    check_arch_count(archs.len())?;
+    Limits::admit_archs(archs.len())?;
     let mut prints: IndexMap<Option<Arch>, u64> = IndexMap::new();
     let members = if code.kind().has_members() { code.members()? } else { Vec::new() };
     for member in members.iter().filter(|member| member.arch().is_some()) {
@@ -38,15 +35,6 @@ pub(crate) fn by_arch(code: Payload<'_>, archs: &[Arch]) -> Result<ByArch> {
         [] => vec![(None, of(code.bytes()))],
         _ => archs.iter().cloned().map(Some).zip(std::iter::repeat(of(code.bytes()))).collect(),
     })
-}
-
-pub(crate) fn check_arch_count(count: usize) -> Result<()> {
-    if count <= MAX_ARCHS {
-        return Ok(());
-    }
-    let message =
-        format_args!("one image is for {count} architectures, past the limit of {MAX_ARCHS}");
-    Err(Error::new(ErrorKind::LimitExceeded, 0, message))
 }
 
 /// A property whose value means the same in every release.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::region::Region;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
 /// By default any file may expand to this many bytes, and to [`EXPANSION_RATIO`] times its size more.
 const SMALLEST_EXPANSION: u64 = 32 << 20;
@@ -39,6 +39,12 @@ impl Limits {
 
     /// How many errors of one file are listed, and how many findings of one code.
     pub(crate) const LISTED: usize = 1000;
+
+    /// How many architectures one image may be for, and how many aspects it may need: far more than
+    /// exist. Each of its kernels is held against each, and is shown with all.
+    pub(crate) const ARCHS: usize = 256;
+    /// How many bytes the names of those architectures may take.
+    const ARCH_NAMES: usize = 4096;
 
     /// How many containers may lie inside one another: 16 by default.
     pub fn depth(self) -> u32 {
@@ -95,6 +101,18 @@ impl Limits {
         Self { entries, ..self }
     }
 
+    pub(crate) fn admit_archs(count: usize) -> Result<()> {
+        admit_in_image(count, Self::ARCHS, "architectures")
+    }
+
+    pub(crate) fn admit_arch_names(size: usize) -> Result<()> {
+        admit_in_image(size, Self::ARCH_NAMES, "bytes of architectures' names")
+    }
+
+    pub(crate) fn admit_aspects(count: usize) -> Result<()> {
+        admit_in_image(count, Self::ARCHS, "aspects")
+    }
+
     pub(crate) fn refuse_depth(self, at: Region<'_>) -> Error {
         let cause = format_args!("containers are nested deeper than the limit of {}", self.depth);
         refusal("max-depth", cause, at)
@@ -119,6 +137,14 @@ impl Limits {
         let cause = format_args!("the file has too many entries: past the limit of {limit}");
         refusal("max-entries", cause, at)
     }
+}
+
+fn admit_in_image(count: usize, limit: usize, items: &str) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    let message = format_args!("one image has {count} {items}, past the fixed limit of {limit}");
+    Err(Error::new(ErrorKind::LimitExceeded, 0, message))
 }
 
 fn refusal(limit: &str, cause: impl Display, at: Region<'_>) -> Error {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use syclbin::fit::{Doubt, Unfit};
 use syclbin::link::{self, Cause};
-use syclbin::names::display_name;
+use syclbin::names::{brief_name, display_name};
 
 use crate::{Error, ImageRef};
 
@@ -78,7 +78,7 @@ impl fmt::Display for Reason {
                 write!(
                     f,
                     "it needs {}{more}, which no usable image exports",
-                    shown(named).join(", ")
+                    Vec::from_iter(named.iter().map(|symbol| brief_name(symbol))).join(", ")
                 )?;
                 let exporters = reasons.iter().take(SPELT[1]).cloned().map(Self::from);
                 match Vec::from_iter(exporters.map(|r| format!("image {}: {r}", r.image.id()))) {
@@ -87,7 +87,7 @@ impl fmt::Display for Reason {
                 }
             }
             Why::Refused(Cause::Duplicate { symbol, images: [first, second] }) => {
-                write!(f, "{} is defined twice: in {first} and in {second}", display_name(symbol))
+                write!(f, "{} is defined twice: in {first} and in {second}", brief_name(symbol))
             }
         }
     }

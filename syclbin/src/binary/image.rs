@@ -14,7 +14,7 @@ use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
 use crate::region::Region;
 use crate::sycl::{List, State};
 use crate::target::Arch;
-use crate::{Budget, Error, Release, Result};
+use crate::{Budget, Error, Limits, Release, Result};
 
 /// An image's number, counted from 0 in file order. A damaged image keeps its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -131,11 +131,15 @@ impl<'a> Image<'a> {
 
     /// What its container claims about it.
     pub fn labels(&self) -> Result<Labels> {
-        match (&self.record.description.labels, self.filing()) {
-            (Some(labels), _) => Ok(Labels::clone(labels)),
-            (None, Some((list, metadata))) => self.locate(Labels::of_module_image(list, metadata)),
-            (None, None) => Ok(Labels::default()),
-        }
+        let labels = match (&self.record.description.labels, self.filing()) {
+            (Some(labels), _) => Labels::clone(labels),
+            (None, Some((list, metadata))) => {
+                self.locate(Labels::of_module_image(list, metadata))?
+            }
+            (None, None) => Labels::default(),
+        };
+        self.in_code(Limits::admit_arch_names(labels.arch.as_ref().map_or(0, String::len)))?;
+        Ok(labels)
     }
 
     /// What its code is, by content.
@@ -153,7 +157,10 @@ impl<'a> Image<'a> {
         }
         let in_code = self.archs_in_code()?;
         self.admit_sharing(size_of_val(in_code))?;
-        Ok(identity.kind.settle_archs(in_code.to_vec(), self.claimed_archs()?))
+        let archs = identity.kind.settle_archs(in_code.to_vec(), self.claimed_archs()?);
+        let names = archs.iter().map(|arch| arch.processor().len()).sum();
+        self.in_code(Limits::admit_archs(archs.len()).and(Limits::admit_arch_names(names)))?;
+        Ok(archs)
     }
 
     fn claimed_archs(&self) -> Result<Vec<Arch>> {

@@ -15,7 +15,7 @@ use crate::payload::{Payload, Symbols};
 use crate::properties::PropertySets;
 use crate::sycl::State;
 use crate::target::Arch;
-use crate::{Binary, Image, Release, Result, fingerprint};
+use crate::{Binary, Image, Limits, Release, Result, fingerprint};
 
 /// A file's kernels and exports, ready to be compared. It holds none of the code.
 #[derive(Default)]
@@ -114,7 +114,7 @@ impl Catalog {
             for target in archs.iter().map(Arch::to_string).chain(portable) {
                 holders.push((self.text(target), member.symbols(), prints, company));
             }
-            image.in_code(fingerprint::check_arch_count(holders.len()))?;
+            image.in_code(Limits::admit_archs(holders.len()))?;
         }
 
         for (kind, name) in names {

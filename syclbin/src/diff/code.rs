@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::payload::{Anatomy, Member, Payload};
-use crate::{Result, fingerprint};
+use crate::{Limits, Result};
 
 /// The fingerprints of one member. They are those that its code would have alone.
 pub(super) struct Prints {
@@ -15,7 +15,7 @@ pub(super) struct Prints {
 impl Prints {
     pub(super) fn of_members(payload: Payload<'_>) -> Result<Vec<Self>> {
         let members = payload.members()?;
-        fingerprint::check_arch_count(members.len())?;
+        Limits::admit_archs(members.len())?;
         Ok(members.iter().map(Self::of).collect())
     }
 

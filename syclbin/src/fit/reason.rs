@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use crate::Error;
-use crate::names::display_name;
+use crate::names::brief_name;
 use crate::payload::{PayloadKind, Tie};
 use crate::properties::Aspect;
 use crate::target::{Arch, Family, InstructionSet, Triple};
@@ -163,11 +163,7 @@ impl Display for Doubt {
                 write!(f, "some of its code uses {aspect}, which the device lacks")
             }
             Self::UnlistedImport(name) => {
-                write!(
-                    f,
-                    "its code needs {}, which only the driver could supply",
-                    display_name(name)
-                )
+                write!(f, "its code needs {}, which only the driver could supply", brief_name(name))
             }
             Self::Unordered => f.write_str(
                 "Intel's runtime takes one of its several images, whatever GPU that is for",

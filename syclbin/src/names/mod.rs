@@ -45,6 +45,23 @@ pub fn display_name(symbol: &str) -> Cow<'_, str> {
     }
 }
 
+/// A [display name](display_name) of bounded length, for a message that each of many kernels may
+/// repeat. Of a long symbol only the [family] is shown.
+///
+/// ```
+/// let symbol = format!("_ZN4demo3sumI{}EEvv", "i".repeat(1000));
+/// assert_eq!(syclbin::names::brief_name(&symbol), "demo::sum…");
+/// ```
+pub fn brief_name(symbol: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 256;
+    let start = |text: &str| text.floor_char_boundary(LONGEST);
+    let name = match symbol.len() {
+        ..=LONGEST => display_name(symbol),
+        _ => family(&symbol[..start(symbol)]) + "…",
+    };
+    if name.len() <= LONGEST { name } else { format!("{}…", &name[..start(&name)]).into() }
+}
+
 /// The name that the instances of a template have in common: a symbol's namespaces and name,
 /// without arguments. For a lambda it is that of the function around it, and a local class follows
 /// that. Nothing is demangled, so this is cheap.

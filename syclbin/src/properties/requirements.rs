@@ -2,7 +2,7 @@
 
 use super::{Aspect, Property, PropertySets, sets};
 use crate::target::Arch;
-use crate::{Release, Result};
+use crate::{Limits, Release, Result};
 
 /// What every kernel of a module asks of a device.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,7 +69,9 @@ impl PropertySets<'_> {
 }
 
 pub(super) fn aspects(property: &Property<'_>, release: Release) -> Result<Vec<Aspect>> {
-    Ok(property.numbers()?.into_iter().map(|number| Aspect::from_number(number, release)).collect())
+    let numbers = property.numbers()?;
+    Limits::admit_aspects(numbers.len())?;
+    Ok(numbers.into_iter().map(|number| Aspect::from_number(number, release)).collect())
 }
 
 pub(super) fn list(property: &Property<'_>, separator: char) -> Result<Vec<String>> {

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::{Fault, Module, Release, linking};
+use crate::Limits;
 use crate::fingerprint;
 use crate::fit::{self, Delivery};
 use crate::payload::PayloadKind;
@@ -93,7 +94,7 @@ fn skipped_ir(modules: &[impl Module]) -> Found {
     let mut native: IndexMap<Devices, HashSet<u64>> = IndexMap::new();
     for module in modules.iter().filter(|module| module.is_native()) {
         let family = module.kind().family();
-        let is_apart = family != Some(Family::Cpu) && native.len() < fingerprint::MAX_ARCHS;
+        let is_apart = family != Some(Family::Cpu) && native.len() < Limits::ARCHS;
         let kernels = native.entry((family, module.compile_target().filter(|_| is_apart)));
         kernels.or_default().extend(module.keys(sets::KERNEL_NAMES).iter().map(fingerprint::of));
     }

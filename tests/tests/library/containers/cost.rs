@@ -2,8 +2,9 @@
 
 use allocation_counter::measure;
 use syclbin::payload::Payload;
+use syclbin::properties::{ByteArray, PropertySets, sets};
 use syclbin::validate::{self, Code};
-use syclbin::{Binary, ErrorKind, Limits};
+use syclbin::{Binary, ErrorKind, Limits, Release};
 use syclbin_tests::assemble::{self, Method, bundle, compressed, patched, words};
 use syclbin_tests::fixtures::case;
 use syclbin_tests::synthetic::elf::Elf;
@@ -143,4 +144,19 @@ fn machine_code_that_compresses_well_is_read() {
     );
     let binary = salvage(packed(&code.build()));
     assert!(binary.images().next().unwrap().members()[0].symbols().is_some());
+}
+
+#[test]
+fn what_every_kernel_of_an_image_is_shown_with_is_bounded() {
+    let numbers = Vec::from_iter((100..400).map(|number| format!("sm_{number}")));
+    for archs in [numbers.join(","), "x".repeat(5000)] {
+        let binary = salvage(bundle(&[(&format!("hip-a-b-c--{archs}"), b"; ModuleID")]));
+        assert_eq!(
+            binary.images().next().unwrap().archs().unwrap_err().kind(),
+            ErrorKind::LimitExceeded
+        );
+    }
+    let mut sets = PropertySets::new();
+    sets.insert(sets::REQUIREMENTS, "aspects", ByteArray::new(&[0; 4 * 257])).unwrap();
+    assert_eq!(sets.requirements(Release::default()).unwrap_err().kind(), ErrorKind::LimitExceeded);
 }
