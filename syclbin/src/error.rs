@@ -94,9 +94,9 @@ impl fmt::Display for Details {
 
 /// The errors of one file, of which only so many are kept.
 #[derive(Default)]
-pub(crate) struct Damage(Vec<Error>);
+pub(crate) struct ErrorList(Vec<Error>);
 
-impl Damage {
+impl ErrorList {
     /// Adds the error that `make` gives, unless the list is full.
     pub(crate) fn add(&mut self, make: impl FnOnce() -> Error) {
         if self.0.len() < Limits::LISTED {

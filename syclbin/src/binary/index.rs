@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Format, ImageId, Labels};
 use crate::compression::Codec;
-use crate::error::Damage;
+use crate::error::ErrorList;
 use crate::interface::MemberInfo;
 use crate::payload::{PayloadKind, Symbols};
 use crate::region::Region;
@@ -23,7 +23,7 @@ pub(super) struct Index {
     pub(super) streams: Vec<Vec<u8>>,
     /// What each stream after [`WRITTEN_TEXT`] was made from.
     pub(super) origins: Vec<Origin>,
-    pub(super) damage: Damage,
+    pub(super) damage: ErrorList,
     /// What the walk has left, for the code that is read later.
     pub(super) budget: Mutex<Budget>,
     /// Whether it is a linked file that keeps code for a later device link.

@@ -16,6 +16,7 @@ mod walk_bitcode;
 mod walk_bundle;
 #[cfg(feature = "host")]
 mod walk_host;
+mod walk_image;
 mod walk_offload;
 
 use std::fmt;

@@ -13,7 +13,7 @@ pub(crate) use descriptor::Registration;
 pub(crate) use memory::Memory;
 pub(crate) use missing::refuse_unread_registration;
 
-use crate::error::Damage;
+use crate::error::ErrorList;
 use crate::payload::PayloadKind;
 use crate::region::Region;
 use crate::{Format, Result, bundle};
@@ -23,7 +23,7 @@ pub(crate) struct HostFile<'data> {
     /// Those with bytes in the file, in file order.
     pub(crate) sections: Vec<Section<'data>>,
     pub(crate) memory: Memory<'data>,
-    pub(crate) damage: Damage,
+    pub(crate) damage: ErrorList,
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +73,7 @@ pub(crate) fn format_of(bytes: &[u8]) -> Option<Format> {
 impl<'data> HostFile<'data> {
     pub(crate) fn parse(file: Region<'data>, format: Format) -> Self {
         let mut host =
-            Self { sections: Vec::new(), memory: Memory::new(file), damage: Damage::default() };
+            Self { sections: Vec::new(), memory: Memory::new(file), damage: ErrorList::default() };
         let result = match format {
             Format::ElfObject => elf::read_object(&mut host, file),
             Format::ElfLinked => elf::read_linked(&mut host, file),
