@@ -6,10 +6,7 @@ use crate::payload::PayloadKind;
 use crate::properties::{Property, PropertySets, sets};
 use crate::sycl::List;
 use crate::target::{Arch, Family, Triple};
-use crate::{Image, Labels, fit};
-
-/// Far more architectures than exist. Comparing longer lists would be quadratic.
-const MAX_ARCHS: usize = 256;
+use crate::{Image, Labels, Limits, fit};
 
 pub(super) fn check(image: Image<'_>, kind: PayloadKind, labels: &Labels, report: &mut Report) {
     let mut warn = |code: Code, message: String| report.add(Finding::about(code, image, message));
@@ -25,7 +22,7 @@ pub(super) fn check(image: Image<'_>, kind: PayloadKind, labels: &Labels, report
     let claimed: Vec<Arch> = labels.archs().collect();
     let found = image.archs_in_code().unwrap_or_default();
     if let Some(label) = labels.arch.as_deref().filter(|_| !archs_fit(&claimed, found, kind)) {
-        let found = spell(found.iter().take(MAX_ARCHS));
+        let found = spell(found.iter().take(Limits::ARCHS));
         let found = found.map_or_else(|| kind.to_string(), |archs| format!("code for {archs}"));
         warn(Code::WrongArch, format!("holds {found}, but its arch is {label:?}"));
     }
@@ -95,7 +92,7 @@ fn archs_fit(claimed: &[Arch], found: &[Arch], kind: PayloadKind) -> bool {
     if kind.family().is_some_and(|family| known().any(|arch| arch.family() != Some(family))) {
         return false;
     }
-    if claimed.len().max(found.len()) > MAX_ARCHS {
+    if claimed.len().max(found.len()) > Limits::ARCHS {
         return true;
     }
     let agree = |label: &Arch, code: &Arch| fit::label_agrees(label, kind, code);
