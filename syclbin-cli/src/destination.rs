@@ -106,6 +106,9 @@ fn remedies(draft: &Draft<'_>, error: &Error) -> Vec<String> {
         Error::Release { release, fault, .. } => (*release, fault),
         Error::LostOption { .. } => return vec![format!("{BUILD}, with the option applied")],
         Error::LostProperty { .. } => return vec!["a SYCLBIN keeps it".to_owned()],
+        Error::UnmetImport { .. } => {
+            return vec!["add the file that exports it, or use `pack --state object`".to_owned()];
+        }
         _ => return Vec::new(),
     };
     let works = |state: State, release: Release| {

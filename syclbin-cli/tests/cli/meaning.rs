@@ -38,6 +38,20 @@ fn an_option_that_changes_results_is_never_dropped() {
 }
 
 #[test]
+fn spirv_is_not_taken_out_of_an_archive_without_its_options() {
+    refused("prune ../cases/denormals_ocloc26.ar --keep-arch spirv", &["-cl-denorms-are-zero"]);
+    syclbin("prune ../cases/denormals_ocloc26.ar --keep-arch pvc -o /dev/null").exits(0);
+}
+
+#[test]
+fn code_that_lacks_a_link_is_refused() {
+    refused("pack ../cases/rdc-1.o", &["needs \"helper(int)\"", "--state object"]);
+    refused("pack ../cases/ltoir-1.fatbin", &["needs the device link"]);
+    syclbin("pack ../cases/rdc-1.o --state object -o /dev/null").exits(0);
+    syclbin("convert ../cases/ie.syclbin -o /dev/null").exits(0);
+}
+
+#[test]
 fn bare_code_gets_the_properties_that_it_shows() {
     let folder = Folder::new();
     for (file, shown) in [

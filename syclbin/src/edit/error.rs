@@ -107,6 +107,15 @@ pub enum Error {
         /// What it would do.
         fault: Fault,
     },
+    /// An executable file would lack something that its code imports.
+    #[error("{what} needs {import:?}, which nothing in the file exports for its devices")]
+    #[non_exhaustive]
+    UnmetImport {
+        /// The code.
+        what: String,
+        /// The symbol, demangled.
+        import: String,
+    },
     /// SPIR-V is to be built with an option that can change its results.
     #[error("{what} needs the build option {option:?}, for which a SYCLBIN has no place")]
     #[non_exhaustive]

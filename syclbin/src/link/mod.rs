@@ -9,6 +9,7 @@ mod cause;
 mod graph;
 mod library;
 mod list;
+mod missing;
 mod resolve;
 
 use std::hash::Hash;
@@ -19,6 +20,7 @@ pub use cause::{Cause, Preference, Reason};
 use foldhash::{HashMap, HashSet};
 pub use graph::{Closure, Graph, Linked};
 pub(crate) use list::List;
+pub(crate) use missing::missing_imports;
 use resolve::{Context, Key};
 
 use crate::fit::{Fit, Unfit};

@@ -8,6 +8,7 @@ use super::nvidia::{cubin, ptx};
 use super::{PayloadKind, Symbols, amd, host_elf, llvm, spirv};
 use crate::Result;
 use crate::compression::{self, Codec};
+use crate::elf::Elf;
 use crate::region::Region;
 use crate::target::Arch;
 
@@ -93,6 +94,13 @@ impl<'data> Member<'data> {
     pub fn embedded_spirv(&self) -> Option<&'data [u8]> {
         let is_native = matches!(self.kind, PayloadKind::Zebin | PayloadKind::IntelLegacy);
         Some(is_native.then(|| zebin::embedded_spirv(self.stored))??.bytes)
+    }
+
+    /// The options that a zebin was built with, if it records them.
+    pub(crate) fn build_options(&self) -> Option<&'data str> {
+        let elf = (self.kind == PayloadKind::Zebin).then(|| Elf::parse(self.stored))?.ok()?;
+        let text = str::from_utf8(elf.named(".misc.buildOptions").ok()??.bytes).ok()?;
+        Some(text.trim_end_matches('\0'))
     }
 
     /// The version of SPIR-V or PTX that it is written in, such as `1.4`.

@@ -5,6 +5,7 @@ mod code;
 mod draft;
 mod labels;
 mod metadata;
+mod origin;
 mod part;
 
 pub(super) use code::Code;

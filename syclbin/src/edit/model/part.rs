@@ -8,12 +8,11 @@ use indexmap::IndexSet;
 use super::code::Code;
 use super::labels::true_target;
 use super::metadata::{COMPILE_TARGET, CompileTarget, Metadata};
-use crate::edit::{Error, Result};
+use super::origin;
+use crate::edit::Result;
 use crate::interface::{self, Interface, MemberInfo, is_from_compiler};
-use crate::names::display_name;
-use crate::options::BuildOptions;
 use crate::payload::{Payload, PayloadKind};
-use crate::properties::{BuildHints, Properties, PropertySets, sets};
+use crate::properties::{Properties, PropertySets, sets};
 use crate::release::Module;
 use crate::sycl::List;
 use crate::target::{Arch, Triple};
@@ -32,9 +31,11 @@ pub struct Part<'a> {
     target: Cow<'static, str>,
     image: Option<Image<'a>>,
     /// Its code was made from another part's.
-    is_built: bool,
-    /// A device global in its code whose size or scope nothing tells.
-    unclear_global: Option<Box<str>>,
+    pub(super) is_built: bool,
+    /// Why no runtime could use it from a SYCLBIN, if reading its code has shown that.
+    pub(super) obstacle: Option<Box<str>>,
+    /// The options in the machine code that its SPIR-V was taken from.
+    pub(super) embedded_options: Option<Box<str>>,
 }
 
 impl<'a> Part<'a> {
@@ -50,18 +51,28 @@ impl<'a> Part<'a> {
             return Ok(image.locate(Err(empty))?);
         }
         let mut metadata = image.locate(Metadata::read(text, image.release()))?;
-        let mut unclear_global = None;
+        let mut obstacle = None;
         // Reading the code is slow, and adds nothing to what a compiler has listed rightly.
         if !is_from_compiler(&metadata.decode()) || text.mentions(RTC_PREFIX) {
             let interface = image.interface()?;
-            unclear_global = interface.unclear_globals().next().map(Box::from);
+            obstacle = origin::obstacle(&interface);
             if interface.properties().to_text() != metadata.decode().to_text() {
                 metadata = Metadata::of_interface(&interface, image.release())?;
             }
         }
         let target = true_target(kind, &archs, image.labels()?.target.as_deref());
         let (code, image) = (Code::Image(image), Some(image));
-        Ok(Self { metadata, code, archs, kind, target, image, is_built: false, unclear_global })
+        Ok(Self {
+            metadata,
+            code,
+            archs,
+            kind,
+            target,
+            image,
+            is_built: false,
+            obstacle,
+            embedded_options: None,
+        })
     }
 
     /// Bare code, with the properties that its [`Interface`] shows.
@@ -69,8 +80,8 @@ impl<'a> Part<'a> {
         let code = code.into();
         let interface = Interface::of_code(&code)?;
         let metadata = Metadata::of_interface(&interface, Release::default())?;
-        let unclear_global = interface.unclear_globals().next().map(Box::from);
-        Ok(Self { unclear_global, ..Self::new(metadata, code, None)? })
+        let obstacle = origin::obstacle(&interface);
+        Ok(Self { obstacle, ..Self::new(metadata, code, None)? })
     }
 
     /// A part with the same properties and other code, such as what a driver built from this one.
@@ -107,7 +118,17 @@ impl<'a> Part<'a> {
                 Payload::new(&self.code()?).embedded_spirv().unwrap_or_default().to_vec().into()
             }
         };
-        *self = Self { image: self.image, is_built: false, ..self.with_code(code, None)? };
+        let options_in = |code: &[u8]| {
+            let members = Payload::new(code).members().unwrap_or_default();
+            members.iter().find_map(|member| member.build_options().map(Box::from))
+        };
+        let embedded_options = options_in(&self.code()?);
+        *self = Self {
+            image: self.image,
+            is_built: false,
+            embedded_options,
+            ..self.with_code(code, None)?
+        };
         Ok(())
     }
 
@@ -124,7 +145,8 @@ impl<'a> Part<'a> {
             target,
             image: None,
             is_built: false,
-            unclear_global: None,
+            obstacle: None,
+            embedded_options: None,
         })
     }
 
@@ -194,65 +216,6 @@ impl<'a> Part<'a> {
 
     pub(crate) fn filing(&self) -> Option<(List, Properties<'a>)> {
         self.image?.filing()
-    }
-
-    pub(crate) fn is_built(&self) -> bool {
-        self.is_built
-    }
-
-    /// What messages call it.
-    pub(crate) fn name(&self) -> String {
-        self.image.map_or("the code".to_owned(), |image| format!("image {}", image.id()))
-    }
-
-    /// Whether a SYCL compiler made it for a program or library.
-    pub(crate) fn is_from_linked_file(&self) -> bool {
-        self.image.is_some_and(|image| {
-            image.filing().is_none()
-                && !image.is_unlinked()
-                && !image.property_text().text().is_empty()
-        })
-    }
-
-    /// The options that its image records for the driver that builds it, which a SYCLBIN cannot.
-    pub fn build_options(&self) -> BuildOptions {
-        let image = self.image.filter(|image| self.kind.is_ir() && image.filing().is_none());
-        let labels = image.and_then(|image| image.labels().ok()).unwrap_or_default();
-        let [compile, link] =
-            [labels.compile_options, labels.link_options].map(Option::unwrap_or_default);
-        BuildOptions::new(&compile, &link, BuildHints::default())
-    }
-
-    pub(crate) fn options_affecting_results(&self) -> Vec<String> {
-        self.build_options().affecting_results().map(str::to_owned).collect()
-    }
-
-    pub(crate) fn lost_option(&self) -> Option<String> {
-        self.options_affecting_results().into_iter().next()
-    }
-
-    /// Fails for code that no runtime could use from a SYCLBIN, as writing one does. What a SYCL
-    /// compiler put into a SYCLBIN or a linked file always passes.
-    pub fn check_usable(&self) -> Result<()> {
-        let why = match (self.kind, &self.unclear_global) {
-            (_, Some(global)) => format!(
-                "its code does not tell the size and scope of device global {:?}; \
-                 pack the file that it came from",
-                display_name(global)
-            ),
-            _ if self.filing().is_some() || self.is_from_linked_file() => return Ok(()),
-            (PayloadKind::LlvmBitcode | PayloadKind::LlvmText | PayloadKind::CudaLtoIr, _) => {
-                "it is LLVM IR, and needs the device link first".to_owned()
-            }
-            (PayloadKind::OpenMpWrapper | PayloadKind::HostElf, _) => {
-                "only OpenMP's runtime can load it".to_owned()
-            }
-            (PayloadKind::Unknown, _) if self.metadata.is_empty() => {
-                "it is in no known format".to_owned()
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::Unusable { what: self.name(), why })
     }
 }
 

@@ -5,10 +5,13 @@ use std::iter::successors;
 use foldhash::HashMap;
 
 use crate::edit::{Draft, Error, Part, Result};
+use crate::fit::Delivery;
 use crate::interface::Interface;
+use crate::link::{List, missing_imports};
 use crate::names::display_name;
 use crate::properties::{PropertySets, sets};
 use crate::release::{self, Module};
+use crate::sycl::State;
 use crate::{Container, Release, fingerprint};
 
 /// The property sets without which a kernel is launched or linked wrongly, and what each holds.
@@ -36,6 +39,29 @@ impl Draft<'_> {
             .or_else(|| release::null_global(linked))
         {
             Some((_, fault)) => Err(Error::Release { release, fault }),
+            None => self.check_imports_are_met(),
+        }
+    }
+
+    /// Nothing can be linked with an executable file later.
+    fn check_imports_are_met(&self) -> Result<()> {
+        let imports = |part: &Part<'_>| !part.keys(sets::IMPORTS).is_empty();
+        if self.state() != State::Executable || !self.parts.iter().any(imports) {
+            return Ok(());
+        }
+        let is_linked = |part: &&Part<'_>| {
+            imports(part) || part.mentions(sets::EXPORTS) || part.mentions(sets::VIRTUAL_FUNCTIONS)
+        };
+        let parts = Vec::from_iter(self.parts.iter().filter(is_linked));
+        let interfaces = parts.iter().map(|part| Part::interface(part));
+        let list = List::new(interfaces.collect::<Result<Vec<_>>>()?, Delivery::Checked);
+        let importers = (0..parts.len()).filter(|&position| imports(parts[position]));
+        let mut missing = missing_imports(&list, importers).into_iter();
+        match missing.find_map(|(position, names)| Some((position, names.into_iter().next()?))) {
+            Some((position, import)) => Err(Error::UnmetImport {
+                what: parts[position].name(),
+                import: display_name(&import).into_owned(),
+            }),
             None => Ok(()),
         }
     }
