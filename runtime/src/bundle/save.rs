@@ -109,7 +109,7 @@ impl Contents {
         for (sources, kernels) in self.built_sources() {
             let code = self.source_program(device, sources)?.native_code(None)?.to_vec();
             let arch = device.info().profile.arch.clone();
-            parts.push(Part::built_from_source(code, arch, &kernels)?);
+            parts.push(Part::built_from_source(code, arch, kernels)?);
         }
         Ok(parts)
     }

@@ -169,6 +169,7 @@ fn a_specialization_constant_changes_the_machine_code() {
         let bytes = |words: &[u32]| ByteArray::new(&synthetic::words(words));
         let file =
             variants::file([variants::edited(variants::bare("constant.spv"), |properties| {
+                properties.retain(|set, _| set != sets::SPEC_CONSTANTS);
                 properties.insert(sets::SPEC_CONSTANTS, "gain", bytes(&[0, 0, 4])).unwrap();
                 properties.insert(sets::SPEC_DEFAULTS, "all", bytes(&[7])).unwrap();
             })]);
