@@ -95,6 +95,7 @@ fn equal_constant_ids_in_linked_images_stay_apart() {
         })
     };
     let own = edited(bare("constant.spv"), |properties| {
+        properties.retain(|set, _| set != sets::SPEC_CONSTANTS);
         properties.insert(sets::SPEC_CONSTANTS, "own", bytes(&[0, 0, 4])).unwrap();
         properties.insert(sets::SPEC_DEFAULTS, "all", bytes(&[7])).unwrap();
     });
