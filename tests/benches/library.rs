@@ -5,7 +5,6 @@ use std::io;
 
 use criterion::Criterion;
 use syclbin::edit::Draft;
-use syclbin::payload::Payload;
 use syclbin::sycl::State;
 use syclbin::{Binary, Release, validate};
 use syclbin_runtime::{CodeFile, DeviceInfo, select};
@@ -24,7 +23,7 @@ fn main() {
         bencher.iter(|| binary.images().filter(|image| image.properties().is_ok()).count());
     });
     criterion.bench_function("read symbols", |bencher| {
-        let has_symbols = |code: &&[u8]| Payload::new(code).symbols().is_ok();
+        let has_symbols = |code: &&[u8]| fixtures::symbols(code).is_ok();
         bencher.iter(|| binary.images().map(|image| image.stored()).filter(has_symbols).count());
     });
     criterion.bench_function("validate", |bencher| bencher.iter(|| validate::check(&open())));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use serde_json::{Map, Value};
+use syclbin::payload::{Member, Payload, Symbols};
 
 /// The fixtures folder. `SYCLBIN_FIXTURES` moves it, for test programs carried to another machine.
 pub fn root() -> PathBuf {
@@ -24,6 +25,11 @@ pub fn read(name: &str) -> Vec<u8> {
 /// The bytes of a file in `cases`, where each shows one hard case of some toolchain.
 pub fn case(name: &str) -> Vec<u8> {
     read(&format!("../cases/{name}"))
+}
+
+/// What the code of a payload's first member defines and needs.
+pub fn symbols(code: &[u8]) -> syclbin::Result<Option<Symbols>> {
+    Payload::new(code).members()?.first().map_or(Ok(None), Member::symbols)
 }
 
 /// The sorted names of the fixtures that end in `suffix`, without the recorded tool output.

@@ -137,11 +137,8 @@ impl Chooser<'_> {
         let images = files.flat_map(CodeFile::images);
         let images = Vec::from_iter(images.map(|image| (image.interface(), image)));
         let listed = images.iter().map(|(interface, _)| interface.kernels().count()).sum();
-        let mut kernels: IndexMap<
-            (Option<Unit>, &str),
-            Vec<&(Arc<Interface<'_>>, ImageRef)>,
-            RandomState,
-        > = IndexMap::with_capacity_and_hasher(listed, RandomState::default());
+        let mut kernels: IndexMap<(Option<Unit>, &str), Vec<_>, RandomState> =
+            IndexMap::with_capacity_and_hasher(listed, RandomState::default());
         for holder @ (interface, image) in &images {
             let unit = image.image().unit();
             interface

@@ -9,7 +9,7 @@ use std::str::FromStr;
 use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
 use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
-use crate::payload::{Payload, PayloadKind, Symbols};
+use crate::payload::{Payload, PayloadKind};
 use crate::properties::{Properties, Property, PropertySets, Requirements, sets};
 use crate::region::Region;
 use crate::sycl::{List, State};
@@ -176,13 +176,6 @@ impl<'a> Image<'a> {
     /// The architectures that the code itself names.
     pub(crate) fn archs_in_code(&self) -> Result<&'a [Arch]> {
         self.identity()?.archs.as_deref().map_err(Error::clone)
-    }
-
-    /// The kernels, exports and imports in its code, read once. `None` for code that this crate
-    /// cannot read.
-    pub fn symbols(&self) -> Result<Option<&'a Symbols>> {
-        let read = || self.in_code(self.view(&self.read()?).symbols());
-        self.cache().symbols.get_or_init(read).as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
     /// The size of its code, once expanded.

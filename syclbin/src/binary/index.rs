@@ -6,7 +6,7 @@ use super::{Format, ImageId, Labels};
 use crate::compression::Codec;
 use crate::error::ErrorList;
 use crate::interface::MemberInfo;
-use crate::payload::{PayloadKind, Symbols};
+use crate::payload::PayloadKind;
 use crate::region::Region;
 use crate::sycl::{List, State};
 use crate::target::Arch;
@@ -116,7 +116,6 @@ pub(super) struct PayloadCache {
     pub(super) admitted: OnceLock<Result<()>>,
     pub(super) expanded: OnceLock<Result<Vec<u8>>>,
     pub(super) identity: OnceLock<Result<Identity>>,
-    pub(super) symbols: OnceLock<Result<Option<Symbols>>>,
     pub(super) members: OnceLock<Arc<[MemberInfo]>>,
     /// The bytes that the names of its symbols take.
     pub(super) names_size: OnceLock<usize>,

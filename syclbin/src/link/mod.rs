@@ -75,6 +75,9 @@ pub trait Images<'a> {
 /// What was chosen, if anything, and why the rest was not.
 pub type Chosen<T, Image> = (Option<T>, Vec<Reason<Image>>);
 
+/// Images that serve a device, best first.
+pub type Ranked<'a, Image> = Vec<Arc<Candidate<'a, Image>>>;
+
 type Judged<'a, Image> = Result<Arc<Candidate<'a, Image>>, Cause<Image>>;
 
 /// Chooses and links some images for one device.
@@ -164,7 +167,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
     pub fn candidates(
         &mut self,
         holders: Vec<C::Image>,
-    ) -> (Vec<Arc<Candidate<'a, C::Image>>>, Vec<Reason<C::Image>>) {
+    ) -> (Ranked<'a, C::Image>, Vec<Reason<C::Image>>) {
         let (mut candidates, mut reasons) = (Vec::new(), Vec::new());
         for image in holders {
             match self.judge(&image) {

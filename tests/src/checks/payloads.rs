@@ -45,7 +45,7 @@ fn check_member(member: &Member<'_>, payload: &[u8]) {
 }
 
 fn check_rewriters(code: &[u8]) {
-    let read = |code: &[u8]| Payload::new(code).symbols().ok().flatten();
+    let read = |code: &[u8]| crate::fixtures::symbols(code).ok().flatten();
     let values = Vec::from_iter((0..8).map(|id| (id, &[1_u8; 8][..])));
     let specialized = spirv::specialize(code, &values);
     assert_eq!(specialized.len(), code.len());

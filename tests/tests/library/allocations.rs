@@ -96,7 +96,7 @@ fn fifty_thousand_modules_on_one_blob_are_read_once() {
         assert_eq!(binary.distinct_images().count(), 1);
         assert_eq!(validate::check(&binary), []);
         for image in binary.images() {
-            assert_eq!(image.symbols().unwrap().unwrap().kernels().len(), KERNELS);
+            assert_eq!(image.members()[0].symbols().unwrap().kernels().len(), KERNELS);
         }
     });
     // Decoding the metadata or the code of each would allocate at least once per module.

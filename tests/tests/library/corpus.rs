@@ -182,7 +182,7 @@ fn offload_images_are_the_files_that_were_packed() {
 fn both_halves_of_a_concatenation_are_seen() {
     let binary = Binary::open(fixtures::read("concatenated.syclbin")).unwrap();
     let kernels =
-        binary.images().map(|image| image.symbols().unwrap().unwrap().kernels()[0].name());
+        binary.images().map(|image| image.members()[0].symbols().unwrap().kernels()[0].name());
     assert_eq!(Vec::from_iter(kernels), ["__sycl_kernel_iota", "__sycl_kernel_saxpy"]);
 }
 

@@ -12,7 +12,7 @@ use syclbin_tests::synthetic::words;
 
 /// Each kernel as `name(type, ...)`, with its required work-group size.
 fn signatures(code: &[u8]) -> Vec<String> {
-    let symbols = Payload::new(code).symbols().unwrap().unwrap();
+    let symbols = fixtures::symbols(code).unwrap().unwrap();
     let kernels = symbols.kernels().iter().map(|kernel| {
         let types = Vec::from_iter(kernel.parameters().unwrap().iter().map(|it| it.to_string()));
         let size = kernel.required_work_group_size().map(|size| format!(" {size:?}"));
@@ -100,7 +100,7 @@ fn the_members_of_a_fatbin_agree_with_one_another() {
             let code = member.bytes().unwrap();
             assert_eq!(PayloadKind::of(&code), member.kind());
             assert!(member.arch().unwrap().matches(&archs(&code).parse().unwrap()));
-            let symbols = Payload::new(&code).symbols().unwrap().unwrap();
+            let symbols = fixtures::symbols(&code).unwrap().unwrap();
             let kernel = symbols.kernels().iter().min_by_key(|kernel| kernel.name()).unwrap();
             Vec::from_iter(kernel.parameters().unwrap().iter().map(|it| it.size().unwrap()))
         });
@@ -129,7 +129,7 @@ fn every_format_lists_its_kernels_exports_and_imports() {
         (code::fatbin(&sm_90, false, &contents), "sm_90a"),
         (code::native(&gfx[0], &contents), "gfx90a:xnack+"),
     ] {
-        let symbols = Payload::new(&code).symbols().unwrap().unwrap();
+        let symbols = fixtures::symbols(&code).unwrap().unwrap();
         assert_eq!(archs(&code), arch);
         assert!(symbols.kernels().iter().map(|kernel| kernel.name()).eq(["k"]), "{arch}");
         assert_eq!([symbols.exports(), symbols.imports()], [["f"], ["g"]], "{arch}");
@@ -149,7 +149,7 @@ fn ptx_declarations_are_told_from_comments_and_bodies() {
         } .pragma "}"; }"#;
     let expected = "k(i8, f64, struct(24 bytes), local void*, untyped(8 bytes), opaque) [8, 4, 1]";
     assert_eq!(signatures(ptx), [expected]);
-    let error = Payload::new(&ptx[..ptx.len() - 1]).symbols().unwrap_err();
+    let error = fixtures::symbols(&ptx[..ptx.len() - 1]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::OutOfBounds);
 }
 
@@ -190,7 +190,7 @@ fn broken_spirv_is_named_with_its_offset() {
         (spirv::entry_point(1, "k"), 20, "has no function"),
         (instruction(54, &[0, 1, 0, 0]), 40, "ends inside a function"),
     ] {
-        let error = Payload::new(&[spirv::header(), body].concat()).symbols().unwrap_err();
+        let error = fixtures::symbols(&[spirv::header(), body].concat()).unwrap_err();
         assert!(error.offset() == offset && error.message().contains(words), "{error}");
     }
 }
@@ -225,7 +225,7 @@ fn amd_metadata_names_only_an_amd_architecture() {
 #[test]
 fn an_alignment_is_a_power_of_two_or_unknown() {
     let ptx = b".version 8.0 .entry k(.param .align 16 .b8 a[4], .param .align 0 .b8 b[4], .param .u24 c) {}";
-    let symbols = Payload::new(ptx).symbols().unwrap().unwrap();
+    let symbols = fixtures::symbols(ptx).unwrap().unwrap();
     let alignments = symbols.kernels()[0].parameters().unwrap().iter().map(|it| it.align());
     assert_eq!(Vec::from_iter(alignments), [Some(16), None, None]);
 }

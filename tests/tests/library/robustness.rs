@@ -15,9 +15,9 @@ use crate::seeded;
 fn every_real_file_reads_the_same_at_any_alignment() {
     let read = |bytes: &[u8]| {
         let binary = Binary::open(bytes).unwrap();
-        let images = binary.images().map(|image| {
-            (image.offset(), image.archs(), image.symbols().map(|symbols| symbols.cloned()))
-        });
+        let images = binary
+            .images()
+            .map(|image| (image.offset(), image.archs(), image.members()[0].symbols().cloned()));
         (Vec::from_iter(images), validate::check(&binary))
     };
     for name in fixtures::ending_in("") {

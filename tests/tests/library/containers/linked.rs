@@ -42,7 +42,7 @@ fn addresses_that_are_only_in_relocations_are_followed() {
     let binary = open("libk_lld.so");
     assert_eq!(Vec::from_iter(binary.images().map(kernels)), [["_ZTS5Shift"], ["_ZTS5Scale"]]);
     for image in binary.images() {
-        assert!(image.symbols().unwrap().unwrap().kernel(&kernels(image)[0]).is_some());
+        assert!(image.members()[0].symbols().unwrap().kernel(&kernels(image)[0]).is_some());
         assert!(image.labels().unwrap().compile_options.unwrap().contains("large-GRF"));
     }
 }

@@ -1,4 +1,3 @@
-use syclbin::payload::Payload;
 use syclbin::{Binary, ErrorKind, Format};
 use syclbin_tests::assemble::{archive, elf_object};
 use syclbin_tests::fixtures;
@@ -79,7 +78,7 @@ fn kernels_are_read_from_llvm_ir() {
 #[test]
 fn bitcode_that_a_partial_link_joined_has_the_kernels_of_both() {
     let joined = ["lib_old.o", "main_old.o"].map(|name| codes(&open(name)).concat()).concat();
-    let symbols = Payload::new(&joined).symbols().unwrap().unwrap();
+    let symbols = fixtures::symbols(&joined).unwrap().unwrap();
     let names = Vec::from_iter(symbols.kernels().iter().map(|kernel| kernel.name()));
     assert_eq!(names, ["_ZTS5Scale", "_ZTS5Shift", "_ZTS4Fill"]);
 }
@@ -90,7 +89,7 @@ fn bitcode_with_any_byte_changed_never_panics_and_is_sometimes_refused() {
     let refused = (4..code.len()).filter(|&offset| {
         let mut changed = code.clone();
         changed[offset] ^= 0xff;
-        Payload::new(&changed).symbols().is_err()
+        fixtures::symbols(&changed).is_err()
     });
     assert!(refused.count() > 0);
 }

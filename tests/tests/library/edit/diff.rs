@@ -48,7 +48,7 @@ fn no_changed_word_goes_unnoticed() {
         let mut changed = code.to_vec();
         changed[word] ^= 1;
         let new = Binary::open(changed).unwrap();
-        if new.images().all(|image| image.symbols().is_ok()) {
+        if new.images().all(|image| image.members()[0].damage().is_none()) {
             let found = differences(&old, &new);
             assert!(!found.is_empty(), "the word at {word}");
             narrowed += usize::from(found.len() == 1);
@@ -75,7 +75,7 @@ fn a_digest_covers_every_word_of_a_function() {
             let new = Binary::open(changed).unwrap();
             // Nothing uses these results, so any number will do for them.
             let is_unused = matches!((code[start], word - start), (LABEL, 4) | (FUNCTION_CALL, 8));
-            if !is_unused && new.images().all(|image| image.symbols().is_ok()) {
+            if !is_unused && new.images().all(|image| image.members()[0].damage().is_none()) {
                 assert_ne!(differences(&split, &new), NONE, "the word at {word}");
             }
         }

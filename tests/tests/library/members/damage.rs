@@ -1,4 +1,3 @@
-use syclbin::payload::Payload;
 use syclbin_tests::assemble::patched;
 use syclbin_tests::fixtures;
 use syclbin_tests::synthetic::words;
@@ -6,7 +5,7 @@ use syclbin_tests::synthetic::words;
 use super::{case, members};
 
 fn refusal(code: &[u8]) -> String {
-    Payload::new(code).symbols().unwrap_err().message().to_owned()
+    fixtures::symbols(code).unwrap_err().message().to_owned()
 }
 
 #[test]
