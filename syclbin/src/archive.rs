@@ -16,6 +16,19 @@ pub(crate) struct Member<'data> {
     pub(crate) contents: Region<'data>,
 }
 
+/// The paths that a thin archive lists in place of its members, relative to its own folder. `None`
+/// for any other file.
+pub fn thin_archive_paths(file: &[u8]) -> Option<Result<Vec<&[u8]>>> {
+    let file = Region::new(file);
+    let damaged = |error| file.damaged(MAGIC.len() as u64, "a thin archive's header", error);
+    file.bytes.starts_with(THIN_MAGIC).then(|| {
+        let mut budget = Budget::of(file);
+        let headers = ArchiveFile::parse(file.bytes).map_err(damaged)?.members();
+        let names = headers.map(|header| budget.visit(file.locate(header.map_err(damaged)?.name())));
+        names.map(|name| Ok(name?.bytes)).collect()
+    })
+}
+
 /// The members, without the symbol and name tables. An error ends the list.
 pub(crate) fn members(file: Region<'_>) -> Result<impl Iterator<Item = Result<Member<'_>>>> {
     if file.bytes.starts_with(THIN_MAGIC) {

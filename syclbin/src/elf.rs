@@ -155,15 +155,19 @@ impl<'data> Elf<'data> {
     pub(crate) fn check_code(&self, name: &[u8], symbol: Option<&Symbol<'_>>) -> Result<()> {
         let has_code = |symbol: &Symbol<'_>| {
             // The index of a section past the 65,280th is in another table.
-            let Some(index) = symbol.section else { return Some(()) };
-            let section = self.sections.get(usize::from(index))?;
-            let start = symbol.value.checked_sub(section.placement.address)?;
-            self.contents(section).ok()?.slice(start, symbol.size.max(1), "").ok().map(drop)
+            symbol.section.map_or(Some(()), |_| self.code_of(symbol).map(drop))
         };
         symbol.filter(|symbol| symbol.is_defined).and_then(has_code).ok_or_else(|| {
             let name = String::from_utf8_lossy(name);
             self.file.error(ErrorKind::Malformed, 0, format_args!("kernel {name:?} has no code"))
         })
+    }
+
+    /// The bytes that a symbol points at: at least one.
+    pub(crate) fn code_of(&self, symbol: &Symbol<'_>) -> Option<Region<'data>> {
+        let section = self.sections.get(usize::from(symbol.section?))?;
+        let start = symbol.value.checked_sub(section.placement.address)?;
+        self.contents(section).ok()?.slice(start, symbol.size.max(1), "").ok()
     }
 
     /// The contents of the first section with this name.

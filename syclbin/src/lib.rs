@@ -94,6 +94,7 @@ pub mod sycl;
 pub mod target;
 pub mod validate;
 
+pub use archive::thin_archive_paths;
 pub use binary::{Binary, Container, Format, Image, ImageId, Labels};
 pub use budget::Budget;
 pub use error::{Error, ErrorKind, Result};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Parameter, text};
+use super::{Parameter, Resources, text};
 
 /// A kernel as it was compiled: eliminated parameters are gone, and hidden ones are there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub struct KernelCode {
     pub(super) sub_group_size: Option<u32>,
     pub(super) max_work_group_size: Option<u32>,
     pub(super) is_internal: bool,
+    /// Boxed, as IR has none.
+    pub(super) resources: Option<Box<Resources>>,
 }
 
 impl KernelCode {
@@ -25,6 +27,7 @@ impl KernelCode {
             sub_group_size: None,
             max_work_group_size: None,
             is_internal: false,
+            resources: None,
         }
     }
 
@@ -32,6 +35,20 @@ impl KernelCode {
     pub(super) fn limited_to(self, extents: Option<[u32; 3]>) -> Self {
         let max_work_group_size = extents.and_then(|[x, y, z]| x.checked_mul(y)?.checked_mul(z));
         Self { max_work_group_size, ..self }
+    }
+
+    pub(super) fn taking(self, resources: Resources) -> Self {
+        Self { resources: Some(Box::new(resources)), ..self }
+    }
+
+    pub(super) fn with_code_size(self, code_size: Option<u64>) -> Self {
+        let resources = Resources { code_size, ..self.resources() };
+        self.taking(resources)
+    }
+
+    /// Its registers, spills, memory and size, as far as the code records them. IR records none.
+    pub fn resources(&self) -> Resources {
+        self.resources.as_deref().copied().unwrap_or_default()
     }
 
     /// Its symbol.

@@ -9,11 +9,13 @@ mod host_elf;
 mod intel;
 mod kernel;
 mod kind;
+mod listing;
 mod llvm;
 mod member;
 mod nvidia;
 mod parameter;
 mod provided;
+mod resources;
 pub mod spirv;
 mod symbols;
 mod tie;
@@ -25,6 +27,7 @@ pub(crate) use anatomy::Anatomy;
 use indexmap::IndexSet;
 pub use kernel::KernelCode;
 pub use kind::PayloadKind;
+pub use listing::{Disassembler, Listing};
 #[cfg(feature = "host")]
 pub(crate) use llvm::host::HostBitcode;
 pub(crate) use llvm::host::is_host_bitcode;
@@ -32,6 +35,7 @@ pub use member::Member;
 #[cfg(feature = "host")]
 pub(crate) use nvidia::fatbin::first_fatbin;
 pub use parameter::{Parameter, ParameterKind};
+pub use resources::Resources;
 pub use symbols::{Constant, ConstantKind, Symbols};
 pub use tie::Tie;
 

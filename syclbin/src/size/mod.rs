@@ -29,6 +29,8 @@ pub enum By {
     Arch,
     /// A kernel. Those of one member share it by the size of their own code, or else equally.
     Kernel,
+    /// A [family](crate::names::family) of kernels: the instances of one template.
+    Family,
     /// A [kind of code](crate::payload::PayloadKind).
     Payload,
 }
@@ -55,14 +57,28 @@ pub struct Row {
 pub enum RowKind {
     /// The code of one kernel.
     Kernel,
+    /// The code of the instances of one template.
+    Family,
     /// Other device code.
     Code,
     /// What is not device code.
     Overhead,
+    /// All that a [`Scope`] leaves out.
+    Rest,
+}
+
+/// The code that a breakdown is about.
+pub trait Scope {
+    /// For each of an image's [members](Image::members), whether it counts.
+    fn members(&self, image: Image<'_>) -> Vec<bool>;
+
+    /// Whether the kernel with this symbol counts. `None` stands for code that names no kernel.
+    fn has_kernel(&self, symbol: Option<&str>) -> bool;
 }
 
 const PROPERTIES: &str = "properties";
 const OVERHEAD: &str = "container overhead";
+const REST: &str = "the rest of the file";
 const HOST: &str = "host code and container overhead";
 
 /// Rows that add up to the file's size: code from largest to smallest, then overhead.
@@ -70,6 +86,11 @@ const HOST: &str = "host code and container overhead";
 /// # Errors
 /// The file's first damage.
 pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
+    breakdown_within(binary, by, None)
+}
+
+/// As [`breakdown`]. With a `scope`, one last row has all the bytes outside it.
+pub fn breakdown_within(binary: &Binary<'_>, by: By, scope: Option<&dyn Scope>) -> Result<Vec<Row>> {
     if let Some(damage) = binary.damage().first() {
         return Err(damage.clone());
     }
@@ -79,6 +100,7 @@ pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
     let has_host = binary.containers().any(|container| is_host(container.format()));
     let mut tally = Tally {
         by,
+        scope,
         overhead: if has_host { HOST } else { OVERHEAD },
         parts: Vec::new(),
         seen: HashSet::default(),
@@ -94,13 +116,14 @@ pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
     tally.add((RowKind::Overhead, tally.overhead.to_owned()), [layout.rest, 0, 0]);
 
     let mut rows = sum_by_owner(tally.parts);
-    rows.retain(|row| row.bytes > 0 || row.kind != RowKind::Overhead);
-    rows.sort_by_cached_key(|row| (row.kind == RowKind::Overhead, Reverse(row.bytes)));
+    rows.retain(|row| row.bytes > 0 || row.kind < RowKind::Overhead);
+    rows.sort_by_cached_key(|row| (row.kind >= RowKind::Overhead, Reverse(row.bytes)));
     Ok(rows)
 }
 
-struct Tally {
+struct Tally<'a> {
     by: By,
+    scope: Option<&'a dyn Scope>,
     /// The name of the row for all that has no other.
     overhead: &'static str,
     /// Several may belong to one row.
@@ -109,10 +132,10 @@ struct Tally {
     seen: HashSet<u64>,
 }
 
-impl Tally {
+impl Tally<'_> {
     /// Counts an image that takes `bytes` of the file.
     fn image(&mut self, image: Image<'_>, bytes: u64) -> Result<()> {
-        let shares = shares::of(image, self.by, &mut self.seen)?;
+        let shares = shares::of(image, self.by, self.scope, &mut self.seen)?;
         let amounts =
             Vec::<u64>::from_iter(apportion(bytes, shares.iter().map(|share| share.weight)));
         for (Share { owner, debug_fraction, is_duplicate, .. }, bytes) in
@@ -126,7 +149,12 @@ impl Tally {
     }
 
     fn add(&mut self, (kind, name): (RowKind, String), [bytes, debug, duplicate]: [u64; 3]) {
-        self.parts.push(Row { name, kind, bytes, debug, duplicate });
+        self.parts.push(match (kind, self.scope) {
+            (RowKind::Overhead, Some(_)) => {
+                Row { name: REST.to_owned(), kind: RowKind::Rest, bytes, debug: 0, duplicate: 0 }
+            }
+            _ => Row { name, kind, bytes, debug, duplicate },
+        });
     }
 }
 

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::{By, RowKind};
+use super::{By, RowKind, Scope};
 use crate::interface::{Interface, MemberInfo};
+use crate::names::family;
 use crate::payload::{Anatomy, Payload, PayloadKind};
 use crate::target::Arch;
 use crate::{Image, Result};
@@ -11,7 +12,7 @@ use crate::{Image, Result};
 const NO_KERNEL: &str = "code without named kernels";
 
 pub(super) struct Share {
-    /// The row; `None` for the framing of an archive or fatbin.
+    /// The row; `None` for the framing of an archive or fatbin, and for what is out of scope.
     pub(super) owner: Option<(RowKind, String)>,
     pub(super) weight: u64,
     pub(super) debug_fraction: f64,
@@ -19,37 +20,54 @@ pub(super) struct Share {
 }
 
 /// The shares of an image. There is at least one. `seen` has the fingerprints of the code so far.
-pub(super) fn of(image: Image<'_>, by: By, seen: &mut HashSet<u64>) -> Result<Vec<Share>> {
+pub(super) fn of(
+    image: Image<'_>,
+    by: By,
+    scope: Option<&dyn Scope>,
+    seen: &mut HashSet<u64>,
+) -> Result<Vec<Share>> {
     let code = image.read()?;
     let payload = Payload::new(&code);
     let members = image.in_code(payload.members())?;
-    let interface = (by == By::Kernel).then(|| image.interface()).transpose()?;
+    let is_by_name = matches!(by, By::Kernel | By::Family);
+    let interface = (is_by_name || scope.is_some()).then(|| image.interface()).transpose()?;
+    let counted = scope.map(|scope| scope.members(image));
     let code_row = |name: String| (RowKind::Code, name);
     let mut shares = Vec::new();
     for (index, member) in members.iter().enumerate() {
         let (anatomy, size) = (Anatomy::of(member), member.stored().len() as u64);
-        let owners = match &interface {
+        let parts = match &interface {
             Some(interface) => kernels(interface, interface.members().get(index), &anatomy, size),
-            None if by == By::Payload => vec![(code_row(payload.kind().to_string()), size)],
-            None if payload.kind().has_members() => {
-                let archs = member.arch().map_or(&[][..], std::slice::from_ref);
-                vec![(code_row(audience(member.kind(), archs)), size)]
+            None => vec![(None, size)],
+        };
+        let whole = match by {
+            By::Kernel | By::Family => NO_KERNEL.to_owned(),
+            By::Payload => payload.kind().to_string(),
+            By::Arch if payload.kind().has_members() => {
+                audience(member.kind(), member.arch().map_or(&[][..], std::slice::from_ref))
             }
-            None => vec![(code_row(audience(member.kind(), &image.archs()?)), size)],
+            By::Arch => audience(member.kind(), &image.archs()?),
+        };
+        let is_counted = counted.as_ref().is_none_or(|all| all.get(index) == Some(&true));
+        let owner = |kernel: Option<&str>| match (by, kernel) {
+            _ if !is_counted || scope.is_some_and(|scope| !scope.has_kernel(kernel)) => None,
+            (By::Kernel, Some(symbol)) => Some((RowKind::Kernel, symbol.to_owned())),
+            (By::Family, Some(symbol)) => Some((RowKind::Family, family(symbol).into_owned())),
+            _ => Some(code_row(whole.clone())),
         };
         let debug_fraction = anatomy.debug_fraction();
         let is_duplicate = !seen.insert(anatomy.fingerprint());
-        shares.extend(owners.into_iter().map(|(owner, weight)| Share {
-            owner: Some(owner),
+        shares.extend(parts.into_iter().map(|(kernel, weight)| Share {
+            owner: owner(kernel),
             weight,
             debug_fraction,
             is_duplicate,
         }));
     }
     // By kernel, the kernels bear the framing in proportion.
-    if by != By::Kernel || shares.is_empty() {
+    if !is_by_name || shares.is_empty() {
         shares.push(Share {
-            owner: (by == By::Payload).then(|| code_row(payload.kind().to_string())),
+            owner: (by == By::Payload && scope.is_none()).then(|| code_row(payload.kind().to_string())),
             weight: (code.len() as u64).saturating_sub(shares.iter().map(|it| it.weight).sum()),
             debug_fraction: 0.0,
             is_duplicate: !shares.is_empty() && shares.iter().all(|share| share.is_duplicate),
@@ -59,20 +77,19 @@ pub(super) fn of(image: Image<'_>, by: By, seen: &mut HashSet<u64>) -> Result<Ve
 }
 
 /// Splits a member of `size` bytes among the kernels that it holds.
-fn kernels(
-    interface: &Interface<'_>,
-    member: Option<&MemberInfo>,
+fn kernels<'a>(
+    interface: &'a Interface<'_>,
+    member: Option<&'a MemberInfo>,
     anatomy: &Anatomy<'_>,
     size: u64,
-) -> Vec<((RowKind, String), u64)> {
+) -> Vec<(Option<&'a str>, u64)> {
     let names = member.map(|member| interface.kernels_in(member)).unwrap_or_default();
     if names.is_empty() {
-        return vec![((RowKind::Code, NO_KERNEL.to_owned()), size)];
+        return vec![(None, size)];
     }
     let sizes = anatomy.kernel_sizes();
     let weights = names.iter().map(|name| sizes.get(name.as_bytes()).copied().unwrap_or(1));
-    let rows = names.iter().map(|&name| (RowKind::Kernel, name.to_owned()));
-    rows.zip(apportion(size, weights)).collect()
+    names.iter().copied().map(Some).zip(apportion(size, weights)).collect()
 }
 
 fn audience(kind: PayloadKind, archs: &[Arch]) -> String {

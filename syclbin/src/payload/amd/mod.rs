@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use self::msgpack::Reader;
 use super::parameter::{Space, Value};
-use super::{KernelCode, Parameter, PayloadKind, Symbols, text};
+use super::{KernelCode, Parameter, PayloadKind, Resources, Symbols, text};
 use crate::Result;
 use crate::elf::{self, Elf, Identity, Symbol};
 use crate::region::Region;
@@ -21,6 +21,9 @@ const NOTE_OLD_METADATA: u32 = 10;
 const NOTE_OLD_TARGET: u32 = 11;
 /// The type of a kernel's symbol in version 2.
 const SYMBOL_OLD_KERNEL: u8 = 10;
+
+/// The bytes that one work-item has in a vector register.
+const REGISTER_SIZE: u32 = 4;
 
 pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
     if let Some(arch) = Identity::of(code.bytes).and_then(processors::arch) {
@@ -40,6 +43,7 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     for (name, function) in kernel_functions(&table) {
         elf.check_code(name, function)?;
         let kernel = described.remove(&text(name)).unwrap_or_else(|| KernelCode::new(name, None));
+        let kernel = kernel.with_code_size(function.map(|function| function.size));
         kernels.push(KernelCode { is_internal: has_internal_name(name), ..kernel });
     }
     table.retain(|symbol| !symbol.name.ends_with(b".kd"));
@@ -110,19 +114,30 @@ fn metadata<'data>(elf: &Elf<'data>) -> Result<Metadata<'data>> {
 
 fn kernel(reader: &mut Reader<'_>) -> Option<KernelCode> {
     let (mut name, mut arguments, mut extents) = (None, Vec::new(), Vec::new());
-    let mut max_work_group_size = None;
+    let (mut max_work_group_size, mut resources) = (None, Resources::default());
     reader.map(|reader, key| {
         match key {
             b".name" => name = Some(reader.text()?),
             b".max_flat_workgroup_size" => max_work_group_size = reader.number()?.try_into().ok(),
+            b".vgpr_count" => resources.registers = reader.number()?.try_into().ok(),
+            b".wavefront_size" => resources.simd = reader.number()?.try_into().ok(),
+            b".vgpr_spill_count" => resources.spill = spill_size(reader.number()?),
+            b".private_segment_fixed_size" => resources.private = reader.number()?.try_into().ok(),
+            b".uses_dynamic_stack" => resources.has_dynamic_stack = reader.flag()?,
+            b".group_segment_fixed_size" => resources.local = reader.number()?.try_into().ok(),
             b".args" => arguments = reader.array(argument)?,
             b".reqd_workgroup_size" => extents = reader.array(|r| r.number()?.try_into().ok())?,
             _ => reader.skip()?,
         }
         Some(())
     })?;
-    let kernel = KernelCode::new(name?, Some(arguments.into_iter().flatten().collect()));
+    let kernel = KernelCode::new(name?, Some(arguments.into_iter().flatten().collect())).taking(resources);
     Some(KernelCode { work_group_size: extents.try_into().ok(), max_work_group_size, ..kernel })
+}
+
+/// Spilled scalar registers do not count, as they go to the lanes of vector registers.
+fn spill_size(vector_registers: u64) -> Option<u32> {
+    u32::try_from(vector_registers).ok()?.checked_mul(REGISTER_SIZE)
 }
 
 /// The inner `None` is an argument that the driver fills in.

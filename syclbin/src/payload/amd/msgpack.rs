@@ -4,6 +4,7 @@ pub(super) struct Reader<'data>(pub(super) &'data [u8]);
 
 enum Item<'data> {
     Number(u64),
+    Flag(bool),
     Text(&'data [u8]),
     /// This many items follow.
     Array(u64),
@@ -33,7 +34,8 @@ impl<'data> Reader<'data> {
             0x80..=0x8f => Item::Map(tag & 0x0f),
             0x90..=0x9f => Item::Array(tag & 0x0f),
             0xa0..=0xbf => Item::Text(self.take(tag & 0x1f)?),
-            0xc0 | 0xc2 | 0xc3 | 0xe0..=0xff => Item::Other,
+            0xc0 | 0xe0..=0xff => Item::Other,
+            0xc2 | 0xc3 => Item::Flag(tag == 0xc3),
             0xc4..=0xc6 => self.counted(1 << (tag - 0xc4)).map(|_| Item::Other)?,
             0xca | 0xcb => self.take(4 << (tag - 0xca)).map(|_| Item::Other)?,
             0xcc..=0xcf => Item::Number(self.big_endian(1 << (tag - 0xcc))?),
@@ -47,6 +49,10 @@ impl<'data> Reader<'data> {
 
     pub(super) fn number(&mut self) -> Option<u64> {
         if let Item::Number(number) = self.item()? { Some(number) } else { None }
+    }
+
+    pub(super) fn flag(&mut self) -> Option<bool> {
+        Some(matches!(self.item()?, Item::Flag(true) | Item::Number(1..)))
     }
 
     pub(super) fn text(&mut self) -> Option<&'data [u8]> {

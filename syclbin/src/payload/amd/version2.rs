@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::payload::parameter::{Space, Value};
 use crate::payload::yaml::{self, Node};
-use crate::payload::{KernelCode, Parameter};
+use crate::payload::{KernelCode, Parameter, Resources};
 use crate::region::Region;
 
 #[derive(Default)]
@@ -12,6 +12,7 @@ struct Kernel {
     arguments: Vec<Argument>,
     extents: Vec<u32>,
     max_work_group_size: Option<u32>,
+    resources: Resources,
 }
 
 #[derive(Default)]
@@ -41,9 +42,20 @@ impl Kernel {
             (["Attrs", "ReqdWorkGroupSize"], Node::Scalar(extent), _) => {
                 self.extents.extend(extent.parse::<u32>());
             }
-            (["CodeProps", "MaxFlatWorkGroupSize"], Node::Scalar(size), _) => {
-                self.max_work_group_size = size.parse().ok();
-            }
+            // The count of spills is left out where it is zero.
+            (["CodeProps"], Node::Mapping, _) => self.resources.spill = Some(0),
+            (["CodeProps", key], Node::Scalar(value), _) => match (*key, value.parse().ok()) {
+                ("MaxFlatWorkGroupSize", size) => self.max_work_group_size = size,
+                ("NumVGPRs", count) => self.resources.registers = count,
+                ("WavefrontSize", size) => self.resources.simd = size,
+                ("NumSpilledVGPRs", count) => {
+                    self.resources.spill = count.map(u64::from).and_then(super::spill_size);
+                }
+                ("PrivateSegmentFixedSize", size) => self.resources.private = size,
+                ("IsDynamicCallStack", _) => self.resources.has_dynamic_stack = value == "true",
+                ("GroupSegmentFixedSize", size) => self.resources.local = size,
+                _ => {}
+            },
             (["Args"], Node::Mapping, _) => self.arguments.push(Argument::default()),
             (["Args", key], Node::Scalar(value), Some(argument)) => match *key {
                 "Name" => argument.name = value.to_owned(),
@@ -61,7 +73,7 @@ impl Kernel {
         KernelCode {
             work_group_size: self.extents.try_into().ok(),
             max_work_group_size: self.max_work_group_size,
-            ..KernelCode::new(self.name.as_bytes(), given.map(parameter).collect())
+            ..KernelCode::new(self.name.as_bytes(), given.map(parameter).collect()).taking(self.resources)
         }
     }
 }

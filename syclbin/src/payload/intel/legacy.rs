@@ -42,7 +42,7 @@ impl Record for ProgramHeader {
 struct KernelHeader {
     #[br(pad_before = 12)]
     name_size: u32,
-    /// The patch list and the four heaps, which follow the name.
+    /// The patch list and the four heaps. The first heap, of instructions, follows the name.
     part_sizes: [u32; 5],
 }
 
@@ -72,9 +72,10 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     }
     let source = source_symbols(code);
     let (holders, names): (Vec<_>, Vec<_>) =
-        kernel_names(program)?.into_iter().partition(|name| *name == FUNCTION_HOLDER.as_bytes());
-    let kernel = |name: &[u8]| {
-        source.kernel(&text(name)).cloned().unwrap_or_else(|| KernelCode::new(name, None))
+        kernels(program)?.into_iter().partition(|(name, _)| *name == FUNCTION_HOLDER.as_bytes());
+    let kernel = |(name, instructions): (&[u8], Region<'_>)| {
+        let typed = source.kernel(&text(name)).cloned();
+        typed.unwrap_or_else(|| KernelCode::new(name, None)).with_code_size(Some(instructions.len()))
     };
     let exports = if holders.is_empty() { &[] } else { source.exports() };
     let kernels = names.into_iter().map(kernel).collect();
@@ -86,7 +87,16 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
     Ok(Some(Symbols::new(PayloadKind::IntelLegacy, kernels, linkage).with_source(source)))
 }
 
-fn kernel_names(program: Region<'_>) -> Result<Vec<&[u8]>> {
+pub(in crate::payload) fn instructions<'data>(
+    code: Region<'data>,
+    kernel: &str,
+) -> Result<Option<Region<'data>>> {
+    let all = program(code)?.map(kernels).transpose()?.unwrap_or_default();
+    Ok(all.into_iter().find(|(name, _)| *name == kernel.as_bytes()).map(|(_, code)| code))
+}
+
+/// The name and the instructions of each kernel.
+fn kernels(program: Region<'_>) -> Result<Vec<(&[u8], Region<'_>)>> {
     if !program.bytes.starts_with(MAGIC) {
         return Err(program.error(ErrorKind::Malformed, 0, "the device binary has no CTNI magic"));
     }
@@ -99,7 +109,8 @@ fn kernel_names(program: Region<'_>) -> Result<Vec<&[u8]>> {
         let size = name_size + kernel.part_sizes.into_iter().map(u64::from).sum::<u64>();
         let body = program.slice(offset + KernelHeader::SIZE, size, "a kernel")?;
         let padded_name = body.slice(0, name_size, "a kernel name")?.bytes;
-        names.extend(padded_name.split(|&byte| byte == 0).next());
+        let instructions = body.slice(name_size, kernel.part_sizes[1].into(), "a kernel's code")?;
+        names.extend(padded_name.split(|&byte| byte == 0).next().map(|name| (name, instructions)));
         offset += KernelHeader::SIZE + size;
     }
     Ok(names)

@@ -1,5 +1,6 @@
 //! What Intel's compilers make for its GPUs and its OpenCL CPU driver.
 
+pub(super) mod disassembly;
 pub(super) mod legacy;
 pub(super) mod ocloc;
 pub(super) mod opencl_cpu;

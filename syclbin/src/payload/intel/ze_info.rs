@@ -5,8 +5,12 @@ use foldhash::HashMap;
 use crate::Result;
 use crate::payload::parameter::{Space, Value};
 use crate::payload::yaml::{self, Node};
-use crate::payload::{KernelCode, Parameter};
+use crate::payload::{KernelCode, Parameter, Resources};
 use crate::region::Region;
+
+/// From this version on, `spill_size` and `private_size` are there unless they are zero. Before it
+/// there is only the rounded size of a buffer that holds both.
+const FIRST_WITH_SIZES: (u32, u32) = (1, 39);
 
 pub(super) struct ZeInfo {
     pub(super) kernels: Vec<KernelCode>,
@@ -22,7 +26,13 @@ struct Kernel {
     arguments: Vec<Argument>,
     extents: Vec<u32>,
     sub_group_size: Option<u32>,
+    /// The outer `None` is a key that is not there, and the inner one a value that is no number.
+    figures: [Option<Option<u32>>; FIGURES.len()],
+    has_buffers: bool,
+    has_stack_calls: bool,
 }
+
+const FIGURES: [&str; 5] = ["grf_count", "simd_size", "spill_size", "private_size", "slm_size"];
 
 /// An item of `args_info`.
 #[derive(Default)]
@@ -36,7 +46,12 @@ struct Argument {
 impl ZeInfo {
     pub(super) fn read(section: Region<'_>) -> Result<Self> {
         let (mut kernels, mut details, mut globals) = (Vec::new(), Vec::new(), Vec::new());
+        let mut version = None;
         yaml::walk(section, ".ze_info", |keys, node| match (keys, node) {
+            (["version"], Node::Scalar(text)) => {
+                let parts = text.split_once('.');
+                version = parts.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
+            }
             (["kernels", keys @ ..], node) => read_item(&mut kernels, keys, node),
             (["kernels_misc_info", keys @ ..], node) => read_item(&mut details, keys, node),
             (["global_host_access_table", "host_name"], Node::Scalar(name)) => {
@@ -48,7 +63,7 @@ impl ZeInfo {
             details.into_iter().map(|kernel| (kernel.name, kernel.arguments)).collect();
         let kernels = kernels.into_iter().map(|kernel| {
             let arguments = arguments.remove(&kernel.name).unwrap_or_default();
-            Kernel { arguments, ..kernel }.into_code()
+            Kernel { arguments, ..kernel }.into_code(version >= Some(FIRST_WITH_SIZES))
         });
         Ok(Self { kernels: kernels.collect(), globals })
     }
@@ -75,6 +90,13 @@ impl Kernel {
                 // ESIMD kernels say 1.
                 self.sub_group_size = value.parse().ok().filter(|&size| size > 1);
             }
+            (["execution_env", "has_stack_calls"], _) => self.has_stack_calls = value == "true",
+            (["execution_env", key], _) => {
+                if let Some(position) = FIGURES.iter().position(|figure| figure == key) {
+                    self.figures[position] = Some(value.parse().ok());
+                }
+            }
+            (["per_thread_memory_buffers", _], _) => self.has_buffers = true,
             (["payload_arguments", "arg_index"], _) => self.has_arguments = true,
             (["args_info", "name"], Some(last)) => last.name = value.to_owned(),
             (["args_info", "address_qualifier"], Some(last)) => {
@@ -85,13 +107,24 @@ impl Kernel {
         }
     }
 
-    fn into_code(self) -> KernelCode {
+    fn into_code(self, has_sizes: bool) -> KernelCode {
+        let [registers, simd, spill, private, local] = self.figures;
+        let unstated = (has_sizes || !self.has_buffers).then_some(0);
+        let resources = Resources {
+            registers: registers.flatten(),
+            simd: simd.flatten(),
+            spill: spill.unwrap_or(unstated),
+            private: private.unwrap_or(unstated),
+            has_dynamic_stack: self.has_stack_calls,
+            local: local.unwrap_or(Some(0)),
+            code_size: None,
+        };
         let is_described = !self.arguments.is_empty() || !self.has_arguments;
         let parameters = is_described.then(|| self.arguments.iter().map(parameter).collect());
         KernelCode {
             work_group_size: self.extents.try_into().ok(),
             sub_group_size: self.sub_group_size,
-            ..KernelCode::new(self.name.as_bytes(), parameters)
+            ..KernelCode::new(self.name.as_bytes(), parameters).taking(resources)
         }
     }
 }

@@ -6,7 +6,7 @@ use super::ze_info::ZeInfo;
 use crate::Result;
 use crate::budget::Budget;
 use crate::elf::{self, Elf, Symbol};
-use crate::payload::{KernelCode, PayloadKind, Symbols, spirv};
+use crate::payload::{KernelCode, PayloadKind, Resources, Symbols, spirv};
 use crate::region::Region;
 use crate::target::Arch;
 
@@ -15,6 +15,8 @@ pub(in crate::payload) const FUNCTION_HOLDER: &str = "Intel_Symbol_Table_Void_Pr
 
 /// The section of a kernel's machine code is this and its symbol.
 pub(super) const KERNEL_SECTION: &str = ".text.";
+
+pub(in crate::payload) const NOTES: &str = ".note.intelgt.compat";
 
 /// Legacy binaries use the same section type.
 const SECTION_SPIRV: u32 = 0xff00_0009;
@@ -45,9 +47,17 @@ pub(in crate::payload) fn ip_version(code: Region<'_>) -> Option<u32> {
     note(&Elf::parse(code).ok()?, NOTE_IP_VERSION).ok()?
 }
 
+/// The notes that a zebin for this GPU would have.
+pub(super) fn notes_for(arch: &Arch) -> Option<Vec<u8>> {
+    let is_for = |name| Arch::from_label(name).is_some_and(|family| arch.matches(&family));
+    let (family, _) = PRODUCT_FAMILIES.iter().find(|(_, name)| is_for(name))?;
+    let [owner_size, size, kind, family] = [8, 4, NOTE_PRODUCT_FAMILY, *family].map(u32::to_le_bytes);
+    Some([&owner_size[..], &size, &kind, b"IntelGT\0", &family].concat())
+}
+
 /// The number in a compatibility note. Zero stands for none.
 fn note(elf: &Elf<'_>, kind: u32) -> Result<Option<u32>> {
-    let notes = elf::notes(elf.named(".note.intelgt.compat")?.unwrap_or_default())?;
+    let notes = elf::notes(elf.named(NOTES)?.unwrap_or_default())?;
     let note = notes.iter().find(|note| note.owner == b"IntelGT" && note.kind == kind);
     let number = note.and_then(|note| note.value.read::<u32>(0, "a note's value").ok());
     Ok(number.filter(|&number| number != 0))
@@ -70,12 +80,15 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let table = elf.symbols()?;
     let mut info = ZeInfo::read(ze_info(&elf)?.unwrap_or_default())?;
     info.kernels.retain(|kernel| kernel.name != FUNCTION_HOLDER);
-    check_kernels(&elf, &table, &info.kernels)?;
+    let code_sizes = code_sizes(&elf, &table, &info.kernels)?;
 
     let source = source_symbols(code);
-    let with_source_types =
-        |kernel: KernelCode| source.kernel(&kernel.name).cloned().unwrap_or(kernel);
-    let kernels = info.kernels.into_iter().map(with_source_types).collect();
+    let kernels = info.kernels.into_iter().zip(code_sizes).map(|(kernel, size)| {
+        let resources = Resources { code_size: Some(size), ..kernel.resources() };
+        // The source has the fuller types.
+        source.kernel(&kernel.name).cloned().unwrap_or(kernel).taking(resources)
+    });
+    let kernels = kernels.collect();
     let mut symbols = Symbols::with_table(PayloadKind::Zebin, kernels, &table).with_source(source);
     let known: HashSet<&str> = symbols.globals.iter().map(|global| &*global.name).collect();
     info.globals.retain(|name| !known.contains(&**name));
@@ -86,17 +99,35 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
 }
 
 /// A kernel's code is a section with its name, or else what its symbol points at.
-fn check_kernels(elf: &Elf<'_>, table: &[Symbol<'_>], kernels: &[KernelCode]) -> Result<()> {
-    let filled = elf
-        .sections
-        .iter()
-        .filter(|section| elf.contents(section).is_ok_and(|code| code.len() > 0));
-    let sections: HashSet<&[u8]> =
-        filled.filter_map(|section| section.name_after(KERNEL_SECTION)).collect();
-    let symbols: HashMap<_, _> = table.iter().map(|symbol| (symbol.name, symbol)).collect();
-    let names = kernels.iter().map(|kernel| kernel.name.as_bytes());
-    let mut others = names.filter(|name| !sections.contains(name));
-    others.try_for_each(|name| elf.check_code(name, symbols.get(name).copied()))
+fn code_sizes(elf: &Elf<'_>, table: &[Symbol<'_>], kernels: &[KernelCode]) -> Result<Vec<u64>> {
+    let filled = elf.sections.iter().filter_map(|section| {
+        let size = elf.contents(section).ok()?.len();
+        Some((section.name_after(KERNEL_SECTION)?, size)).filter(|_| size > 0)
+    });
+    let sections: HashMap<&[u8], u64> = filled.collect();
+    let mut symbols: Option<HashMap<_, _>> = None;
+    let size = |kernel: &KernelCode| {
+        let name = kernel.name.as_bytes();
+        if let Some(&size) = sections.get(name) {
+            return Ok(size);
+        }
+        let by_name = || table.iter().map(|symbol| (symbol.name, symbol)).collect();
+        let symbol = symbols.get_or_insert_with(by_name).get(name).copied();
+        elf.check_code(name, symbol).map(|()| symbol.map_or(0, |symbol| symbol.size))
+    };
+    kernels.iter().map(size).collect()
+}
+
+pub(in crate::payload) fn instructions<'data>(
+    code: Region<'data>,
+    kernel: &str,
+) -> Result<Option<Region<'data>>> {
+    let elf = Elf::parse(code)?;
+    if let Some(section) = elf.named(&format!("{KERNEL_SECTION}{kernel}"))? {
+        return Ok(Some(section));
+    }
+    let table = elf.symbols()?;
+    Ok(table.iter().find(|symbol| symbol.name == kernel.as_bytes()).and_then(|it| elf.code_of(it)))
 }
 
 pub(in crate::payload) fn has_ze_info(code: Region<'_>) -> Result<bool> {

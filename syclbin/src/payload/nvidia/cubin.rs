@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use crate::Result;
 use crate::budget::Budget;
-use crate::elf::{Elf, Identity, Section};
+use crate::elf::{Elf, Identity, Section, Symbol};
 use crate::payload::parameter::Value;
-use crate::payload::{KernelCode, Parameter, PayloadKind, Symbols};
+use crate::payload::{KernelCode, Parameter, PayloadKind, Resources, Symbols};
 use crate::region::Region;
 use crate::target::Arch;
 
@@ -24,7 +24,9 @@ const EMPTY_SECTIONS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_
 const FORMAT_SIZED: u8 = 4;
 const ATTRIBUTE_MAX_THREADS: u8 = 0x05;
 const ATTRIBUTE_REQUIRED_THREADS: u8 = 0x10;
+const ATTRIBUTE_STACK_SIZE: u8 = 0x12;
 const ATTRIBUTE_PARAMETER: u8 = 0x17;
+const ATTRIBUTE_REGISTERS: u8 = 0x2f;
 const ATTRIBUTE_LARGE_PARAMETER: u8 = 0x45;
 const COMPATIBILITY_ARCH_SPECIFIC: u8 = 9;
 const WHAT: &str = "a cubin attribute";
@@ -58,8 +60,7 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
         symbol.is_defined || symbol.other & SYMBOL_IS_SHARED == 0 || symbol.size > 0
     });
     table.iter_mut().for_each(|symbol| symbol.is_variable |= symbol.kind == SYMBOL_VARIABLE);
-    let by_kernel = |section| Some((Section::name_after(section, ".nv.info.")?, section));
-    let infos: HashMap<&[u8], &Section<'_>> = elf.sections.iter().filter_map(by_kernel).collect();
+    let (infos, figures) = (sections_after(&elf, ".nv.info."), Figures::read(&elf)?);
     let mut budget = Budget::of(code);
     let entries = table.iter().filter(|symbol| {
         symbol.is_function && symbol.is_defined && symbol.other & SYMBOL_IS_ENTRY != 0
@@ -70,9 +71,68 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
             Some(info) => kernel(symbol.name, budget.visit(elf.contents(info)?)?)?,
             None => KernelCode::new(symbol.name, None),
         };
-        Ok(KernelCode { is_internal: symbol.is_local, ..kernel })
+        Ok(KernelCode { is_internal: symbol.is_local, ..kernel.taking(figures.of(symbol)) })
     });
     Ok(Symbols::with_table(PayloadKind::Cubin, kernels.collect::<Result<_>>()?, &table))
+}
+
+/// The number by which NVIDIA's tools know a kernel.
+pub(in crate::payload) fn symbol_index(code: Region<'_>, kernel: &str) -> Result<Option<usize>> {
+    let table = Elf::parse(code)?.symbols()?;
+    let is_it = |symbol: &&Symbol<'_>| symbol.is_function && symbol.name == kernel.as_bytes();
+    Ok(table.iter().find(is_it).map(|symbol| symbol.index))
+}
+
+type Sections<'a> = HashMap<&'a [u8], &'a Section<'a>>;
+
+/// The sections whose names start with `prefix`, by the rest: a kernel's symbol.
+fn sections_after<'a>(elf: &'a Elf<'_>, prefix: &str) -> Sections<'a> {
+    elf.sections.iter().filter_map(|section| Some((section.name_after(prefix)?, section))).collect()
+}
+
+/// Where a cubin records its kernels' resources.
+struct Figures<'a> {
+    /// By attribute and symbol.
+    numbers: HashMap<(u8, usize), u32>,
+    text: Sections<'a>,
+    shared: Sections<'a>,
+    local: Sections<'a>,
+}
+
+impl<'a> Figures<'a> {
+    fn read(elf: &'a Elf<'_>) -> Result<Self> {
+        let mut numbers = HashMap::default();
+        for (id, value) in attributes(elf.named(".nv.info")?.unwrap_or_default())? {
+            if let ATTRIBUTE_STACK_SIZE | ATTRIBUTE_REGISTERS = id {
+                numbers.insert((id, value.read::<u32>(0, WHAT)? as usize), value.read(4, WHAT)?);
+            }
+        }
+        let [text, shared, local] =
+            [".text.", ".nv.shared.", ".nv.local."].map(|prefix| sections_after(elf, prefix));
+        Ok(Self { numbers, text, shared, local })
+    }
+
+    fn of(&self, kernel: &Symbol<'_>) -> Resources {
+        let number = |id| self.numbers.get(&(id, kernel.index)).copied();
+        let size = |sections: &Sections<'_>| {
+            sections.get(kernel.name).map_or(Some(0), |section| section.size.try_into().ok())
+        };
+        let text = self.text.get(kernel.name);
+        // Older compilers put the count only in the header of the kernel's section.
+        let in_header = text.map(|text| text.placement.relocated >> 24).filter(|&count| count > 0);
+        // Relocatable code gets a stack size when it is linked, and recursion may leave it open.
+        let stack = number(ATTRIBUTE_STACK_SIZE);
+        let has_dynamic_stack = stack == Some(u32::MAX);
+        let stack = stack.filter(|_| !has_dynamic_stack);
+        Resources {
+            registers: number(ATTRIBUTE_REGISTERS).or(in_header),
+            private: stack.and_then(|stack| stack.checked_add(size(&self.local)?)),
+            has_dynamic_stack,
+            local: size(&self.shared),
+            code_size: Some(text.map_or(kernel.size, |text| text.size)),
+            ..Resources::default()
+        }
+    }
 }
 
 /// The ID and the value of each attribute in a section.

@@ -69,6 +69,27 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     Ok(Symbols::new(PayloadKind::Ptx, kernels, linkage))
 }
 
+/// A kernel's definition, from the start of its line to the end of its body.
+pub(in crate::payload) fn kernel_text<'data>(ptx: &'data [u8], name: &str) -> Option<&'data [u8]> {
+    let mut tokens = Tokens(ptx);
+    loop {
+        tokens.find(|token| *token == b".entry")?;
+        let before = &ptx[..ptx.len() - tokens.0.len()];
+        if tokens.next()? != name.as_bytes() {
+            continue;
+        }
+        // A declaration ends with a semicolon, and so does a pragma before a body.
+        while let Some(token) = tokens.next().filter(|token| *token != b";") {
+            if token == b".pragma" {
+                tokens.find(|token| *token == b";");
+            } else if token.starts_with(b"{") {
+                let start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+                return Some(&ptx[start..ptx.len() - tokens.0.len()]);
+            }
+        }
+    }
+}
+
 struct Parser<'data> {
     code: Region<'data>,
     tokens: Peekable<Tokens<'data>>,

@@ -33,6 +33,11 @@ pub(super) fn has_result_type(opcode: u16) -> bool {
     first.is_some_and(|operand| operand.kind == OperandKind::IdResultType)
 }
 
+/// Which operand is the ID that an instruction defines, if it defines one.
+pub(super) fn result_position(opcode: u16) -> Option<usize> {
+    of(opcode)?.operands.iter().position(|operand| operand.kind == OperandKind::IdResult)
+}
+
 /// Fills `out` with the operands and what each is. `None` for an instruction that is not known.
 ///
 /// `is_wide` says whether an ID is a 64-bit integer, and `is_opencl` whether it is `OpenCL.std`.

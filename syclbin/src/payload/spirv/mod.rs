@@ -3,6 +3,7 @@
 //! The reader walks over instructions that it does not know, as vendors add their own.
 
 pub(super) mod digest;
+mod excerpt;
 mod globals;
 mod grammar;
 mod instruction;
@@ -15,6 +16,7 @@ mod usage;
 
 use spirv::MAGIC_NUMBER;
 
+pub(super) use self::excerpt::excerpt;
 use self::instruction::Instruction;
 use self::module::Module;
 pub use self::specialize::specialize;
@@ -33,6 +35,12 @@ fn is_big_endian(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
 }
 
+fn swapped(bytes: &[u8]) -> Vec<u8> {
+    let mut swapped = bytes.to_vec();
+    swapped.chunks_exact_mut(4).for_each(<[u8]>::reverse);
+    swapped
+}
+
 pub(super) fn version(bytes: &[u8]) -> Option<(u8, u8)> {
     match *bytes.get(5..7).filter(|_| has_magic(bytes))? {
         [major, minor] if is_big_endian(bytes) => Some((major, minor)),
@@ -43,9 +51,7 @@ pub(super) fn version(bytes: &[u8]) -> Option<(u8, u8)> {
 
 pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     if is_big_endian(code.bytes) {
-        let mut swapped = code.bytes.to_vec();
-        swapped.chunks_exact_mut(4).for_each(<[u8]>::reverse);
-        return symbols(Region { bytes: &swapped, start: code.start });
+        return symbols(Region { bytes: &swapped(code.bytes), start: code.start });
     }
     code.slice(0, HEADER_SIZE, "the SPIR-V header")?;
     let mut module = Module::default();
