@@ -7,9 +7,11 @@ mod facts;
 mod filter;
 mod input;
 mod json;
+mod names;
 mod outcome;
 mod output;
 mod parallel;
+mod scope;
 mod shell;
 #[cfg(unix)]
 mod signals;
@@ -33,7 +35,8 @@ use crate::shell::Shell;
     max_term_width = 100,
     after_help = "\
 FILE is a SYCLBIN, an OffloadBinary, an offload bundle, an object, an archive, a
-linked program or library, or bare device code. `-` reads stdin.
+linked program or library, or bare device code. `-` reads stdin. Reports also take
+folders, wheels, zips and thin archives.
 
 Exit status:
   0  yes, or done

@@ -1,7 +1,7 @@
 //! The command's surroundings: stdout for results, stderr for all else.
 
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, StdoutLock, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
@@ -9,9 +9,10 @@ use anstyle::{AnsiColor, Style};
 use syclbin::Limits;
 
 use crate::input::Input;
+use crate::input::collection::{self, Counts, Found};
 use crate::outcome::{Failure, Outcome, Status};
 use crate::sources;
-use crate::text::Safe;
+use crate::text::{self, Safe};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -43,24 +44,79 @@ impl Shell {
         self.open(path).map(|input| Input { binary: input.binary.search(), ..input })
     }
 
-    /// Reports on each file. One that fails hides no other, and the worst status wins.
+    /// Reports on each file, and on each with device code in a folder, zip or thin archive. One
+    /// that fails hides no other, and the worst status wins.
     pub(crate) fn each(
         &mut self,
         paths: &[PathBuf],
         mut report: impl FnMut(&mut Self, &Input) -> Outcome,
     ) -> Outcome {
+        self.take_each(paths, |shell, input| report(shell, &input))
+    }
+
+    /// The files that [`each`](Self::each) would report on and that have device code, and the
+    /// status that the others call for.
+    pub(crate) fn open_all(&mut self, paths: &[PathBuf]) -> Outcome<(Vec<Input>, Status)> {
+        let mut inputs = Vec::new();
+        let status = self.take_each(paths, |_, input| {
+            input.require_images()?;
+            inputs.push(input);
+            Ok(Status::Yes)
+        })?;
+        Ok((inputs, status))
+    }
+
+    fn take_each(
+        &mut self,
+        paths: &[PathBuf],
+        mut report: impl FnMut(&mut Self, Input) -> Outcome,
+    ) -> Outcome {
         let mut worst = Status::Yes;
-        for path in paths {
-            worst = worst.max(match self.search(path).and_then(|input| report(self, &input)) {
-                Ok(status) => status,
-                Err(Failure::Message(status, message)) => {
-                    self.error(message);
-                    status
-                }
-                Err(stdout) => return Err(stdout),
-            });
-        }
+        collection::walk(paths, self.limits, &mut |found| {
+            let outcome = match found {
+                Found::Input(input) => report(self, input),
+                Found::Failure(failure) => Err(failure),
+                Found::Collection(counts) => self.count(counts),
+            };
+            worst = worst.max(*outcome.as_ref().unwrap_or(&Status::Yes));
+            worst = self.worst(worst, outcome.map(drop))?;
+            Ok(())
+        })?;
         Ok(worst)
+    }
+
+    /// Tells what a collection held. One without any device code must not pass for a clean one.
+    fn count(&mut self, Counts { name, inputs, failed, without_code, packed }: Counts) -> Outcome {
+        let packed = match packed {
+            0 => String::new(),
+            _ => format!(", of which {} not opened", text::count(packed, "archive")),
+        };
+        if inputs + failed == 0 {
+            let files = text::count(without_code, "file");
+            return Err(Failure::no(format_args!(
+                "{name}: holds no device code in {files}{packed}"
+            )));
+        }
+        let (inputs, others) = (text::count(inputs, "file"), text::number(without_code));
+        self.note(format_args!("{name}: {inputs} with device code, {others} without{packed}"));
+        Ok(Status::Yes)
+    }
+
+    /// Tells of a failure that need not end the command, and adds it to `status`.
+    pub(crate) fn worst(&mut self, status: Status, outcome: Outcome<()>) -> Outcome {
+        match outcome {
+            Ok(()) => Ok(status),
+            Err(Failure::Message(own, message)) => {
+                self.error(message);
+                Ok(status.max(own))
+            }
+            Err(stdout) => Err(stdout),
+        }
+    }
+
+    /// The columns that a kernel's name may fill on a line of its own. Only a terminal has a limit.
+    pub(crate) fn room_for_names(&self) -> Option<usize> {
+        io::stdout().is_terminal().then(|| self.width())
     }
 
     /// The columns that a report may fill: the terminal's, or 80.

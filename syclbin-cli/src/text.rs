@@ -92,6 +92,20 @@ pub(crate) fn some<T: Display>(
     line + &rest(shown)
 }
 
+/// Breaks a list after its commas, so that each line fits in `width` columns if its items do.
+/// Later lines start with `indent`.
+pub(crate) fn wrap_list(list: &str, width: usize, indent: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in list.split_inclusive(',') {
+        match lines.last_mut() {
+            Some(line) if line.len() + item.len() <= width => line.push_str(item),
+            Some(_) => lines.push(format!("{indent}{}", item.trim_start())),
+            None => lines.push(item.to_owned()),
+        }
+    }
+    lines
+}
+
 /// At most `width` characters. The middle goes, as long names differ at both ends.
 pub(crate) fn clip(text: &str, width: usize) -> String {
     let length = text.chars().count();

@@ -24,7 +24,8 @@ pub fn thin_archive_paths(file: &[u8]) -> Option<Result<Vec<&[u8]>>> {
     file.bytes.starts_with(THIN_MAGIC).then(|| {
         let mut budget = Budget::of(file);
         let headers = ArchiveFile::parse(file.bytes).map_err(damaged)?.members();
-        let names = headers.map(|header| budget.visit(file.locate(header.map_err(damaged)?.name())));
+        let names =
+            headers.map(|header| budget.visit(file.locate(header.map_err(damaged)?.name())));
         names.map(|name| Ok(name?.bytes)).collect()
     })
 }

@@ -5,6 +5,7 @@ mod completions;
 mod convert;
 mod devices;
 mod diff;
+mod disasm;
 mod dump;
 mod extract;
 mod inspect;
@@ -12,6 +13,7 @@ mod kernels;
 mod merge;
 mod pack;
 mod prune;
+mod resources;
 mod run;
 mod select;
 mod size;
@@ -32,6 +34,8 @@ pub(crate) enum Command {
     Run(Box<run::Run>),
     Build(build::Build),
     Size(size::Size),
+    Resources(resources::Resources),
+    Disasm(disasm::Disasm),
     Diff(diff::Diff),
     Pack(pack::Pack),
     Merge(merge::Merge),
@@ -53,6 +57,8 @@ impl Command {
             Self::Run(command) => command.run(shell),
             Self::Build(command) => command.run(shell),
             Self::Size(command) => command.run(shell),
+            Self::Resources(command) => command.run(shell),
+            Self::Disasm(command) => command.run(shell),
             Self::Diff(command) => command.run(shell),
             Self::Pack(command) => command.run(shell),
             Self::Merge(command) => command.run(shell),

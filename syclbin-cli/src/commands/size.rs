@@ -10,25 +10,30 @@ use syclbin::size::{self, Row, RowKind};
 use crate::input::Input;
 use crate::json;
 use crate::outcome::{Outcome, Status};
+use crate::scope::{Scope, ScopeArgs};
 use crate::shell::{BOLD, DIM, Shell};
+use crate::table::Table;
 use crate::text::{self, Safe};
 
 /// Show where a file's bytes go
 ///
 /// The rows add up to the file's size, so compressed code counts as it is stored. Debug
-/// information and duplicates are parts of a row's bytes.
+/// information and duplicates are parts of a row's bytes. One row has all that filters leave out.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   syclbin size kernels.syclbin
-  syclbin size libapp.so --by kernel --all")]
+  syclbin size libapp.so --by kernel --all
+  syclbin size app.whl --by family --arch bmg_g21")]
 pub(crate) struct Size {
-    /// The files; `-` reads stdin
+    /// The files, folders, wheels or zips; `-` reads stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What a row stands for
     #[arg(long, value_enum, default_value_t)]
     by: By,
+    #[command(flatten)]
+    scope: ScopeArgs,
     /// List every row, not just the largest, with its name in full
     #[arg(long)]
     all: bool,
@@ -45,6 +50,8 @@ enum By {
     Arch,
     /// A kernel, with its share of the images that hold it
     Kernel,
+    /// The instances of a template, which share a name
+    Family,
     /// A kind of code
     Payload,
 }
@@ -64,6 +71,8 @@ struct Line<'a> {
     name: Cow<'a, str>,
     symbol: Option<&'a str>,
     overhead: bool,
+    #[serde(skip)]
+    is_rest: bool,
     bytes: u64,
     debug: u64,
     duplicate: u64,
@@ -71,22 +80,33 @@ struct Line<'a> {
 
 /// How many rows of code fit a screen.
 const LARGEST: usize = 16;
-const BAR_WIDTH: usize = 20;
+const NARROWEST_BAR: usize = 10;
+const WIDEST_BAR: usize = 20;
 /// A namespace that all kernels share is left out if it has this many characters.
 const LONG_SCOPE: RangeInclusive<usize> = 12..=60;
 const ELISION: &str = "~::";
 
 impl Size {
-    pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
+    pub(crate) fn run(mut self, shell: &mut Shell) -> Outcome {
         let mut is_first = true;
-        shell.each(&self.files, |shell, input| {
+        let scope = Scope::from(std::mem::take(&mut self.scope));
+        let within = (!scope.is_everything()).then_some(&scope as &dyn syclbin::Scope);
+        let status = shell.each(&self.files, |shell, input| {
             input.require_images()?;
+            if within.is_some() || matches!(self.by, By::Kernel | By::Family) {
+                input.identify_images();
+            }
             let by = match self.by {
                 By::Arch => size::By::Arch,
                 By::Kernel => size::By::Kernel,
+                By::Family => size::By::Family,
                 By::Payload => size::By::Payload,
             };
-            let rows = size::breakdown(&input.binary, by).map_err(|error| input.no(error))?;
+            let rows = size::breakdown_within(&input.binary, by, within)
+                .map_err(|error| input.no(error))?;
+            if rows.iter().all(|row| row.kind == RowKind::Rest) {
+                return Ok(Status::Yes);
+            }
             if self.json {
                 let Line { debug, duplicate, .. } = Line::sum("", &rows);
                 let total = input.binary.bytes().len() as u64;
@@ -100,12 +120,13 @@ impl Size {
                 self.print(shell, input, &rows)?;
             }
             Ok(Status::Yes)
-        })
+        })?;
+        shell.worst(status, scope.require_matches())
     }
 
     fn print(&self, shell: &mut Shell, input: &Input, rows: &[Row]) -> io::Result<()> {
         let (code, overhead) =
-            rows.split_at(rows.partition_point(|row| row.kind != RowKind::Overhead));
+            rows.split_at(rows.partition_point(|row| row.kind < RowKind::Overhead));
         let is_long = !self.all && code.len() > LARGEST + 1;
         let (shown, rest) = code.split_at(if is_long { LARGEST } else { code.len() });
         let mut lines: Vec<Line<'_>> = shown.iter().map(Line::of).collect();
@@ -113,35 +134,56 @@ impl Size {
         let more = format!("{} more (--all)", text::number(rest.len()));
         lines.extend(is_long.then(|| Line::sum(&more, rest)));
         lines.extend(overhead.iter().map(Line::of));
+        lines.push(Line::sum("Total", rows));
 
-        let total = Line::sum("Total", rows);
-        let layout = Layout::of(&lines, &total, shell.width());
         writeln!(shell, "{}", shell.paint(BOLD, input.name()))?;
         if !scope.is_empty() {
-            writeln!(
-                shell,
-                "  {}",
-                shell.paint(DIM, format!("{ELISION} stands for {}", Safe(&scope)))
-            )?;
+            let legend = format!("{ELISION} stands for {}", Safe(&scope));
+            writeln!(shell, "  {}", shell.paint(DIM, legend))?;
         }
-        let heading = match self.by {
-            By::Arch => "Arch",
-            By::Kernel => "Kernel",
+        let room = shell.width().saturating_sub(self.table(&lines, 0, false).natural_width() + 2);
+        match self.all && room < NARROWEST_BAR {
+            true => self.table(&lines, 0, true).print_whole(shell),
+            false => self.table(&lines, room.clamp(NARROWEST_BAR, WIDEST_BAR), false).print(shell),
+        }
+    }
+
+    /// The last of the `lines` is the total. Names that come last need no padding.
+    fn table(&self, lines: &[Line<'_>], bar_width: usize, names_last: bool) -> Table {
+        let name = match self.by {
+            By::Arch => ",Arch",
+            By::Kernel => "@Kernel",
+            By::Family => "Family",
             By::Payload => "Payload",
         };
-        let headings =
-            layout.cells(heading, ["Bytes", "Debug", "Duplicate"].map(str::to_owned), "Share");
-        writeln!(shell, "{}", shell.paint(BOLD, headings))?;
-        for line in &mut lines {
-            if self.all && line.name.chars().count() > layout.name {
-                writeln!(shell, "  {}", Safe(&std::mem::take(&mut line.name)))?;
-            }
-            let bar = bar(line.bytes as f64 / layout.largest as f64, layout.bar);
-            let gap = if bar.is_empty() { "" } else { "  " };
-            let bar = shell.paint(if line.overhead { DIM } else { BOLD }, bar);
-            writeln!(shell, "{}{gap}{bar}", layout.line(line))?;
+        let mut table = Table::new(&[name, ">Bytes", ">Debug", ">Duplicate", ">Share", "", name]);
+        let (total, parts) = lines.split_last().expect("there is a total");
+        let barred = |line: &Line<'_>| if line.is_rest { 0 } else { line.bytes };
+        let largest = parts.iter().map(barred).fold(1, u64::max);
+        let unless_zero = |amount| if amount == 0 { String::new() } else { text::number(amount) };
+        for (position, line) in lines.iter().enumerate() {
+            let is_total = position == parts.len();
+            let (first, last) = if names_last { ("", &*line.name) } else { (&*line.name, "") };
+            table.row(&[
+                &first,
+                &text::number(line.bytes),
+                &unless_zero(line.debug),
+                &unless_zero(line.duplicate),
+                &format_args!("{:.1}%", 100.0 * line.bytes as f64 / total.bytes.max(1) as f64),
+                &bar(if is_total { 0.0 } else { barred(line) as f64 / largest as f64 }, bar_width),
+                &last,
+            ]);
+            let row = table.last_row();
+            row.symbol = line.symbol.map(str::to_owned);
+            row.style = if is_total {
+                BOLD
+            } else if line.overhead {
+                DIM
+            } else {
+                row.style
+            };
         }
-        writeln!(shell, "{}", shell.paint(BOLD, layout.line(&total)))
+        table
     }
 }
 
@@ -166,7 +208,8 @@ impl<'a> Line<'a> {
         Self {
             name: symbol.map_or(Cow::from(&row.name), display_name),
             symbol,
-            overhead: row.kind == RowKind::Overhead,
+            overhead: row.kind >= RowKind::Overhead,
+            is_rest: row.kind == RowKind::Rest,
             bytes: row.bytes,
             debug: row.debug,
             duplicate: row.duplicate,
@@ -179,62 +222,11 @@ impl<'a> Line<'a> {
             name: name.into(),
             symbol: None,
             overhead: false,
+            is_rest: false,
             bytes: sum(|row| row.bytes),
             debug: sum(|row| row.debug),
             duplicate: sum(|row| row.duplicate),
         }
-    }
-
-    fn amounts(&self) -> [u64; 3] {
-        [self.bytes, self.debug, self.duplicate]
-    }
-}
-
-/// The widths of the columns. Only names and bars give way, as a clipped number is a wrong one.
-struct Layout {
-    name: usize,
-    /// Zero for a column that has nothing to show.
-    amounts: [usize; 3],
-    bar: usize,
-    largest: u64,
-    total: u64,
-}
-
-impl Layout {
-    fn of(lines: &[Line<'_>], total: &Line<'_>, screen: usize) -> Self {
-        let mut amounts = ["Bytes", "Debug", "Duplicate"].map(str::len);
-        for (width, amount) in amounts.iter_mut().zip(total.amounts()) {
-            *width = if amount == 0 { 0 } else { text::number(amount).len().max(*width) };
-        }
-        let numbers: usize =
-            amounts.iter().filter(|&&width| width > 0).map(|width| width + 2).sum();
-        let room = screen.saturating_sub(numbers + "    100.0%  ".len());
-        let longest = lines.iter().map(|line| Safe(&line.name).to_string().chars().count()).max();
-        let name =
-            longest.unwrap_or(0).min(room.saturating_sub(BAR_WIDTH / 2)).max("Payload".len());
-        let largest = lines.iter().map(|line| line.bytes).max().unwrap_or(0).max(1);
-        Self {
-            name,
-            amounts,
-            bar: room.saturating_sub(name).min(BAR_WIDTH),
-            largest,
-            total: total.bytes,
-        }
-    }
-
-    fn line(&self, line: &Line<'_>) -> String {
-        let mut amounts = line.amounts().map(text::number);
-        amounts[1..].iter_mut().filter(|amount| *amount == "0").for_each(String::clear);
-        let share = format!("{:.1}%", 100.0 * line.bytes as f64 / self.total.max(1) as f64);
-        self.cells(&Safe(&line.name).to_string(), amounts, &share)
-    }
-
-    fn cells(&self, name: &str, amounts: [String; 3], share: &str) -> String {
-        let mut line = format!("  {:1$}", text::clip(name, self.name), self.name);
-        for (amount, width) in amounts.iter().zip(self.amounts).filter(|(_, width)| *width > 0) {
-            line += &format!("  {amount:>width$}");
-        }
-        line + &format!("  {share:>6}")
     }
 }
 

@@ -22,7 +22,7 @@ Examples:
   syclbin validate kernels.syclbin
   syclbin validate --strict --for 2026.1 build/*.syclbin")]
 pub(crate) struct Validate {
-    /// The files; `-` reads stdin
+    /// The files, folders, wheels or zips; `-` reads stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Fail on warnings too

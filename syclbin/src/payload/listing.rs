@@ -98,7 +98,9 @@ impl Member<'_> {
                 let notes = Elf::parse(code)?.named(zebin::NOTES)?;
                 zebin::instructions(code, kernel)?.map(|it| intel(it, notes))
             }
-            PayloadKind::IntelLegacy => legacy::instructions(code, kernel)?.map(|it| intel(it, None)),
+            PayloadKind::IntelLegacy => {
+                legacy::instructions(code, kernel)?.map(|it| intel(it, None))
+            }
             PayloadKind::Cubin => cubin::symbol_index(code, kernel)?.map(|index| {
                 let options = ["--print-code", "--cuda-function-index", &index.to_string()];
                 tool(Disassembler::new("nvdisasm", "the CUDA toolkit", code.bytes.into(), &options))

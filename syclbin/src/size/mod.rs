@@ -19,7 +19,7 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use self::shares::{Share, apportion};
-use crate::{Binary, Format, Image, Result};
+use crate::{Binary, Format, Image, Result, Scope};
 
 /// What the rows of a [`breakdown`] stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,15 +67,6 @@ pub enum RowKind {
     Rest,
 }
 
-/// The code that a breakdown is about.
-pub trait Scope {
-    /// For each of an image's [members](Image::members), whether it counts.
-    fn members(&self, image: Image<'_>) -> Vec<bool>;
-
-    /// Whether the kernel with this symbol counts. `None` stands for code that names no kernel.
-    fn has_kernel(&self, symbol: Option<&str>) -> bool;
-}
-
 const PROPERTIES: &str = "properties";
 const OVERHEAD: &str = "container overhead";
 const REST: &str = "the rest of the file";
@@ -90,7 +81,11 @@ pub fn breakdown(binary: &Binary<'_>, by: By) -> Result<Vec<Row>> {
 }
 
 /// As [`breakdown`]. With a `scope`, one last row has all the bytes outside it.
-pub fn breakdown_within(binary: &Binary<'_>, by: By, scope: Option<&dyn Scope>) -> Result<Vec<Row>> {
+pub fn breakdown_within(
+    binary: &Binary<'_>,
+    by: By,
+    scope: Option<&dyn Scope>,
+) -> Result<Vec<Row>> {
     if let Some(damage) = binary.damage().first() {
         return Err(damage.clone());
     }

@@ -2,12 +2,12 @@
 
 use foldhash::HashSet;
 
-use super::{By, RowKind, Scope};
+use super::{By, RowKind};
 use crate::interface::{Interface, MemberInfo};
 use crate::names::family;
 use crate::payload::{Anatomy, Payload, PayloadKind};
 use crate::target::Arch;
-use crate::{Image, Result};
+use crate::{Image, Result, Scope};
 
 const NO_KERNEL: &str = "code without named kernels";
 
@@ -67,7 +67,8 @@ pub(super) fn of(
     // By kernel, the kernels bear the framing in proportion.
     if !is_by_name || shares.is_empty() {
         shares.push(Share {
-            owner: (by == By::Payload && scope.is_none()).then(|| code_row(payload.kind().to_string())),
+            owner: (by == By::Payload && scope.is_none())
+                .then(|| code_row(payload.kind().to_string())),
             weight: (code.len() as u64).saturating_sub(shares.iter().map(|it| it.weight).sum()),
             debug_fraction: 0.0,
             is_duplicate: !shares.is_empty() && shares.iter().all(|share| share.is_duplicate),

@@ -28,7 +28,7 @@ Examples:
   syclbin inspect --all libapp.so
   syclbin inspect --json kernels.syclbin | jq '.images[].archs'")]
 pub(crate) struct Inspect {
-    /// The files; `-` reads stdin
+    /// The files, folders, wheels or zips; `-` reads stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// List every image and kernel, however many there are

@@ -28,7 +28,7 @@ Examples:
   syclbin select kernels.syclbin --arch pvc,xe2 --require-native
   syclbin select app.syclbin library.syclbin --device opencl:cpu --json")]
 pub(crate) struct Select {
-    /// The files; `-` reads stdin
+    /// The files, folders, wheels or zips; `-` reads stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Ask about a typical device of each architecture, family, product or PCI ID; no hardware is

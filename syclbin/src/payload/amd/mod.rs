@@ -131,7 +131,8 @@ fn kernel(reader: &mut Reader<'_>) -> Option<KernelCode> {
         }
         Some(())
     })?;
-    let kernel = KernelCode::new(name?, Some(arguments.into_iter().flatten().collect())).taking(resources);
+    let kernel =
+        KernelCode::new(name?, Some(arguments.into_iter().flatten().collect())).taking(resources);
     Some(KernelCode { work_group_size: extents.try_into().ok(), max_work_group_size, ..kernel })
 }
 

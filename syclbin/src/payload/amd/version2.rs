@@ -73,7 +73,8 @@ impl Kernel {
         KernelCode {
             work_group_size: self.extents.try_into().ok(),
             max_work_group_size: self.max_work_group_size,
-            ..KernelCode::new(self.name.as_bytes(), given.map(parameter).collect()).taking(self.resources)
+            ..KernelCode::new(self.name.as_bytes(), given.map(parameter).collect())
+                .taking(self.resources)
         }
     }
 }

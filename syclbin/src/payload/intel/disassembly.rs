@@ -18,7 +18,8 @@ pub(in crate::payload) fn tools(
 ) -> Vec<Disassembler> {
     let notes = notes.map(|notes| notes.bytes.to_vec()).or_else(|| zebin::notes_for(arch?));
     let ocloc = notes.map(|notes| {
-        let (zebin, options) = (lone_kernel(instructions, &notes), ["disasm", "-dump", "dump", "-file"]);
+        let (zebin, options) =
+            (lone_kernel(instructions, &notes), ["disasm", "-dump", "dump", "-file"]);
         let mut ocloc = Disassembler::new("ocloc", "Intel's compute runtime", zebin, &options);
         ocloc.output = Some(OCLOC_OUTPUT);
         ocloc

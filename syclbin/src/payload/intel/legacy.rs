@@ -75,7 +75,9 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Option<Symbols>> {
         kernels(program)?.into_iter().partition(|(name, _)| *name == FUNCTION_HOLDER.as_bytes());
     let kernel = |(name, instructions): (&[u8], Region<'_>)| {
         let typed = source.kernel(&text(name)).cloned();
-        typed.unwrap_or_else(|| KernelCode::new(name, None)).with_code_size(Some(instructions.len()))
+        typed
+            .unwrap_or_else(|| KernelCode::new(name, None))
+            .with_code_size(Some(instructions.len()))
     };
     let exports = if holders.is_empty() { &[] } else { source.exports() };
     let kernels = names.into_iter().map(kernel).collect();

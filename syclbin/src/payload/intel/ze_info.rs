@@ -50,7 +50,8 @@ impl ZeInfo {
         yaml::walk(section, ".ze_info", |keys, node| match (keys, node) {
             (["version"], Node::Scalar(text)) => {
                 let parts = text.split_once('.');
-                version = parts.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
+                version =
+                    parts.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
             }
             (["kernels", keys @ ..], node) => read_item(&mut kernels, keys, node),
             (["kernels_misc_info", keys @ ..], node) => read_item(&mut details, keys, node),

@@ -51,7 +51,8 @@ pub(in crate::payload) fn ip_version(code: Region<'_>) -> Option<u32> {
 pub(super) fn notes_for(arch: &Arch) -> Option<Vec<u8>> {
     let is_for = |name| Arch::from_label(name).is_some_and(|family| arch.matches(&family));
     let (family, _) = PRODUCT_FAMILIES.iter().find(|(_, name)| is_for(name))?;
-    let [owner_size, size, kind, family] = [8, 4, NOTE_PRODUCT_FAMILY, *family].map(u32::to_le_bytes);
+    let [owner_size, size, kind, family] =
+        [8, 4, NOTE_PRODUCT_FAMILY, *family].map(u32::to_le_bytes);
     Some([&owner_size[..], &size, &kind, b"IntelGT\0", &family].concat())
 }
 

@@ -1,5 +1,8 @@
 //! Opening the files that a command is given.
 
+pub(crate) mod collection;
+mod zipped;
+
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::fs::File;
@@ -59,7 +62,11 @@ pub(crate) struct Input {
 }
 
 impl Input {
+    /// `path` may lead through a zip to one of its members.
     pub(crate) fn open(path: &Path, limits: Limits) -> Outcome<Self> {
+        if let Some(member) = zipped::around(path, limits)? {
+            return member.open(path);
+        }
         let binary = load(path, limits).map_err(|error| Failure::io("read", path, error))?;
         Ok(Self { path: path.to_owned(), binary })
     }

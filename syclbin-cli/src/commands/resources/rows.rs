@@ -1,0 +1,117 @@
+//! Gathers one file's figures.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use foldhash::HashSet;
+use syclbin::interface::Unit;
+use syclbin::payload::{PayloadKind, Resources};
+use syclbin::{Image, ImageId};
+
+use crate::facts::Damage;
+use crate::input::Input;
+use crate::scope::{Scope, archs_of};
+use crate::text;
+
+/// A kernel in one piece of code.
+pub(super) struct Row {
+    pub(super) file: Rc<Path>,
+    pub(super) image: ImageId,
+    pub(super) symbol: Rc<str>,
+    pub(super) kind: PayloadKind,
+    pub(super) arch: Option<Rc<str>>,
+    pub(super) figures: Resources,
+    pub(super) fails: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Rows {
+    pub(super) rows: Vec<Row>,
+    /// How many images have code that is not damaged, but in a form that is not read.
+    pub(super) unread: usize,
+    /// How many kernels have machine code only for architectures that were not asked for.
+    pub(super) elsewhere: usize,
+}
+
+/// A kernel in a member, and whether the member's architecture was asked for.
+struct Held<'a> {
+    kernel: (Option<Unit>, &'a str),
+    row: Row,
+    is_asked_for: bool,
+}
+
+impl Rows {
+    /// IR has a row only where no machine code speaks for the kernel. A gate gets that row
+    /// whichever architecture it asks for, as a driver may compile the IR for any.
+    pub(super) fn of(input: &Input, scope: &Scope, is_gated: bool, damage: &Damage) -> Self {
+        input.identify_images();
+        let (mut found, file) = (Self::default(), Rc::from(&*input.path));
+        let (mut held, mut symbols) = (Vec::new(), HashSet::default());
+        for image in input.binary.distinct_images() {
+            found.unread += usize::from(is_unread(image));
+            image.members().iter().filter_map(|it| it.damage()).for_each(|error| damage.add(error));
+            add(image, &file, scope, &mut symbols, &mut held);
+        }
+        let compiled = held.iter().filter(|held| !held.row.kind.is_ir());
+        let measured =
+            HashSet::from_iter(compiled.clone().filter(|it| it.is_asked_for).map(|it| it.kernel));
+        let compiled = HashSet::from_iter(compiled.map(|held| held.kernel));
+        let (mut in_ir, mut shown) = (HashSet::default(), HashSet::default());
+        for Held { kernel, row, is_asked_for } in held {
+            let is_shown = match row.kind.is_ir() {
+                false => is_asked_for,
+                true if measured.contains(&kernel) => false,
+                true => {
+                    (is_asked_for || is_gated && !compiled.contains(&kernel))
+                        && in_ir.insert((kernel, row.arch.clone()))
+                }
+            };
+            if is_shown && scope.has_kernel(kernel.1) {
+                shown.insert(kernel);
+                found.rows.push(row);
+            }
+        }
+        if is_gated {
+            let others = compiled.difference(&shown);
+            found.elsewhere = others.filter(|(_, symbol)| scope.would_have_kernel(symbol)).count();
+        }
+        found
+    }
+}
+
+/// Unread IR is no loss beside code that is read.
+fn is_unread(image: Image<'_>) -> bool {
+    let members = image.members();
+    let mut unread = members.iter().filter(|it| it.symbols().is_none() && it.damage().is_none());
+    unread.clone().count() == members.len() || unread.any(|member| !member.kind.is_ir())
+}
+
+fn add<'a>(
+    image: Image<'a>,
+    file: &Rc<Path>,
+    scope: &Scope,
+    symbols: &mut HashSet<Rc<str>>,
+    held: &mut Vec<Held<'a>>,
+) {
+    let (members, unit) = (image.members(), image.unit());
+    // ocloc may put the same code in an archive twice.
+    let mut seen = HashSet::default();
+    for (member, is_asked_for) in members.iter().zip(scope.members(image, members)) {
+        let archs = archs_of(image, member);
+        let arch = (!archs.is_empty()).then(|| Rc::from(text::list(archs)));
+        for kernel in member.symbols().map_or(&[][..], |code| code.kernels()) {
+            let (name, figures) = (kernel.name(), kernel.resources());
+            let symbol = symbols.get(name).cloned().unwrap_or_else(|| {
+                let symbol = Rc::<str>::from(name);
+                symbols.insert(Rc::clone(&symbol));
+                symbol
+            });
+            if seen.insert((Rc::as_ptr(&symbol), member.kind, arch.clone(), figures)) {
+                let (file, kind, arch) = (Rc::clone(file), member.kind, arch.clone());
+                let row =
+                    Row { file, image: image.id(), symbol, kind, arch, figures, fails: false };
+                held.push(Held { kernel: (unit, name), row, is_asked_for });
+            }
+        }
+    }
+}
