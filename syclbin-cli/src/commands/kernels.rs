@@ -13,9 +13,11 @@ use syclbin::{Image, ImageId};
 
 use crate::facts::{Damage, Facts, audience};
 use crate::filter::{self, Filter};
+use crate::input::Input;
 use crate::json;
-use crate::outcome::Outcome;
-use crate::shell::{BOLD, Shell};
+use crate::names::{self, Pattern};
+use crate::outcome::{Failure, Outcome};
+use crate::shell::{BOLD, DIM, Shell};
 use crate::table::fact;
 use crate::text::{self, Safe};
 
@@ -30,14 +32,17 @@ Examples:
   syclbin kernels libapp.so 'blas::*float' --arch pvc
   syclbin kernels libapp.so --json | jq -r '.kernels[].symbol'")]
 pub(crate) struct Kernels {
-    /// The file; `-` reads stdin
+    /// The file, folder, wheel or zip; `-` reads stdin
     file: PathBuf,
     /// Only kernels whose name or symbol contains this, in any case; `*` stands for anything
-    pattern: Option<String>,
+    pattern: Option<Pattern>,
     /// Only code for this architecture, in any spelling; `spirv` is portable code
     #[arg(long, value_name = "ARCH", value_delimiter = ',')]
     arch: Vec<String>,
-    /// Print one JSON object
+    /// Give names in full on a terminal too
+    #[arg(long)]
+    all: bool,
+    /// Print one JSON object for each file
     #[arg(long)]
     json: bool,
 }
@@ -89,16 +94,31 @@ impl<'a> Described<'a> {
 
 impl Kernels {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let input = shell.search(&self.file)?;
-        let damage = Damage::of(&input);
+        // Of the files in a folder or wheel, only some need have a match.
+        let (mut has_match, mut first_miss) = (false, None);
+        let status = shell.each(std::slice::from_ref(&self.file), |shell, input| {
+            input.require_images()?;
+            let damage = Damage::of(input);
+            match self.list(shell, input, &damage) {
+                Ok(()) => has_match = true,
+                Err(miss @ Failure::Message(..)) => drop(first_miss.get_or_insert(miss)),
+                Err(stdout) => return Err(stdout),
+            }
+            Ok(damage.report(shell, input))
+        })?;
+        shell.worst(status, first_miss.filter(|_| !has_match).map_or(Ok(()), Err))
+    }
+
+    /// Fails if nothing matches.
+    fn list(&self, shell: &mut Shell, input: &Input, damage: &Damage) -> Outcome<()> {
         input.identify_images();
-        let filter = Filter { arch: self.arch, by_members: true, ..Filter::default() };
-        let images = filter.choose(shell, &input, &damage)?;
+        let filter = Filter { arch: self.arch.clone(), by_members: true, ..Filter::default() };
+        let images = filter.apply(input, damage)?;
         let mut holders: Vec<Holder<'_>> = Vec::new();
         let mut kernels: IndexMap<(Option<Unit>, String), Vec<usize>, RandomState> =
             IndexMap::default();
         for &image in &images {
-            let facts = Facts::read(image, &damage);
+            let facts = Facts::read(image, damage);
             let (interface, unit) = (facts.interface(), image.unit());
             let members = Vec::from_iter(facts.members());
             for (member, archs) in
@@ -116,14 +136,11 @@ impl Kernels {
                 holders.push((image, audience(member.kind, archs)));
             }
         }
-        if let Some(pattern) = self.pattern.as_deref().map(str::to_lowercase) {
-            kernels.retain(|(_, symbol), _| {
-                contains(symbol, &pattern) || contains(&display_name(symbol), &pattern)
-            });
+        if let Some(pattern) = &self.pattern {
+            kernels.retain(|(_, symbol), _| pattern.matches(symbol));
             if kernels.is_empty() {
-                damage.report(shell, &input);
-                let there = filter::kernels_there(&images, &damage);
-                return Err(input.no(format_args!("no kernel matches {pattern:?}; {there}")));
+                let there = filter::kernels_there(&images, damage);
+                return Err(input.no(format_args!("no kernel matches {pattern}; {there}")));
             }
         }
 
@@ -135,25 +152,26 @@ impl Kernels {
         let rows = kernels.iter().filter_map(|((_, symbol), held)| {
             let image = holders[describer(held)?].0;
             current.take_if(|described| described.facts.image.id() != image.id());
-            let described = current.get_or_insert_with(|| Described::read(image, &damage));
-            Some(Row::of(symbol, described, held.iter().map(|&index| &holders[index]), &damage))
+            let described = current.get_or_insert_with(|| Described::read(image, damage));
+            Some(Row::of(symbol, described, held.iter().map(|&index| &holders[index]), damage))
         });
         if self.json {
             let path = input.path.to_string_lossy();
-            json::print(shell, &Report { path, kernels: json::Stream::of(rows), errors: &damage })?;
+            json::print(shell, &Report { path, kernels: json::Stream::of(rows), errors: damage })?;
         } else if kernels.is_empty() {
             shell.note(format_args!("{} has no kernels", input.name()));
         } else {
-            rows.into_iter().try_for_each(|row| row.print(shell))?;
+            if input.path != self.file {
+                writeln!(shell, "{}", shell.paint(DIM, format!("in {}:", input.name())))?;
+            }
+            let room = shell.room_for_names().filter(|_| !self.all);
+            let symbols = Vec::from_iter(kernels.keys().map(|(_, symbol)| &**symbol));
+            let mut short =
+                room.into_iter().flat_map(|room| names::shorten_symbols(&symbols, room));
+            rows.into_iter().try_for_each(|row| row.print(shell, short.next()))?;
         }
-        Ok(damage.report(shell, &input))
+        Ok(())
     }
-}
-
-fn contains(name: &str, lower_case_pattern: &str) -> bool {
-    let name = name.to_lowercase();
-    let mut pieces = lower_case_pattern.split('*');
-    pieces.try_fold(name.as_str(), |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
 /// SPIR-V has the fullest types, and those in LLVM IR are not read.
@@ -199,9 +217,11 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn print(&self, shell: &mut Shell) -> io::Result<()> {
-        writeln!(shell, "{}", shell.paint(BOLD, Safe(&self.name)))?;
-        if self.name != self.symbol {
+    fn print(&self, shell: &mut Shell, short_name: Option<String>) -> io::Result<()> {
+        let name = short_name.as_deref().unwrap_or(&self.name);
+        writeln!(shell, "{}", shell.paint(BOLD, Safe(name)))?;
+        // A shortened name has a tag in place of its symbol.
+        if name == self.name && name != self.symbol {
             fact(shell, "Symbol", self.symbol)?;
         }
         let arguments = self.arguments.iter().flatten().enumerate();

@@ -11,8 +11,9 @@ use super::code::{Code, Prints};
 use super::settings::{Settings, Sorted, signature};
 use crate::identical::Rereadable;
 use crate::names::without_file_ids;
-use crate::payload::{Payload, Symbols};
+use crate::payload::{KernelCode, Payload, Resources, Symbols};
 use crate::properties::PropertySets;
+use crate::scope::Scope;
 use crate::sycl::State;
 use crate::target::Arch;
 use crate::{Binary, Image, Limits, Release, Result, fingerprint};
@@ -25,6 +26,7 @@ pub struct Catalog {
     pub(super) symbols: IndexMap<(EntryKind, Box<str>), Vec<Variant>, RandomState>,
     /// Names of targets, signatures and requirements, which repeat a great deal.
     pub(super) texts: IndexSet<Box<str>, RandomState>,
+    pub(super) resources: IndexSet<Resources, RandomState>,
     /// By fingerprint.
     pub(super) settings: HashMap<u64, Settings>,
 }
@@ -40,6 +42,8 @@ pub(super) struct Variant {
     /// The fingerprints of its image's settings and of its own.
     pub(super) settings: [u64; 2],
     pub(super) code: Code,
+    /// A position in [`Catalog::resources`].
+    pub(super) resources: usize,
 }
 
 impl Catalog {
@@ -48,6 +52,11 @@ impl Catalog {
     /// # Errors
     /// The file's first damage.
     pub fn of(binary: &Binary<'_>) -> Result<Self> {
+        Self::within(binary, None)
+    }
+
+    /// As [`of`](Self::of), with only the members and kernels in a `scope`.
+    pub fn within(binary: &Binary<'_>, scope: Option<&dyn Scope>) -> Result<Self> {
         if let Some(damage) = binary.damage().first() {
             return Err(damage.clone());
         }
@@ -77,7 +86,7 @@ impl Catalog {
             for &(_, image) in sharers {
                 let next = units.len() + 1;
                 let unit = image.unit().map_or(0, |unit| *units.entry(unit).or_insert(next));
-                catalog.add(image, unit, &prints)?;
+                catalog.add(image, unit, &prints, scope)?;
             }
         }
         catalog.symbols.values_mut().for_each(|all| all.sort_by_key(|variant| variant.unit));
@@ -85,7 +94,13 @@ impl Catalog {
     }
 
     /// `prints` are those of the image's members.
-    fn add(&mut self, image: Image<'_>, unit: usize, prints: &[Prints]) -> Result<()> {
+    fn add(
+        &mut self,
+        image: Image<'_>,
+        unit: usize,
+        prints: &[Prints],
+        scope: Option<&dyn Scope>,
+    ) -> Result<()> {
         let interface = image.interface()?;
         if let Some(damage) = interface.damage().next() {
             return Err(damage.clone());
@@ -103,7 +118,9 @@ impl Catalog {
         }
 
         let mut holders = Vec::new();
+        let mut counted = scope.map(|scope| scope.members(image)).into_iter().flatten();
         for (member, prints) in interface.members().iter().zip(prints) {
+            let counts = counted.next().unwrap_or(true);
             let print = |&(_, name): &(EntryKind, &str)| {
                 fingerprint::of((name, prints.by_symbol.get(name.as_bytes())))
             };
@@ -112,22 +129,31 @@ impl Catalog {
                 if interface.kind().has_members() { &member.archs } else { interface.archs() };
             let portable = archs.is_empty().then(|| member.kind.to_string());
             for target in archs.iter().map(Arch::to_string).chain(portable) {
-                holders.push((self.text(target), member.symbols(), prints, company));
+                holders.push((self.text(target), member.symbols(), prints, company, counts));
             }
             image.in_code(Limits::admit_archs(holders.len()))?;
         }
 
         for (kind, name) in names {
+            if scope
+                .is_some_and(|scope| !scope.has_kernel((kind == EntryKind::Kernel).then_some(name)))
+            {
+                continue;
+            }
             let settings = [shared, self.keep(by_kernel.remove(name).unwrap_or_default())];
             let holds = |code: Option<&Symbols>| code.is_none_or(|code| code.defines(name));
             // A symbol that is listed but that no member holds is still compared.
             let is_held = holders.iter().any(|&(_, code, ..)| holds(code));
             let mut variants = Vec::new();
-            for &(target, code, prints, company) in &holders {
-                if is_held && !holds(code) {
+            for &(target, code, prints, company, counts) in &holders {
+                if !counts || is_held && !holds(code) {
                     continue;
                 }
-                let parameters = code.and_then(|code| code.kernel(name)?.parameters());
+                let kernel = code.and_then(|code| code.kernel(name));
+                let (resources, _) = self
+                    .resources
+                    .insert_full(kernel.map(KernelCode::resources).unwrap_or_default());
+                let parameters = kernel.and_then(KernelCode::parameters);
                 let signature = match kind {
                     EntryKind::Kernel => image.locate(signature(properties, name, parameters))?,
                     _ => String::new(),
@@ -135,7 +161,15 @@ impl Catalog {
                 let signature = self.text(signature);
                 let digest = prints.by_symbol.get(name.as_bytes()).copied();
                 let code = Code { digest, print: prints.whole, company };
-                variants.push(Variant { unit, target, signature, requirements, settings, code });
+                variants.push(Variant {
+                    unit,
+                    target,
+                    signature,
+                    requirements,
+                    settings,
+                    code,
+                    resources,
+                });
             }
             if !variants.is_empty() {
                 self.symbols.entry((kind, name.into())).or_default().extend(variants);

@@ -10,7 +10,7 @@ use super::catalog::Variant;
 use super::code::Code;
 use super::settings::shortened;
 use super::units::pair_units;
-use super::{Catalog, Change, Entry, Status, Topic};
+use super::{Catalog, Change, Entry, ResourceChange, Status, Topic};
 
 impl Catalog {
     /// Whether neither the files nor any of their symbols differ.
@@ -35,14 +35,16 @@ impl Catalog {
             let variants =
                 [self, new].map(|side| side.symbols.get(key).map_or(&[][..], Vec::as_slice));
             let entries = pair_units([self, new], variants).into_iter().map(|variants| {
-                let changes = comparison.changes(variants);
+                let by_target = comparison.by_target(variants);
+                let changes = comparison.changes(variants, &by_target);
+                let resources = comparison.resources(&by_target);
                 let status = match variants {
                     [[], _] => Status::Added,
                     [_, []] => Status::Removed,
                     _ if changes.is_empty() => Status::Unchanged,
                     _ => Status::Changed,
                 };
-                Entry { symbol: &key.1, kind: key.0, status, changes }
+                Entry { symbol: &key.1, kind: key.0, status, changes, resources }
             });
             Vec::from_iter(entries)
         })
@@ -58,14 +60,32 @@ struct Comparison<'a> {
 /// A symbol's variants in the old file and in the new one.
 type Pair<'v> = [Vec<&'v Variant>; 2];
 
-impl Comparison<'_> {
-    fn changes(&mut self, variants: [&[Variant]; 2]) -> Vec<Change> {
-        let mut by_target: BTreeMap<&str, Pair<'_>> = BTreeMap::new();
+type ByTarget<'a> = BTreeMap<&'a str, Pair<'a>>;
+
+impl<'a> Comparison<'a> {
+    fn by_target(&self, variants: [&'a [Variant]; 2]) -> ByTarget<'a> {
+        let mut by_target = ByTarget::new();
         for (side, catalog) in self.sides.into_iter().enumerate() {
             for variant in variants[side] {
                 by_target.entry(&catalog.texts[variant.target]).or_default()[side].push(variant);
             }
         }
+        by_target
+    }
+
+    /// Of several copies on one target, that with the most spills or code stands for all.
+    fn resources(&self, by_target: &ByTarget<'a>) -> Vec<ResourceChange<'a>> {
+        let change = |(&target, pair): (&&'a str, &Pair<'_>)| {
+            let [old, new] = [0, 1].map(|side| {
+                let all = pair[side].iter().map(|it| self.sides[side].resources[it.resources]);
+                all.max_by_key(|it| (it.spill, it.code_size, *it))
+            });
+            Some(ResourceChange { target, old: old?, new: new? }).filter(|it| it.old != it.new)
+        };
+        by_target.iter().filter_map(change).collect()
+    }
+
+    fn changes(&mut self, variants: [&[Variant]; 2], by_target: &ByTarget<'_>) -> Vec<Change> {
         let is_common = |pair: &Pair<'_>| pair.iter().all(|side| !side.is_empty());
         let mut found: IndexMap<Change, Vec<String>, RandomState> = IndexMap::default();
         for (target, pair) in by_target.iter().filter(|(_, pair)| is_common(pair)) {

@@ -29,6 +29,8 @@ use std::fmt;
 
 pub use catalog::Catalog;
 
+use crate::payload::Resources;
+
 /// One kernel or export of either file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -42,6 +44,20 @@ pub struct Entry<'a> {
     pub status: Status,
     /// What differs. If only one file has it: its targets, arguments and requirements there.
     pub changes: Vec<Change>,
+    /// The targets on which both files have it, with different resources.
+    pub resources: Vec<ResourceChange<'a>>,
+}
+
+/// A kernel's resources on one target, in the old file and in the new.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ResourceChange<'a> {
+    /// The architecture.
+    pub target: &'a str,
+    /// What it took.
+    pub old: Resources,
+    /// What it takes.
+    pub new: Resources,
 }
 
 /// One thing that differs.

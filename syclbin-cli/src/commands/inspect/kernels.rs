@@ -91,8 +91,8 @@ impl Kernels {
         let has_families = rows.iter().any(|(_, members)| members.len() > 1);
         // Names are not clipped in the full list, so there they come last.
         let mut table = Table::new(match most {
-            Some(_) => &["Kernel", ">Count", "Code", "Needs"],
-            None => &["Code", "Needs", "Kernel"],
+            Some(_) => &["@Kernel", ">Count", ",Code", "Needs"],
+            None => &[",Code", "Needs", "Kernel"],
         });
         for ((name, members), cells) in rows.iter().zip(cells) {
             let count = if has_families { text::number(members.len()) } else { String::new() };
@@ -100,6 +100,9 @@ impl Kernels {
             match most {
                 Some(_) => table.row(&[name, &count, &code, &needs]),
                 None => table.row(&[&code, &needs, name]),
+            }
+            if let [only] = members[..] {
+                table.last_row().symbol = Some(self.symbols[only].1.clone());
             }
         }
         (table, row_of.iter().flatten().count())

@@ -58,7 +58,7 @@ struct Group {
 
 impl<'a> Summary<'a> {
     pub(super) fn of(input: &'a Input, damage: &'a Damage, all: bool) -> Self {
-        let headings = &[">ID", "Code", "Target", "Arch", ">Kernels", ">Size", "In"];
+        let headings = &[">ID", "Code", "Target", ",Arch", ">Kernels", ">Size", "In"];
         let mut summary = Self {
             input,
             damage,
@@ -270,7 +270,7 @@ impl<'a> Summary<'a> {
     }
 
     fn group_table(&self) -> Table {
-        let mut table = Table::new(&["Code", "Target", "Arch", ">Images", ">Kernels", ">Size"]);
+        let mut table = Table::new(&["Code", "Target", ",Arch", ">Images", ">Kernels", ">Size"]);
         let groups = self.groups.iter().zip(self.kernels.per_group(self.groups.len()));
         for ((Class { kind, is_registered, target, archs }, group), kernels) in groups.take(ROWS) {
             table.row(&[

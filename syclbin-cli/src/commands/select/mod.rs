@@ -1,7 +1,10 @@
+mod gate;
+mod matrix;
 mod summary;
 
 use std::borrow::Cow;
-use std::io::Write;
+use std::convert::Infallible;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
@@ -12,20 +15,27 @@ use syclbin::target::Arch;
 use syclbin_runtime::select::{self, Choice, Reason, Unchecked, Verdict};
 use syclbin_runtime::{CodeFile, DeviceInfo, ImageRef};
 
+use self::gate::{Gate, Judged, Mark};
+use self::matrix::Matrix;
 use crate::driver::{DeviceArgs, code_file};
 use crate::json::{self, Stream};
-use crate::outcome::{Failure, Outcome, Status};
+use crate::outcome::{Outcome, Status};
+use crate::parallel;
+use crate::scope::AllowArgs;
 use crate::shell::Shell;
 
 /// Say whether each kernel runs on a device natively, by JIT or not at all, and why
 ///
-/// Each file gets its own report, and may import from the others. A linked library is judged as
-/// Intel's runtime will load it. The exit status is 1 if a kernel cannot run, or if that is unknown.
+/// Each file gets its own report, and may import from the others. Several architectures, or the
+/// files of a folder or wheel, give one table. A linked library is judged as Intel's runtime will
+/// load it. The exit status is 1 if a kernel cannot run, or if that is unknown. No pattern excuses
+/// code that cannot be read.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   syclbin select libapp.so --arch bmg_g21
-  syclbin select kernels.syclbin --arch pvc,xe2 --require-native
+  syclbin select app.whl --arch pvc,bmg_g21,ptl_h
+  syclbin select app.whl --arch xe2 --require-native --failing --allow-file known.txt
   syclbin select app.syclbin library.syclbin --device opencl:cpu --json")]
 pub(crate) struct Select {
     /// The files, folders, wheels or zips; `-` reads stdin
@@ -40,6 +50,11 @@ pub(crate) struct Select {
     /// Also exit with 1 if a kernel needs the JIT
     #[arg(long)]
     require_native: bool,
+    #[command(flatten)]
+    allow: AllowArgs,
+    /// List only the kernels that fail
+    #[arg(long)]
+    failing: bool,
     /// List every kernel, with the reason for each image that was turned down
     #[arg(long)]
     all: bool,
@@ -54,6 +69,8 @@ struct Report<'a, Registered, Unregistered> {
     device: &'a str,
     kernels: Registered,
     unregistered: Unregistered,
+    /// Whether no kernel fails.
+    passes: bool,
 }
 
 #[derive(Serialize)]
@@ -61,6 +78,8 @@ struct Kernel<'a> {
     name: &'a str,
     display_name: Cow<'a, str>,
     verdict: Verdict,
+    /// Whether it would fail, but `--allow` excuses it.
+    allowed: bool,
     image: Option<ImageId>,
     worst_on: Option<&'a Arch>,
     reasons: Vec<String>,
@@ -69,40 +88,69 @@ struct Kernel<'a> {
 
 impl Select {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let (mut paths, mut files, mut worst) = (Vec::new(), Vec::new(), Status::Yes);
-        for path in &self.files {
-            match shell.search(path).and_then(|input| input.require_images().map(|()| input)) {
-                Ok(input) => {
-                    for damage in input.binary.damage() {
-                        shell.error(format_args!("{}: {damage}", input.name()));
-                        worst = worst.max(Status::No);
-                    }
-                    input.identify_images();
-                    paths.push(path);
-                    files.push(code_file(input));
-                }
-                Err(Failure::Message(status, message)) => {
-                    shell.error(message);
-                    worst = worst.max(status);
-                }
-                Err(other) => return Err(other),
+        let limit = if self.require_native { Verdict::Native } else { Verdict::Jit };
+        let gate = Gate { limit, allowed: self.allow.read()? };
+        let (inputs, mut status) = shell.open_all(&self.files)?;
+        let has_collections = inputs.iter().any(|input| !self.files.contains(&input.path));
+        let (mut paths, mut files) = (Vec::new(), Vec::new());
+        for input in inputs {
+            for damage in input.binary.damage() {
+                shell.error(format_args!("{}: {damage}", input.name()));
+                status = status.max(Status::No);
             }
+            input.identify_images();
+            paths.push(input.path.clone());
+            files.push(code_file(input));
         }
         if files.is_empty() {
-            return Ok(worst);
+            return Ok(status);
+        }
+        let devices = self.devices(&files)?;
+        let Ok(choices) = parallel::try_map(&devices, |(info, _)| {
+            Ok::<_, Infallible>(select::choose_as_shipped(&files, info))
+        });
+        let judge = |files: Vec<Vec<Choice>>| files.into_iter().map(|it| gate.judge(it)).collect();
+        let matrix = Matrix {
+            files: files.iter().map(CodeFile::name).collect(),
+            devices: devices
+                .iter()
+                .map(|(_, name)| &**name)
+                .zip(choices.into_iter().map(judge))
+                .collect(),
+        };
+        self.print(shell, &matrix, &paths, has_collections || devices.len() > 1)?;
+        gate.allowed.note_unused(shell);
+        let passes = matrix.devices.iter().flat_map(|(_, files)| files).all(Judged::passes);
+        Ok(status.max(Status::yes_if(passes)))
+    }
+
+    fn print(
+        &self,
+        shell: &mut Shell,
+        matrix: &Matrix<'_>,
+        paths: &[PathBuf],
+        is_many: bool,
+    ) -> io::Result<()> {
+        if !self.json && self.failing {
+            return matrix.print_failing(shell, self.all);
+        }
+        if !self.json && !self.all && is_many {
+            return matrix.print(shell);
         }
         let mut is_first = true;
-        for (info, device) in self.devices(&files)? {
-            for ((path, file), choices) in
-                paths.iter().zip(&files).zip(select::choose_as_shipped(&files, &info))
-            {
-                if !self.json && !std::mem::take(&mut is_first) {
+        for (device, files) in &matrix.devices {
+            for ((path, file), judged) in paths.iter().zip(&matrix.files).zip(files) {
+                if self.json {
+                    self.print_json(shell, path, device, judged)?;
+                    continue;
+                }
+                if !std::mem::take(&mut is_first) {
                     writeln!(shell)?;
                 }
-                worst = worst.max(self.report(shell, path, file, &device, choices)?);
+                summary::print(shell, file, device, judged, self.all)?;
             }
         }
-        Ok(worst)
+        Ok(())
     }
 
     /// Each device that is asked about, and what to call it.
@@ -115,41 +163,31 @@ impl Select {
         Ok(archs.into_iter().map(|arch| (DeviceInfo::profile(arch), arch.to_string())).collect())
     }
 
-    fn report(
+    fn print_json(
         &self,
         shell: &mut Shell,
         path: &Path,
-        file: &CodeFile,
         device: &str,
-        choices: Vec<Choice>,
-    ) -> Outcome {
-        let (registered, unregistered): (Vec<_>, Vec<_>) =
-            choices.into_iter().partition(|it| it.is_registered);
-        if self.json {
-            let [kernels, unregistered] =
-                [&registered, &unregistered].map(|all| Stream::of(all.iter().map(Kernel::of)));
-            json::print(
-                shell,
-                &Report { path: path.to_string_lossy(), device, kernels, unregistered },
-            )?;
-        } else {
-            summary::print(shell, file.name(), device, &registered, &unregistered, self.all)?;
-        }
-        // A program loads unregistered code only where it sees fit, so beside other kernels that
-        // fails nothing. Code that cannot be read always does.
-        let counts = |choice: &&Choice| registered.is_empty() || !choice.is_kernel;
-        let mut gated = registered.iter().chain(unregistered.iter().filter(counts));
-        let limit = if self.require_native { Verdict::Native } else { Verdict::Jit };
-        Ok(Status::yes_if(gated.all(|choice| choice.verdict <= limit)))
+        judged: &Judged,
+    ) -> io::Result<()> {
+        let [kernels, unregistered] = [true, false].map(|is_registered| {
+            let listed = judged.all().filter(move |&(choice, mark)| {
+                choice.is_registered == is_registered && (!self.failing || mark == Mark::Fails)
+            });
+            Stream::of(listed.map(Kernel::of))
+        });
+        let (path, passes) = (path.to_string_lossy(), judged.passes());
+        json::print(shell, &Report { path, device, kernels, unregistered, passes })
     }
 }
 
 impl<'a> Kernel<'a> {
-    fn of(choice: &'a Choice) -> Self {
+    fn of((choice, mark): (&'a Choice, Mark)) -> Self {
         Self {
             name: &choice.name,
             display_name: display_name(&choice.name),
             verdict: choice.verdict,
+            allowed: mark == Mark::Allowed,
             image: choice.image.as_ref().map(ImageRef::id),
             worst_on: choice.worst_on.as_ref(),
             reasons: choice.reasons.iter().map(sentence).collect(),

@@ -8,6 +8,7 @@ use syclbin::interface::MemberInfo;
 use syclbin::names::display_name;
 use syclbin_runtime::select::{Choice, Reason, Verdict};
 
+use super::gate::{Judged, Mark};
 use super::sentence;
 use crate::shell::{BAD, BOLD, DOUBTFUL, GOOD, Shell};
 use crate::table::Table;
@@ -22,10 +23,12 @@ pub(super) fn print(
     shell: &mut Shell,
     file: &str,
     device: &str,
-    registered: &[Choice],
-    unregistered: &[Choice],
+    judged: &Judged,
     all: bool,
 ) -> io::Result<()> {
+    let (registered, unregistered): (Vec<_>, Vec<_>) =
+        judged.choices.iter().partition(|it| it.is_registered);
+    let (registered, unregistered) = (&registered[..], &unregistered[..]);
     writeln!(shell, "{}: {} on {}", shell.paint(BOLD, file), amount(registered), Safe(device))?;
     print_choices(shell, registered, all)?;
     if !unregistered.is_empty() {
@@ -33,10 +36,13 @@ pub(super) fn print(
         writeln!(shell, "\n{heading}: {}", amount(unregistered))?;
         print_choices(shell, unregistered, all)?;
     }
+    if let allowed @ 1.. = judged.marked(Mark::Allowed).count() {
+        writeln!(shell, "  allowed to fail: {}", text::count(allowed, "kernel"))?;
+    }
     Ok(())
 }
 
-fn amount(choices: &[Choice]) -> String {
+fn amount(choices: &[&Choice]) -> String {
     let kernels = choices.iter().filter(|choice| choice.is_kernel).count();
     match (kernels, choices.len() - kernels) {
         (_, 0) => text::count(kernels, "kernel"),
@@ -49,7 +55,7 @@ fn amount(choices: &[Choice]) -> String {
     }
 }
 
-fn print_choices(shell: &mut Shell, choices: &[Choice], all: bool) -> io::Result<()> {
+fn print_choices(shell: &mut Shell, choices: &[&Choice], all: bool) -> io::Result<()> {
     if choices.is_empty() {
         return Ok(());
     }
@@ -60,7 +66,7 @@ fn print_choices(shell: &mut Shell, choices: &[Choice], all: bool) -> io::Result
         tally(choices.iter().flat_map(|choice| &choice.unchecked).map(ToString::to_string));
     if !unchecked.is_empty() {
         writeln!(shell, "  unchecked, as it is not known of this device")?;
-        print_causes(shell, &unchecked)?;
+        print_causes(shell, &unchecked, LISTED_CAUSES)?;
     }
     writeln!(shell)?;
     match choices.len() {
@@ -70,7 +76,7 @@ fn print_choices(shell: &mut Shell, choices: &[Choice], all: bool) -> io::Result
     }
 }
 
-fn print_verdict(shell: &mut Shell, verdict: Verdict, choices: &[Choice]) -> io::Result<()> {
+fn print_verdict(shell: &mut Shell, verdict: Verdict, choices: &[&Choice]) -> io::Result<()> {
     let own = choices.iter().filter(|choice| choice.verdict == verdict);
     let count = own.clone().count();
     let style = match verdict {
@@ -84,11 +90,11 @@ fn print_verdict(shell: &mut Shell, verdict: Verdict, choices: &[Choice]) -> io:
     if verdict == Verdict::Native {
         return Ok(());
     }
-    print_causes(shell, &tally(own.map(cause)))
+    print_causes(shell, &tally(own.copied().map(cause)), LISTED_CAUSES)
 }
 
 /// Why a kernel is not native, in words that many kernels share.
-fn cause(choice: &Choice) -> String {
+pub(super) fn cause(choice: &Choice) -> String {
     let is_telling = |reason: &&Reason| match choice.verdict {
         Verdict::Unknown if choice.is_kernel => reason.is_uncertain(),
         _ => !reason.is_outranked(),
@@ -112,32 +118,38 @@ fn cause(choice: &Choice) -> String {
 }
 
 /// Each text with its count, the most frequent first.
-fn tally(texts: impl Iterator<Item = String>) -> IndexMap<String, usize> {
+pub(super) fn tally(texts: impl Iterator<Item = String>) -> IndexMap<String, usize> {
     let mut counts: IndexMap<String, usize> = IndexMap::new();
     texts.for_each(|text| *counts.entry(text).or_default() += 1);
     counts.sort_by_key(|_, count| Reverse(*count));
     counts
 }
 
-fn print_causes(shell: &mut Shell, causes: &IndexMap<String, usize>) -> io::Result<()> {
+/// Prints the `most` frequent causes.
+pub(super) fn print_causes(
+    shell: &mut Shell,
+    causes: &IndexMap<String, usize>,
+    most: usize,
+) -> io::Result<()> {
     const INDENT: usize = 21;
     let room = shell.width().saturating_sub(INDENT).max(20);
-    for (cause, count) in causes.iter().take(LISTED_CAUSES) {
+    for (cause, count) in causes.iter().take(most) {
         let lines = textwrap::wrap(&Safe(&text::clip(cause, 3 * room)).to_string(), room)
             .join(&format!("\n{:INDENT$}", ""));
         writeln!(shell, "{:>19}  {lines}", text::number(count))?;
     }
-    match causes.values().skip(LISTED_CAUSES).sum::<usize>() {
+    match causes.values().skip(most).sum::<usize>() {
         0 => Ok(()),
         rest => writeln!(shell, "{:>19}  for other reasons", text::number(rest)),
     }
 }
 
-fn print_table(shell: &mut Shell, choices: &[Choice]) -> io::Result<()> {
-    let mut table = Table::new(&["kernel", "verdict", ">image", "code"]);
+fn print_table(shell: &mut Shell, choices: &[&Choice]) -> io::Result<()> {
+    let mut table = Table::new(&["@kernel", "verdict", ">image", ",code"]);
     for choice in choices {
         let id = choice.image.as_ref().map(|image| image.id().to_string()).unwrap_or_default();
         table.row(&[&display_name(&choice.name), &choice.verdict, &id, &code(choice)]);
+        table.last_row().symbol = Some(choice.name.clone());
     }
     table.print(shell)
 }

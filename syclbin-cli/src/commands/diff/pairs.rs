@@ -1,0 +1,73 @@
+//! Pairs the files of two folders or wheels.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::slice;
+
+use indexmap::IndexMap;
+use syclbin::diff::Catalog;
+
+use crate::outcome::{Outcome, Status};
+use crate::scope::Scope;
+use crate::shell::Shell;
+
+/// The old and the new form of one file. One that a side lacks has no path and no kernels.
+#[derive(Default)]
+pub(super) struct Pair {
+    /// Its path inside the folders or wheels.
+    pub(super) name: String,
+    pub(super) sides: [Side; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Side {
+    path: Option<PathBuf>,
+    pub(super) catalog: Catalog,
+}
+
+impl Side {
+    pub(super) fn path(&self) -> Option<Cow<'_, str>> {
+        self.path.as_deref().map(Path::to_string_lossy)
+    }
+}
+
+/// The pairs, or the status if some file cannot be read whole: it would look as if it was removed.
+pub(super) fn read(
+    shell: &mut Shell,
+    paths: [&PathBuf; 2],
+    scope: &Scope,
+) -> Outcome<Result<Vec<Pair>, Status>> {
+    let within = (!scope.is_everything()).then_some(scope as &dyn syclbin::Scope);
+    let (mut sides, mut worst) = ([Vec::new(), Vec::new()], Status::Yes);
+    for (root, files) in paths.into_iter().zip(&mut sides) {
+        worst = worst.max(shell.each(slice::from_ref(root), |_, input| {
+            input.require_images()?;
+            input.identify_images();
+            let catalog =
+                Catalog::within(&input.binary, within).map_err(|error| input.no(error))?;
+            let (path, root) = (input.path.to_string_lossy(), root.to_string_lossy());
+            let name =
+                path.strip_prefix(&*root).unwrap_or(&path).trim_start_matches('/').to_owned();
+            files.push((name, Side { path: Some(input.path.clone()), catalog }));
+            Ok(Status::Yes)
+        })?);
+    }
+    if worst != Status::Yes {
+        return Ok(Err(worst));
+    }
+    let are_single = sides.iter().all(|files| files.len() == 1);
+    // A zip may have two members of one name.
+    let mut pairs: IndexMap<(String, usize), Pair> = IndexMap::new();
+    for (side, files) in sides.into_iter().enumerate() {
+        let mut copies: IndexMap<String, usize> = IndexMap::new();
+        for (name, file) in files {
+            let name = if are_single { String::new() } else { name };
+            let copy = *copies.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+            pairs
+                .entry((name.clone(), copy))
+                .or_insert_with(|| Pair { name, ..Pair::default() })
+                .sides[side] = file;
+        }
+    }
+    Ok(Ok(pairs.into_values().collect()))
+}
