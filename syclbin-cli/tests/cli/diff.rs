@@ -9,6 +9,8 @@ const RELEASES: &str = "multi_per_kernel.syclbin multi_v2_per_kernel.syclbin";
 #[test]
 fn it_reports_exactly_the_five_cases() {
     insta::assert_snapshot!(syclbin(&format!("diff {RELEASES} --all")).exits(1).text(), @r"
+    1 added, 1 removed, 2 changed, 1 unchanged
+
     ~ vec_mul: changed
         arguments        (global i32*, global i32*, global i32*)
                       -> (global i32*, global i32*, global i32*, i32)
@@ -23,8 +25,6 @@ fn it_reports_exactly_the_five_cases() {
         arguments     (global f64*)
         requirements  fp64
         targets       spirv
-
-    1 added, 1 removed, 2 changed, 1 unchanged
     ");
     assert!(!syclbin(&format!("diff {RELEASES}")).exits(1).text().contains("vec_add"));
 }
@@ -39,6 +39,7 @@ fn json_has_the_same() {
         json!({
             "name": "answer", "symbol": "__sycl_kernel_answer", "role": "kernel", "status": "changed",
             "changes": [{"what": "code", "key": null, "old": null, "new": null, "targets": ["spirv"]}],
+            "resources": [],
         })
     );
 }
@@ -62,6 +63,8 @@ fn equal_files_print_nothing() {
 #[test]
 fn states_targets_and_properties_are_differences() {
     insta::assert_snapshot!(syclbin("diff iota_O0.syclbin iota_sm80_sm90_spir64.syclbin").exits(1).text(), @r"
+    1 changed
+
     ~ the file
         state         input -> executable
     ~ iota: changed
@@ -69,8 +72,6 @@ fn states_targets_and_properties_are_differences() {
         code          differs for spirv
         property      SYCL/misc properties: optLevel
                       0 -> 2
-
-    1 changed
     ");
     syclbin("diff iota_input.syclbin iota_object.syclbin").exits(1).prints("input -> object");
     syclbin("diff export.syclbin export_partial.syclbin").exits(1).prints("- export plus_one");
