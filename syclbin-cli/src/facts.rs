@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::iter;
 
 use indexmap::IndexSet;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use syclbin::interface::{Interface, MemberInfo};
 use syclbin::payload::{PayloadKind, Symbols};
@@ -16,7 +17,8 @@ use crate::shell::Shell;
 use crate::text;
 
 /// The errors met in one file, each once.
-#[derive(Default)]
+#[derive(Default, JsonSchema)]
+#[schemars(with = "Vec<String>")]
 pub(crate) struct Damage {
     errors: RefCell<IndexSet<String>>,
     past_limit: Cell<bool>,

@@ -1,5 +1,6 @@
 use std::io::{self, Write};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::properties::Aspect;
 use syclbin::target::Arch;
@@ -26,35 +27,49 @@ pub(crate) struct Devices {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a> {
     devices: Vec<Found<'a>>,
+    /// The backends that have no device.
     missing: Vec<Missing>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Found<'a> {
+    #[schemars(extend("enum" = ["level_zero", "cuda", "opencl", "offload"]))]
     backend: &'static str,
+    /// Chooses this device alone.
     selector: String,
     name: &'a str,
+    #[schemars(extend("enum" = ["gpu", "cpu", "accelerator"]))]
     kind: String,
+    #[schemars(with = "Option<String>")]
     arch: Option<&'a Arch>,
+    /// Its version.
     driver: Option<&'a str>,
+    #[schemars(with = "Vec<String>")]
     aspects: Vec<Aspect>,
     max_work_group_size: Option<usize>,
     sub_group_sizes: Option<&'a [u32]>,
     local_memory_size: Option<usize>,
     memory_size: Option<u64>,
+    /// The most bytes in one buffer of device memory.
     max_allocation: Option<usize>,
     compute_units: Option<u32>,
+    /// Why no kernel can be launched on it.
     cannot_launch: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Missing {
+    #[schemars(extend("enum" = ["level_zero", "cuda", "opencl", "offload"]))]
     backend: &'static str,
     library: Option<String>,
     reason: String,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_>>()
 }
 
 impl Devices {

@@ -1,9 +1,11 @@
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::interface::Unit;
 use syclbin::names::display_name;
@@ -47,32 +49,43 @@ pub(crate) struct Kernels {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Rows> {
+    /// The input as it was given, followed by the path inside a folder, zip or thin archive.
     path: Cow<'a, str>,
     kernels: Rows,
     errors: &'a Damage,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Row<'a> {
+    /// Demangled.
     name: Cow<'a, str>,
     symbol: &'a str,
-    /// `None` if neither the code nor a mask describes them.
+    /// In source order; null if nothing describes them.
     arguments: Option<Vec<Argument>>,
+    #[schemars(with = "Vec<String>")]
     aspects: Vec<Aspect>,
     #[serde(skip)]
     needs: Vec<String>,
     targets: Vec<&'a str>,
+    #[schemars(with = "Vec<String>")]
     images: Vec<ImageId>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Argument {
     #[serde(rename = "type")]
+    #[schemars(with = "Option<String>")]
     parameter: Option<Parameter>,
     eliminated: bool,
+    /// What the loader passes here.
+    #[schemars(extend("enum" = ["scratch", "constants", null]))]
     hidden: Option<&'static str>,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<Row<'_>>>>()
 }
 
 /// An image, and the names of what one of its members is for.
@@ -145,8 +158,10 @@ impl Kernels {
         }
 
         // In the order of the images that describe them, so that each is decoded once.
+        let detail =
+            |index: usize| holders[index].0.kind().map_or(0, PayloadKind::parameter_detail);
         let describer =
-            |held: &[usize]| held.iter().copied().min_by_key(|&index| vagueness(holders[index].0));
+            |held: &[usize]| held.iter().copied().min_by_key(|&index| Reverse(detail(index)));
         kernels.sort_by_cached_key(|_, held| describer(held));
         let mut current: Option<Described<'_>> = None;
         let rows = kernels.iter().filter_map(|((_, symbol), held)| {
@@ -171,15 +186,6 @@ impl Kernels {
             rows.into_iter().try_for_each(|row| row.print(shell, short.next()))?;
         }
         Ok(())
-    }
-}
-
-/// SPIR-V has the fullest types, and those in LLVM IR are not read.
-fn vagueness(image: Image<'_>) -> u8 {
-    match image.kind() {
-        Ok(PayloadKind::Spirv) => 0,
-        Ok(PayloadKind::LlvmBitcode | PayloadKind::LlvmText | PayloadKind::Unknown) | Err(_) => 2,
-        Ok(_) => 1,
     }
 }
 

@@ -15,6 +15,7 @@ mod pack;
 mod prune;
 mod resources;
 mod run;
+mod schema;
 mod select;
 mod size;
 mod validate;
@@ -41,6 +42,7 @@ pub(crate) enum Command {
     Merge(merge::Merge),
     Prune(prune::Prune),
     Convert(convert::Convert),
+    Schema(schema::Schema),
     Completions(completions::Completions),
 }
 
@@ -64,6 +66,7 @@ impl Command {
             Self::Merge(command) => command.run(shell),
             Self::Prune(command) => command.run(shell),
             Self::Convert(command) => command.run(shell),
+            Self::Schema(command) => command.run(shell),
             Self::Completions(command) => command.run(shell),
         }
     }

@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::names::display_name;
 use syclbin::size::{self, Row, RowKind};
@@ -42,7 +43,7 @@ pub(crate) struct Size {
     json: bool,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum, Serialize)]
+#[derive(Clone, Copy, Default, clap::ValueEnum, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum By {
     /// An architecture, or a kind of portable code
@@ -56,26 +57,35 @@ enum By {
     Payload,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Rows> {
+    /// The input as it was given, followed by the path inside a folder, zip or thin archive.
     path: Cow<'a, str>,
     by: By,
+    /// The file's size, which the rows' bytes add up to.
     total: u64,
     debug: u64,
     duplicate: u64,
     rows: Rows,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Line<'a> {
     name: Cow<'a, str>,
     symbol: Option<&'a str>,
+    /// The bytes are not code, or filters leave them out.
     overhead: bool,
     #[serde(skip)]
     is_rest: bool,
     bytes: u64,
+    /// How many of them are debug information.
     debug: u64,
+    /// How many of them repeat other code.
     duplicate: u64,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<Line<'_>>>>()
 }
 
 /// How many rows of code fit a screen.

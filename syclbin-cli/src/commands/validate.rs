@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::Release;
 use syclbin::validate::{self, Finding, Severity};
@@ -36,20 +37,28 @@ pub(crate) struct Validate {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a> {
+    /// The input as it was given, followed by the path inside a folder, zip or thin archive.
     path: Cow<'a, str>,
     valid: bool,
     findings: Vec<Row<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Row<'a> {
+    /// One of those in validation.md.
     code: &'static str,
+    #[schemars(with = "String", extend("enum" = ["error", "warning"]))]
     severity: Severity,
     offset: u64,
     message: &'a str,
+    /// The containers around it, outermost first.
     within: &'a [String],
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_>>()
 }
 
 impl Validate {

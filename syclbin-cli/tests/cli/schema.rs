@@ -1,4 +1,4 @@
-//! Real `--json` output has the shape that `spec/reports.schema.json` gives it.
+//! `spec/reports.schema.json` is current, and real `--json` output has the shape that it gives.
 
 use boon::{Compiler, Schemas};
 use serde_json::Value;
@@ -43,6 +43,12 @@ fn on_every_file(line: &str) -> impl Iterator<Item = Ran> {
 }
 
 #[test]
+fn the_file_is_what_the_report_types_give() {
+    let is_current = support::syclbin("schema").exits(0).text() == SCHEMA;
+    assert!(is_current, "refresh it: cargo run --bin syclbin schema > spec/reports.schema.json");
+}
+
+#[test]
 fn reports_about_files_conform() {
     for line in [
         "inspect",
@@ -50,6 +56,7 @@ fn reports_about_files_conform() {
         "validate",
         "kernels",
         "size --by kernel",
+        "resources",
         "diff multi.syclbin",
         "select --arch pvc",
     ] {

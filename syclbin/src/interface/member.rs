@@ -55,17 +55,18 @@ impl MemberInfo {
     }
 
     fn of(member: &Member<'_>, locate: impl Fn(Error) -> Error) -> Self {
-        let allowed = member.archs();
+        let (allowed, symbols) = (member.archs(), member.symbols().map_err(locate));
+        let ptx_version = symbols.iter().flatten().find_map(|code| code.ptx_version.clone());
         Self {
             kind: member.kind(),
             name: member.name().map(Box::from),
             archs: member.arch().map_or_else(|| allowed.clone(), |arch| vec![arch.clone()]),
             size: member.size(),
-            ir_version: member.ir_version(),
+            ir_version: ptx_version.or_else(|| member.ir_version()),
             built_for: member.ip_version().map_or(allowed, |version| vec![Arch::stepping(version)]),
             carries_spirv: member.embedded_spirv().is_some(),
             oddity: member.oddity(),
-            symbols: member.symbols().map_err(locate),
+            symbols,
         }
     }
 

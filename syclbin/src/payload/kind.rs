@@ -130,6 +130,22 @@ impl PayloadKind {
         }
     }
 
+    /// Whether all code of this kind is for any device, whatever its labels say.
+    pub fn is_always_portable(self) -> bool {
+        self == Self::Spirv
+    }
+
+    /// Ranks kinds by how much is read of their kernels' parameters. SPIR-V has the fullest types,
+    /// and those in LLVM IR are not read.
+    #[doc(hidden)]
+    pub fn parameter_detail(self) -> u8 {
+        match self {
+            Self::Spirv => 2,
+            Self::LlvmBitcode | Self::LlvmText | Self::Unknown => 0,
+            _ => 1,
+        }
+    }
+
     /// Whether it holds other code: an ocloc archive, a fatbin or an OpenMP wrapper.
     pub fn has_members(self) -> bool {
         matches!(self, Self::OclocArchive | Self::CudaFatbin | Self::OpenMpWrapper)

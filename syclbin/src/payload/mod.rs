@@ -148,17 +148,6 @@ impl<'data> Payload<'data> {
         let own = members.iter().find(|member| member.kind == PayloadKind::Spirv);
         own.map(Member::stored).or_else(|| members.iter().find_map(Member::embedded_spirv))
     }
-
-    /// The kernels, exports, variables and imports of all its members together. `None` if no
-    /// member is in a form that is read. Ask a [`Member`] for what one device gets.
-    pub fn symbols(&self) -> Result<Option<Symbols>> {
-        let mut members = self.members()?;
-        // PTX has the types of the parameters, which a cubin lacks.
-        members.sort_by_key(|member| member.kind != PayloadKind::Ptx);
-        let read = members.iter().filter_map(|member| member.symbols().transpose());
-        let read = read.collect::<Result<Vec<_>>>()?;
-        Ok((!read.is_empty()).then(|| Symbols::union(read)))
-    }
 }
 
 impl fmt::Debug for Payload<'_> {

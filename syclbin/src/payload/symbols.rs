@@ -27,6 +27,8 @@ pub struct Symbols {
     pub(super) globals: Vec<DeviceGlobal>,
     pub(super) unclear_globals: Vec<String>,
     pub(super) constants: Vec<Constant>,
+    /// Kept so that compressed PTX need not be expanded a second time.
+    pub(crate) ptx_version: Option<String>,
 }
 
 /// A scalar specialization constant of SPIR-V. A SYCL constant has one for each of its scalars.
@@ -106,22 +108,6 @@ impl Symbols {
     pub(super) fn with_source(self, source: Self) -> Self {
         let Self { aspects, export_aspects, ties, globals, unclear_globals, .. } = source;
         Self { aspects, export_aspects, ties, globals, unclear_globals, ..self }
-    }
-
-    /// All that any of `members` defines or needs. Of kernels with one name, the first is kept.
-    pub(super) fn union(mut members: Vec<Self>) -> Self {
-        if members.len() == 1 {
-            return members.remove(0);
-        }
-        let (mut kernels, mut linkage) = (Vec::new(), Linkage::default());
-        let mut seen = foldhash::HashSet::default();
-        for member in members {
-            kernels.extend(member.kernels.into_iter().filter(|k| seen.insert(k.name.clone())));
-            linkage.exports.extend(member.exports);
-            linkage.variables.extend(member.variables);
-            linkage.imports.extend(member.imports.into_iter().chain(member.library_imports));
-        }
-        Self::new(PayloadKind::Unknown, kernels, linkage)
     }
 
     /// The kernels, in the code's order.

@@ -32,7 +32,9 @@ pub(super) fn walk(
     what: &str,
     mut visit: impl FnMut(&[&str], Node<'_>),
 ) -> Result<()> {
-    let text = String::from_utf8_lossy(document.bytes);
+    // The lossy conversion is several times slower, even on sound text.
+    let text = str::from_utf8(document.bytes)
+        .map_or_else(|_| String::from_utf8_lossy(document.bytes), Cow::from);
     let (mut open, mut keys): (Vec<Open>, Vec<Cow<'_, str>>) = (Vec::new(), Vec::new());
     for event in Parser::new_from_str(text.trim_end_matches('\0')) {
         let (event, _) = event.map_err(|error| {

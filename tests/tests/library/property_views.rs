@@ -63,7 +63,7 @@ fn hidden_arguments_get_their_roles() {
     let roles = |second: &str| {
         let ptx =
             format!(".version 8.0 .entry k(.param .f32 a, .param {second} b, .param .u64 c) {{}}");
-        let code = Payload::new(ptx.as_bytes()).symbols().unwrap().unwrap();
+        let code = Payload::new(ptx.as_bytes()).members().unwrap()[0].symbols().unwrap().unwrap();
         let arguments = all.arguments("k", code.kernels()[0].parameters()).unwrap().unwrap();
         assert!(arguments.iter().map(|found| found.compiled).eq([None, Some(0), Some(1), Some(2)]));
         Vec::from_iter(arguments.iter().map(|found| found.role))

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::diff::{self, Change, Entry, EntryKind, Topic};
 use syclbin::names::display_name;
@@ -49,7 +50,7 @@ pub(crate) struct Diff {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Rows> {
     /// Null for a file that only the new folder or wheel has.
     old: Option<Cow<'a, str>>,
@@ -62,24 +63,32 @@ struct Report<'a, Rows> {
     equal: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Row<'a> {
     name: Cow<'a, str>,
     symbol: &'a str,
+    #[schemars(with = "String", extend("enum" = ["kernel", "export", "unnamed"]))]
     role: EntryKind,
+    #[schemars(with = "String", extend("enum" = ["added", "removed", "changed", "unchanged"]))]
     status: diff::Status,
     changes: Vec<Detail<'a>>,
     /// Its code sizes, registers and spills that differ.
     resources: Vec<Shift<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Detail<'a> {
+    #[schemars(with = "String", extend("enum" = ["state", "arguments", "requirements", "targets", "code", "property"]))]
     what: Topic,
+    /// A property's set and key.
     key: Option<&'a str>,
     old: Option<&'a str>,
     new: Option<&'a str>,
     targets: &'a [String],
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<Row<'_>>>>()
 }
 
 /// What differs in one pair of files.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use syclbin::diff::{Entry, Status};
 use syclbin::names::display_name;
@@ -23,7 +24,7 @@ const FIGURES: [Figure; 3] = [
     ("spill", |it| it.spill.map(u64::from)),
 ];
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
 pub(super) struct Counts {
     added: usize,
     removed: usize,
@@ -32,8 +33,9 @@ pub(super) struct Counts {
 }
 
 /// A figure of one kernel that differs on one target.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Shift<'a> {
+    #[schemars(extend("enum" = ["code size", "registers", "spill"]))]
     figure: &'static str,
     target: &'a str,
     old: u64,

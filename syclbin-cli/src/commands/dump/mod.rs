@@ -3,6 +3,7 @@ mod report;
 
 use std::path::PathBuf;
 
+pub(super) use self::report::schema;
 use crate::facts::Damage;
 use crate::outcome::Outcome;
 use crate::shell::Shell;

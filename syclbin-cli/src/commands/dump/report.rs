@@ -1,8 +1,10 @@
 //! The dump as JSON.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use syclbin::properties::{Properties, PropertySets, Value};
 use syclbin::sycl::List;
@@ -13,16 +15,17 @@ use crate::input::Input;
 use crate::json;
 use crate::shell::Shell;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Containers, Images> {
     path: Cow<'a, str>,
     format: Option<&'static str>,
+    /// Each comes before those inside it.
     containers: Containers,
     images: Images,
     errors: &'a Damage,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct ContainerRow<'a> {
     format: &'static str,
     name: Option<&'a str>,
@@ -33,20 +36,29 @@ struct ContainerRow<'a> {
     properties: Option<Sets<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct ImageRow<'a> {
+    #[schemars(with = "String")]
     id: ImageId,
     offset: u64,
     stored_size: usize,
     size: u64,
+    #[schemars(extend("enum" = ["ir", "native", null]))]
     list: Option<&'static str>,
     labels: Option<Sets<'a>>,
     properties: Option<Sets<'a>>,
+    #[schemars(with = "Option<String>")]
     repeats: Option<ImageId>,
     registered: bool,
 }
 
-/// Serialises as `{set: {key: value}}`, with values as in the listing.
+pub(in crate::commands) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<ContainerRow<'_>>, Vec<ImageRow<'_>>>>()
+}
+
+/// Values by set and key. Byte arrays are in words, as in the listing.
+#[derive(JsonSchema)]
+#[schemars(with = "BTreeMap<String, BTreeMap<String, serde_json::Value>>")]
 struct Sets<'a>(PropertySets<'a>, Release);
 
 pub(super) fn print(shell: &mut Shell, input: &Input, damage: &Damage) -> io::Result<()> {

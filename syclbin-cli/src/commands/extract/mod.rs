@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use indicatif::{ProgressBar, ProgressStyle};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::payload::Payload;
 use syclbin::{Image, ImageId};
@@ -46,20 +47,26 @@ pub(crate) struct Extract {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a> {
     path: Cow<'a, str>,
     files: Vec<Row<'a>>,
     errors: &'a Damage,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Row<'a> {
+    #[schemars(with = "String")]
     id: ImageId,
+    /// With --members, its position in an image that has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     member: Option<usize>,
     file: Cow<'a, str>,
     size: u64,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_>>()
 }
 
 /// What is wanted of one image.

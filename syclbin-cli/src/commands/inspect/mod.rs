@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::sycl::State;
 use syclbin::{Budget, Format, Release, validate};
@@ -40,21 +41,30 @@ pub(crate) struct Inspect {
 }
 
 /// What is said of the file as a whole.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Heading<'a> {
+    /// The input as it was given, followed by the path inside a folder, zip or thin archive.
     path: Cow<'a, str>,
     format: Option<&'static str>,
     size: usize,
+    /// Of the first SYCLBIN.
+    #[schemars(with = "Option<String>", extend("enum" = ["input", "object", "executable", null]))]
     state: Option<State>,
+    /// The oneAPI releases that load the file.
+    #[schemars(with = "Vec<String>")]
     loads_in: Vec<Release>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Rows> {
     #[serde(flatten)]
     heading: Heading<'a>,
     images: Rows,
     errors: &'a Damage,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<Row<'_>>>>()
 }
 
 impl Inspect {

@@ -1,5 +1,6 @@
 //! An image in JSON.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use syclbin::interface::{Interface, MemberInfo};
 use syclbin::payload::Symbols;
@@ -9,63 +10,87 @@ use syclbin::{Image, ImageId};
 
 use crate::facts::{Damage, Facts};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Row<'a> {
+    #[schemars(with = "String")]
     id: ImageId,
+    /// By content; one of those in payloads.md.
     payload: &'static str,
+    /// The triple in its label.
     target: Option<String>,
+    /// Empty for portable code.
+    #[schemars(with = "Vec<String>")]
     archs: Vec<Arch>,
+    /// Once expanded.
     size: u64,
     stored_size: usize,
     compressed: bool,
+    /// It has yet to go through the device link.
     unlinked: bool,
+    /// False for code that was found among a program's data.
     registered: bool,
+    /// The archive members and sections around it.
     location: Vec<&'a str>,
     producer: Option<String>,
     compile_options: Option<String>,
     link_options: Option<String>,
     #[serde(flatten)]
     contents: InterfaceRow,
+    /// An earlier image with the very same code and metadata.
+    #[schemars(with = "Option<String>")]
     repeats: Option<ImageId>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 struct InterfaceRow {
+    /// Symbols.
     kernels: Vec<String>,
+    #[schemars(with = "Vec<String>")]
     aspects: Vec<Aspect>,
+    /// In SYCL's order.
     work_group_size: Option<Vec<u64>>,
     sub_group_size: Option<u32>,
     imports: Vec<String>,
     exports: Vec<String>,
     constants: Vec<ConstantRow>,
     globals: Vec<GlobalRow>,
+    /// Of its first SPIR-V or PTX member.
     ir_version: Option<String>,
+    /// Those that this member declares.
     extensions: Vec<String>,
+    /// Its pieces of code. Plain code has one.
     members: Vec<MemberRow>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct ConstantRow {
     name: String,
     size: usize,
+    /// Its bytes, as they lie in memory.
     default: Option<Vec<u8>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct GlobalRow {
     name: String,
     size: usize,
     image_scope: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct MemberRow {
+    /// By content; one of those in payloads.md.
     payload: &'static str,
+    /// In an ocloc archive or an OpenMP wrapper.
     name: Option<Box<str>>,
+    #[schemars(with = "Vec<String>")]
     archs: Vec<Arch>,
+    /// Once expanded.
     size: u64,
     kernels: Vec<String>,
     ir_version: Option<String>,
+    /// What CPU code needs.
+    #[schemars(with = "Option<String>")]
     instruction_set: Option<InstructionSet>,
 }
 

@@ -295,7 +295,7 @@ impl<'a> Summary<'a> {
 fn arch_cell(facts: &Facts<'_>, kind: PayloadKind, members: &[(&MemberInfo, &[Arch])]) -> String {
     let archs = IndexSet::<_, RandomState>::from_iter(members.iter().flat_map(|(_, archs)| *archs));
     // Bare LLVM IR may well be for one GPU.
-    let is_portable = kind == PayloadKind::Spirv || kind.is_ir() && facts.labels.target.is_some();
+    let is_portable = kind.is_always_portable() || kind.is_ir() && facts.labels.target.is_some();
     if archs.is_empty() && is_portable { "any".to_owned() } else { text::list(archs) }
 }
 

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use foldhash::HashMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::ImageId;
 use syclbin::names::display_name;
@@ -69,8 +70,9 @@ enum Key {
     Name,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Rows> {
+    /// The input as it was given, followed by the path inside a folder, zip or thin archive.
     path: Cow<'a, str>,
     /// One for each kernel in each piece of machine code, and for kernels that have only IR.
     rows: Rows,
@@ -78,13 +80,16 @@ struct Report<'a, Rows> {
 }
 
 /// Sizes are bytes. What the code does not record is null.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Line<'a> {
     name: &'a str,
     symbol: &'a str,
     /// Null for portable IR.
     arch: Option<&'a str>,
+    /// By content; one of those in payloads.md.
+    #[schemars(with = "String")]
     payload: PayloadKind,
+    #[schemars(with = "String")]
     image: ImageId,
     registers: Option<u32>,
     simd: Option<u32>,
@@ -96,6 +101,10 @@ struct Line<'a> {
     code_size: Option<u64>,
     /// Whether it fails a limit, and is not allowed to.
     fails: bool,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<Line<'_>>>>()
 }
 
 /// A limit on one figure, and the rows that have failed it.

@@ -11,6 +11,7 @@ use std::str::FromStr;
 use arguments::Array;
 use indexmap::IndexMap;
 use numbers::Numbers;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::ImageId;
 use syclbin_runtime::{
@@ -93,16 +94,24 @@ pub(crate) struct Run {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a> {
     device: String,
     kernel: String,
     file: Option<String>,
+    #[schemars(with = "Option<String>")]
     image: Option<ImageId>,
+    /// By argument position. Later buffers in one struct are 3.1, 3.2.
     buffers: IndexMap<String, Numbers>,
+    /// By name.
     globals: IndexMap<&'a str, Numbers>,
+    /// With --time, the device's time for each launch.
     #[serde(skip_serializing_if = "Option::is_none")]
     times_ns: Option<Vec<u128>>,
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_>>()
 }
 
 fn range(text: &str) -> Result<Range, String> {

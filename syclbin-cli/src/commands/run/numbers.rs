@@ -3,11 +3,15 @@
 use std::fmt;
 
 use half::{bf16, f16};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::syntax::Type;
 
 /// A list of numbers. It displays with spaces between them.
+/// In JSON, an infinity or NaN is null.
+#[derive(JsonSchema)]
+#[schemars(with = "Vec<Option<f64>>")]
 pub(super) struct Numbers {
     pub(super) element: Type,
     pub(super) bytes: Vec<u8>,

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::ImageId;
 use syclbin::names::display_name;
@@ -63,27 +64,41 @@ pub(crate) struct Select {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Report<'a, Registered, Unregistered> {
+    /// The input as it was given, followed by the path inside a folder, zip or thin archive.
     path: Cow<'a, str>,
     device: &'a str,
     kernels: Registered,
+    /// The kernels of code that no table registers.
     unregistered: Unregistered,
     /// Whether no kernel fails.
     passes: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Kernel<'a> {
+    /// The symbol. Code that cannot be read goes by its image, as `<image 3>`.
     name: &'a str,
     display_name: Cow<'a, str>,
+    #[schemars(with = "String", extend("enum" = ["native", "jit", "unknown", "unusable"]))]
     verdict: Verdict,
     /// Whether it would fail, but `--allow` excuses it.
     allowed: bool,
+    #[schemars(with = "Option<String>")]
     image: Option<ImageId>,
+    /// For a series or family, a GPU with this verdict, if another has a better one.
+    #[schemars(with = "Option<String>")]
     worst_on: Option<&'a Arch>,
+    /// Why the verdict is unknown, and why each other image was turned down.
     reasons: Vec<String>,
+    /// What the code asks for that is not known of the device.
+    #[schemars(with = "Vec<String>")]
     unchecked: &'a [Unchecked],
+}
+
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Report<'_, Vec<Kernel<'_>>, Vec<Kernel<'_>>>>()
 }
 
 impl Select {

@@ -170,10 +170,9 @@ fn kernel(name: &[u8], info: Region<'_>) -> Result<KernelCode> {
         }
     }
     numbered.sort_by_key(|(position, _)| *position);
-    let parameters = numbered
-        .into_iter()
-        .enumerate()
-        .map(|(index, (position, parameter))| (index == position.into()).then_some(parameter));
+    let parameters = numbered.into_iter().enumerate().map(|(index, (position, parameter))| {
+        (index == usize::from(position)).then_some(parameter)
+    });
     Ok(KernelCode { work_group_size, ..KernelCode::new(name, parameters.collect()) }
         .limited_to(limit))
 }

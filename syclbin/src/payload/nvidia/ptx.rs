@@ -66,7 +66,9 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
         }
         previous = token;
     }
-    Ok(Symbols::new(PayloadKind::Ptx, kernels, linkage))
+    let mut symbols = Symbols::new(PayloadKind::Ptx, kernels, linkage);
+    symbols.ptx_version = version(code.bytes);
+    Ok(symbols)
 }
 
 /// A kernel's definition, from the start of its line to the end of its body.
