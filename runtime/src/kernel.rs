@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use syclbin::interface::SymbolKind;
 use syclbin::names::{OFFSET_SUFFIX, display_name, is_sycl_kernel};
 use syclbin::payload::{Parameter, PayloadKind};
-use syclbin::properties::{Argument, KernelLimits, PropertySets, Role};
+use syclbin::properties::{Argument, KernelLimits, PropertySets, Supplier};
 
 use crate::backend::{Command, RawArg, RawKernel};
 use crate::context::DeviceContext;
@@ -47,8 +47,10 @@ impl Kernel {
         };
         let (properties, code) = (interface.properties(), fit.code(interface).next());
         let parameters = launch::parameters(fit.parameters(interface, symbol), raw.parameters());
-        let mut arguments =
-            image.located(properties.arguments_in(code, symbol, parameters.as_deref()))?;
+        let parameters_of = |name: &str| {
+            if name == symbol { parameters.as_deref() } else { fit.parameters(interface, name) }
+        };
+        let mut arguments = image.located(properties.arguments_in(code, symbol, parameters_of))?;
         settle_handler(arguments.as_deref_mut().unwrap_or_default(), image, symbol);
         let mut signature = Signature::new(arguments.as_deref(), parameters, &context);
         signature.needs_scratch = properties.needs_scratch(symbol);
@@ -147,7 +149,7 @@ impl Kernel {
 
     /// Checks a launch on a queue of `context` and hands it to `submit`, unless it has no
     /// work-items.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lower<T>(
         &self,
         context: &Arc<DeviceContext>,
@@ -163,7 +165,7 @@ impl Kernel {
             return Ok(None);
         };
         let (mut kernel, mut offset) = (self.raw(), None);
-        if ranges.offset != [0; 3] && context.device.info().has_flat_abi() {
+        if ranges.has_offset() && context.device.info().has_flat_abi() {
             let [Ok(x), Ok(y), Ok(z)] = ranges.offset.map(u32::try_from) else {
                 return Err(self.invalid("this device takes offsets below 2^32"));
             };
@@ -208,7 +210,7 @@ impl Kernel {
 
 /// Machine code seldom shows a `kernel_handler`, but the same kernel's IR in its file may.
 fn settle_handler(arguments: &mut [Argument], image: &ImageRef, symbol: &str) {
-    if arguments.iter().all(|argument| argument.role != Role::MaybeConstants) {
+    if arguments.iter().all(|argument| argument.supplier != Supplier::MaybeConstants) {
         return;
     }
     for other in image.file().holders(SymbolKind::Kernel, symbol) {

@@ -86,10 +86,15 @@ pub(crate) struct RawLaunch<'a> {
 }
 
 impl RawLaunch<'_> {
-    /// The number of work-groups and their size, for a driver that knows no other form.
     #[inline]
+    pub(crate) fn has_offset(&self) -> bool {
+        self.offset[0] | self.offset[1] | self.offset[2] != 0
+    }
+
+    /// The number of work-groups and their size, for a driver that knows no other form.
+    #[inline(always)]
     pub(super) fn grid(&self, backend: Backend) -> Result<([u32; 3], [u32; 3])> {
-        let (Some(local), [0, 0, 0]) = (self.local, self.offset) else {
+        let (Some(local), false) = (self.local, self.has_offset()) else {
             return Err(ffi::unsupported(backend, "a range with an offset or no work-group size"));
         };
         let local = ffi::narrow(backend, "a work-group size", local)?;
@@ -97,16 +102,20 @@ impl RawLaunch<'_> {
     }
 
     /// How many work-groups of this size make up the range.
-    #[inline]
+    #[inline(always)]
     pub(super) fn groups(&self, backend: Backend, local: [u32; 3]) -> Result<[u32; 3]> {
-        let mut counts = [0; 3];
-        for ((count, global), local) in counts.iter_mut().zip(self.global).zip(local) {
-            if !global.is_multiple_of(local as usize) {
-                let feature = format!("a range of {global} in work-groups of {local}");
-                return Err(ffi::unsupported(backend, feature));
+        let count = |axis: usize| match (self.global[axis], local[axis] as usize) {
+            (global, local) if global == local => Some(1),
+            (global, local) => global.is_multiple_of(local).then(|| global / local),
+        };
+        match (count(0), count(1), count(2)) {
+            (Some(x), Some(y), Some(z)) => {
+                ffi::narrow(backend, "a number of work-groups", [x, y, z])
             }
-            *count = global / local as usize;
+            _ => Err(ffi::unsupported(
+                backend,
+                format!("a range of {:?} in work-groups of {local:?}", self.global),
+            )),
         }
-        ffi::narrow(backend, "a number of work-groups", counts)
     }
 }

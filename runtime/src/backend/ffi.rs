@@ -193,6 +193,7 @@ pub(super) fn append_log(log: &mut String, messages: &str) {
     log.push_str(messages);
 }
 
+#[cold]
 pub(super) fn unsupported(backend: Backend, feature: impl Into<String>) -> Error {
     Error::Unsupported { backend, feature: feature.into() }
 }
@@ -259,9 +260,10 @@ pub(super) fn list<T: Clone + Default>(
 }
 
 /// Three sizes as the 32-bit numbers that GPU drivers take.
-pub(super) fn narrow(backend: Backend, what: &str, sizes: [usize; 3]) -> Result<[u32; 3]> {
-    match sizes.map(u32::try_from) {
-        [Ok(x), Ok(y), Ok(z)] => Ok([x, y, z]),
-        _ => Err(unsupported(backend, format!("{what} above {}", u32::MAX))),
+#[inline(always)]
+pub(super) fn narrow(backend: Backend, what: &str, [x, y, z]: [usize; 3]) -> Result<[u32; 3]> {
+    match u32::try_from(x | y | z) {
+        Ok(_) => Ok([x as u32, y as u32, z as u32]),
+        Err(_) => Err(unsupported(backend, format!("{what} above {}", u32::MAX))),
     }
 }

@@ -101,7 +101,7 @@ pub(crate) trait RawContext: Send + Sync {
     /// built in one step, with only its own options.
     fn build(
         self: Arc<Self>,
-        units: &[Unit<'_>],
+        units: &[BuildUnit<'_>],
         link_options: &str,
     ) -> Result<Arc<dyn RawProgram>>;
 }
@@ -196,7 +196,7 @@ pub(crate) struct Global {
 
 /// One input of a build. `code` has any alignment and no closing NUL.
 #[derive(Clone, Debug)]
-pub(crate) struct Unit<'a> {
+pub(crate) struct BuildUnit<'a> {
     pub(crate) format: CodeFormat,
     pub(crate) code: &'a [u8],
     /// Compiler options in this backend's spelling.

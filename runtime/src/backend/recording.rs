@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::{
-    Capabilities, Command, Foreign, Handle, RawContext, RawDevice, RawEvent, RawKernel, RawMemory,
-    RawProgram, RawQueue, Slot, Unit, ffi, lock,
+    BuildUnit, Capabilities, Command, Foreign, Handle, RawContext, RawDevice, RawEvent, RawKernel,
+    RawMemory, RawProgram, RawQueue, Slot, ffi, lock,
 };
 use crate::{Backend, DeviceInfo, MemoryKind, Result};
 
@@ -101,7 +101,7 @@ impl RawContext for Context {
         handle_of(self)
     }
 
-    fn build(self: Arc<Self>, _: &[Unit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
+    fn build(self: Arc<Self>, _: &[BuildUnit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
         unsupported()
     }
 }

@@ -51,7 +51,35 @@ impl Geometry {
     }
 
     /// The launch in a driver's terms, without its arguments; `None` if it has no work-items.
+    ///
+    /// Every launch passes through here, so what is rare is out of line, and divisions are avoided.
+    #[inline(always)]
     pub(crate) fn check(&self, launch: &Launch<'_>) -> Result<Option<RawLaunch<'static>>, String> {
+        let (range, dimensions) = (launch.global, launch.global.dimensions());
+        let differs =
+            |other: &Option<Range>| other.is_some_and(|other| other.dimensions() != dimensions);
+        if self.required.is_some() || differs(&launch.local) || differs(&launch.offset) {
+            self.check_shape(launch)?;
+        }
+        let global = range.for_backend(1);
+        let offset = launch.offset.map_or([0; 3], |offset| offset.for_backend(0));
+        let end = |axis: usize| global[axis].saturating_add(offset[axis]);
+        if global[0] == 0 || global[1] == 0 || global[2] == 0 {
+            return Ok(None);
+        }
+        if end(0).saturating_mul(end(1)).saturating_mul(end(2)) > MAX_INT {
+            self.check_ids(launch, offset)?;
+        }
+        let local = match launch.local.map(|local| local.for_backend(1)).or(self.required) {
+            Some(local) => Some(self.check_group(local, range).map(|()| local)?),
+            None if self.driver_chooses => None,
+            None => Some(self.choose_group(global)),
+        };
+        let dimensions = dimensions as u32;
+        Ok(Some(RawLaunch { dimensions, global, local, offset, shared_memory: 0, args: &[] }))
+    }
+
+    fn check_shape(&self, launch: &Launch<'_>) -> Result<(), String> {
         let (range, dimensions) = (launch.global, launch.global.dimensions());
         for (what, other) in [("work-group size", launch.local), ("offset", launch.offset)] {
             if let Some(other) = other.filter(|other| other.dimensions() != dimensions) {
@@ -60,42 +88,46 @@ impl Geometry {
                 ));
             }
         }
-        let global = range.for_backend(1);
-        let offset = launch.offset.map_or([0; 3], |offset| offset.for_backend(0));
-        let given = launch.local.map(|local| local.for_backend(1));
-        if let Some(wanted) = self.required(dimensions) {
-            if wanted.dimensions() != dimensions {
-                let count = wanted.dimensions();
-                return Err(format!(
-                    "it requires work-groups of {wanted}, so the range needs {count} dimension(s), not {range}"
-                ));
-            }
-            if let Some(local) = launch.local.filter(|_| given != self.required) {
-                return Err(format!("it requires work-groups of {wanted}, not {local}"));
-            }
+        let Some(wanted) = self.required(dimensions) else { return Ok(()) };
+        if wanted.dimensions() != dimensions {
+            let count = wanted.dimensions();
+            return Err(format!(
+                "it requires work-groups of {wanted}, so the range needs {count} dimension(s), not {range}"
+            ));
         }
-        if global.contains(&0) {
-            return Ok(None);
+        match launch.local.filter(|&local| local != wanted) {
+            Some(local) => Err(format!("it requires work-groups of {wanted}, not {local}")),
+            None => Ok(()),
         }
-        let ends = global.iter().zip(offset).map(|(size, offset)| size.checked_add(offset));
-        let Some(bound) = ends.into_iter().try_fold(1_usize, |items, end| items.checked_mul(end?))
-        else {
-            return Err(format!("the range {range} has more work-items than can be counted"));
-        };
-        if bound > MAX_INT && self.is_sycl && !launch.has_wide_ids {
-            check_ids_fit_int(range, offset)?;
-        }
-        let local = match given.or(self.required) {
-            Some(local) => Some(self.check_group(local, range).map(|()| local)?),
-            None => (!self.driver_chooses).then(|| self.choose_group(global)),
-        };
-        let dimensions = dimensions as u32;
-        Ok(Some(RawLaunch { dimensions, global, local, offset, shared_memory: 0, args: &[] }))
     }
 
+    /// As in Intel's runtime, the number of work-items and the end of each dimension must fit.
+    #[cold]
+    fn check_ids(&self, launch: &Launch<'_>, offset: [usize; 3]) -> Result<(), String> {
+        let range = launch.global;
+        let ends =
+            range.for_backend(1).into_iter().zip(offset).map(|(size, at)| size.checked_add(at));
+        if ends.clone().try_fold(1_usize, |items, end| items.checked_mul(end?)).is_none() {
+            return Err(format!("the range {range} has more work-items than can be counted"));
+        }
+        match ends.chain([range.count()]).flatten().max() {
+            Some(end) if end > MAX_INT && self.is_sycl && !launch.has_wide_ids => Err(format!(
+                "its IDs run to {end}, and SYCL code takes them to fit an `int`. If it was built with \
+                 -fno-sycl-id-queries-fit-in-int, say so (`Launch::wide_ids`, or `--wide-ids`)"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
     fn check_group(&self, local: [usize; 3], range: Range) -> Result<(), String> {
         let group = || Range::from_backend(local, range.dimensions());
-        if range.for_backend(1).iter().zip(local).any(|(size, part)| !size.is_multiple_of(part)) {
+        if range
+            .for_backend(1)
+            .iter()
+            .zip(local)
+            .any(|(&size, part)| part != 1 && !size.is_multiple_of(part))
+        {
             return Err(format!("work-groups of {} do not divide the range {range}", group()));
         }
         if local.iter().product::<usize>() > self.max_items {
@@ -114,28 +146,22 @@ impl Geometry {
     }
 
     /// The largest group of at most 256 that divides the range, filled along the fastest dimension.
+    #[inline]
     fn choose_group(&self, global: [usize; 3]) -> [usize; 3] {
         let mut room = self.max_items.min(256);
-        std::array::from_fn(|axis| {
-            let most = room.min(self.max_extents[axis]).min(global[axis]);
-            let size =
-                (1..=most).rev().find(|&size| global[axis].is_multiple_of(size)).unwrap_or(1);
+        let mut size = |axis: usize| {
+            let (whole, most) = (global[axis], room.min(self.max_extents[axis]));
+            if whole == 1 {
+                return 1;
+            }
+            let size = (2..most.min(whole) + 1)
+                .rev()
+                .find(|&size| whole.is_multiple_of(size))
+                .unwrap_or(1);
             room /= size;
             size
-        })
-    }
-}
-
-/// As in Intel's runtime: the number of work-items, and the end of each dimension.
-#[cold]
-fn check_ids_fit_int(range: Range, offset: [usize; 3]) -> Result<(), String> {
-    let ends = range.for_backend(1).into_iter().zip(offset).map(|(size, offset)| size + offset);
-    match ends.chain(range.count()).max().filter(|&end| end > MAX_INT) {
-        Some(end) => Err(format!(
-            "its IDs run to {end}, and SYCL code takes them to fit an `int`. If it was built with \
-             -fno-sycl-id-queries-fit-in-int, say so (`Launch::wide_ids`, or `--wide-ids`)"
-        )),
-        None => Ok(()),
+        };
+        [size(0), size(1), size(2)]
     }
 }
 

@@ -43,10 +43,10 @@ impl Range {
     }
 
     /// In the drivers' order, with `unused` for the dimensions that it lacks.
+    #[inline]
     pub(super) fn for_backend(self, unused: usize) -> [usize; 3] {
-        std::array::from_fn(
-            |axis| if axis < self.dimensions { self.reversed[axis] } else { unused },
-        )
+        let size = |axis: usize| if axis < self.dimensions { self.reversed[axis] } else { unused };
+        [size(0), size(1), size(2)]
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use syclbin::payload::{Parameter, ParameterKind};
-use syclbin::properties::{Argument, Role};
+use syclbin::properties::{Argument, Supplier};
 
 use super::arg::Kind;
 use super::{Arg, Launch, Number, REINTERPRET};
@@ -37,7 +37,7 @@ struct Order {
 }
 
 struct Place {
-    role: Role,
+    supplier: Supplier,
     given: Given,
     is_compiled: bool,
     expected: Option<Expected>,
@@ -98,11 +98,11 @@ impl Signature {
 
     pub(crate) fn may_take_constants(&self) -> bool {
         let mut places = self.orders.iter().flat_map(|[_, compiled]| &compiled.places);
-        places.any(|place| matches!(place.role, Role::Constants | Role::MaybeConstants))
+        places.any(|place| matches!(place.supplier, Supplier::Constants | Supplier::MaybeConstants))
     }
 
     /// Calls `submit` with the arguments as the compiled kernel takes them, then `last`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lower<T>(
         &self,
         context: &Arc<DeviceContext>,
@@ -140,6 +140,7 @@ impl Signature {
         Ok(submit(&RawLaunch { shared_memory, args: &args, ..ranges }))
     }
 
+    #[inline]
     fn bind<'a>(
         &'a self,
         context: &Arc<DeviceContext>,
@@ -165,14 +166,14 @@ impl Signature {
                 continue;
             }
             let expected = place.expected.as_ref();
-            args.push(match (arg, place.role) {
-                (None, Role::Scratch) if launch.scratch == 0 => return Err(NO_SCRATCH.to_owned()),
-                (None, Role::Scratch) => RawArg::Local(launch.scratch),
+            args.push(match (arg, place.supplier) {
+                (None, Supplier::Scratch) if launch.scratch == 0 => return Err(NO_SCRATCH.to_owned()),
+                (None, Supplier::Scratch) => RawArg::Local(launch.scratch),
                 (None, _)
-                | (Some((_, Arg(Kind::Handler))), Role::Constants | Role::MaybeConstants) => {
+                | (Some((_, Arg(Kind::Handler))), Supplier::Constants | Supplier::MaybeConstants) => {
                     pointer(&self.constants, expected)
                 }
-                (Some((position, arg)), Role::Constants) => {
+                (Some((position, arg)), Supplier::Constants) => {
                     return Err(format!(
                         "argument {position} is its kernel_handler, not {arg:?}; leave it out"
                     ));
@@ -263,14 +264,14 @@ fn pointer<'a>(address: &'a usize, expected: Option<&Expected>) -> RawArg<'a> {
 
 impl Order {
     fn new(arguments: &[Argument], parameters: &[Parameter], only_compiled: bool) -> Self {
-        let last = arguments.iter().rposition(|argument| argument.role != Role::Scratch);
-        let place = |(position, &Argument { role, compiled, .. })| Place {
-            role,
-            given: match role {
-                Role::Scratch if !only_compiled => Given::Never,
-                Role::Scratch | Role::Constants => Given::Optionally,
+        let last = arguments.iter().rposition(|argument| argument.supplier != Supplier::Scratch);
+        let place = |(position, &Argument { supplier, compiled, .. })| Place {
+            supplier,
+            given: match supplier {
+                Supplier::Scratch if !only_compiled => Given::Never,
+                Supplier::Scratch | Supplier::Constants => Given::Optionally,
                 // Nothing is passed for it, whatever it was, and no other argument can slip.
-                Role::MaybeConstants if compiled.is_none() && Some(position) == last => {
+                Supplier::MaybeConstants if compiled.is_none() && Some(position) == last => {
                     Given::Optionally
                 }
                 _ => Given::Always,
@@ -300,7 +301,7 @@ impl Order {
         let plural = if least == 1 { "" } else { "s" };
         let mut problem = format!("it takes {least} argument{plural} ({types}), not {count}");
         let doubtful =
-            required().enumerate().filter(|(_, place)| place.role == Role::MaybeConstants);
+            required().enumerate().filter(|(_, place)| place.supplier == Supplier::MaybeConstants);
         if let Some((position, _)) = doubtful.last().filter(|_| count + 1 == least) {
             problem += &format!(
                 "; the file does not show whether argument {position} is a kernel_handler. \

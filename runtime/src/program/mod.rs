@@ -14,7 +14,7 @@ use syclbin::target::CodeFormat;
 use variables::Variables;
 pub(crate) use variables::{Variable, check_one_owner};
 
-use crate::backend::{RawProgram, Unit, lock};
+use crate::backend::{BuildUnit, RawProgram, lock};
 use crate::context::DeviceContext;
 use crate::memory::Region;
 use crate::queue::wait_for_all;
@@ -87,7 +87,7 @@ impl Programs {
         let codes = plan.picks.iter().map(|pick| code(pick)).collect::<Result<Vec<_>>>()?;
         let (options, link_options) = options::of(plan, &self.context)?;
         let images = plan.picks.iter().zip(&codes).zip(&values).zip(options);
-        let mut units = Vec::from_iter(images.map(|(((pick, code), values), options)| Unit {
+        let mut units = Vec::from_iter(images.map(|(((pick, code), values), options)| BuildUnit {
             options,
             ..unit(pick, code, values, device)
         }));
@@ -101,11 +101,13 @@ impl Programs {
             ));
             units.iter_mut().zip(&unified).for_each(|(unit, code)| unit.code = code);
         }
-        units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| Unit {
-            format: CodeFormat::OpenClC,
-            code: text.source.as_bytes(),
-            options: text.options.clone(),
-            constants: Vec::new(),
+        units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| {
+            BuildUnit {
+                format: CodeFormat::OpenClC,
+                code: text.source.as_bytes(),
+                options: text.options.clone(),
+                constants: Vec::new(),
+            }
         }));
         let raw = Arc::clone(&self.context.raw).build(&units, &link_options);
         let raw = raw.map_err(|error| error.building(plan.picks.iter().map(|pick| &pick.image)))?;
@@ -142,10 +144,10 @@ fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
 }
 
 /// A unit without its options.
-fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8], device: &DeviceInfo) -> Unit<'a> {
+fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8], device: &DeviceInfo) -> BuildUnit<'a> {
     log::debug!("building {} for {}", pick.image, device.name);
     let mut unit =
-        Unit { format: pick.fit.format, code, options: String::new(), constants: Vec::new() };
+        BuildUnit { format: pick.fit.format, code, options: String::new(), constants: Vec::new() };
     if unit.format != CodeFormat::Spirv {
         return unit;
     }

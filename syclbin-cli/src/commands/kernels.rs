@@ -10,7 +10,7 @@ use serde::Serialize;
 use syclbin::interface::Unit;
 use syclbin::names::display_name;
 use syclbin::payload::{Parameter, PayloadKind};
-use syclbin::properties::{Aspect, Role};
+use syclbin::properties::{Aspect, Supplier};
 use syclbin::{Image, ImageId};
 
 use crate::facts::{Damage, Facts, audience};
@@ -202,9 +202,9 @@ impl<'a> Row<'a> {
         let describe = |argument: syclbin::properties::Argument| Argument {
             parameter: argument.compiled.and_then(|index| parameters?.get(index).cloned()),
             eliminated: argument.compiled.is_none(),
-            hidden: match argument.role {
-                Role::Scratch => Some("scratch"),
-                Role::Constants | Role::MaybeConstants => Some("constants"),
+            hidden: match argument.supplier {
+                Supplier::Scratch => Some("scratch"),
+                Supplier::Constants | Supplier::MaybeConstants => Some("constants"),
                 _ => None,
             },
         };

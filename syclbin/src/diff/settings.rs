@@ -10,7 +10,7 @@ use crate::interface::Interface;
 use crate::names::mangled_part;
 use crate::options::BuildOptions;
 use crate::payload::Parameter;
-use crate::properties::{Argument, PropertySets, Role, sets};
+use crate::properties::{Argument, PropertySets, Supplier, sets};
 use crate::{Image, Release, Result};
 
 /// How many changed properties of one kernel are listed. All kernels of an image share most.
@@ -118,7 +118,7 @@ pub(super) fn signature(
     let describe = |argument: &Argument| {
         let Some(index) = argument.compiled else { return "_".to_owned() };
         match parameters.and_then(|all| all.get(index)) {
-            _ if argument.role == Role::Scratch => "scratch".to_owned(),
+            _ if argument.supplier == Supplier::Scratch => "scratch".to_owned(),
             Some(parameter) => parameter.to_string(),
             None => "?".to_owned(),
         }

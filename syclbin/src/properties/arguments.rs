@@ -10,7 +10,7 @@ use crate::payload::{KernelCode, Parameter, ParameterKind, Symbols};
 #[non_exhaustive]
 pub struct Argument {
     /// Who supplies it.
-    pub role: Role,
+    pub supplier: Supplier,
     /// Its position among the compiled parameters; `None` if it was eliminated.
     pub compiled: Option<usize>,
 }
@@ -18,9 +18,9 @@ pub struct Argument {
 /// Who supplies an [`Argument`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Role {
+pub enum Supplier {
     /// The caller.
-    Source,
+    Caller,
     /// The loader, with the values of the specialization constants: it is a `kernel_handler`.
     Constants,
     /// It may be a `kernel_handler`, and the file does not show whether it is.
@@ -45,52 +45,55 @@ impl PropertySets<'_> {
         for position in handler_places(kernel, &arguments, parameters) {
             let parameter = arguments[position].parameter(parameters);
             if parameter.is_some_and(Parameter::is_kernel_handler) {
-                arguments[position].role = Role::Constants;
+                arguments[position].supplier = Supplier::Constants;
             } else if has_constants && parameter.is_none_or(|own| !points_to_more_than_bytes(own)) {
-                arguments[position].role = Role::MaybeConstants;
+                arguments[position].supplier = Supplier::MaybeConstants;
             }
         }
         Ok(Some(arguments))
     }
 
-    /// As [`arguments`](Self::arguments), with what the rest of the image's `code` shows. An image
-    /// lists only the constants that it reads, so some kernel takes a `kernel_handler`. If just one
-    /// argument of one kernel can be that, it is.
-    pub fn arguments_in(
+    /// As [`arguments`](Self::arguments), with what the image's other kernels show: its `code`
+    /// names them, and `parameters_of` describes each. An image lists only the constants that it
+    /// reads, so some kernel takes a `kernel_handler`. If just one argument can be that, it is.
+    pub fn arguments_in<'p>(
         &self,
         code: Option<&Symbols>,
         kernel: &str,
-        parameters: Option<&[Parameter]>,
+        parameters_of: impl Fn(&str) -> Option<&'p [Parameter]>,
     ) -> Result<Option<Vec<Argument>>> {
-        let Some(mut arguments) = self.arguments(kernel, parameters)? else { return Ok(None) };
-        if let Some(doubtful) = arguments.iter_mut().find(|own| own.role == Role::MaybeConstants)
+        let Some(mut arguments) = self.arguments(kernel, parameters_of(kernel))? else {
+            return Ok(None);
+        };
+        if let Some(doubtful) =
+            arguments.iter_mut().find(|own| own.supplier == Supplier::MaybeConstants)
             && let Some(code) = code.filter(|code| code.kernel(kernel).is_some())
             && self.exports().next().is_none()
-            && self.count_handler_places(code)? == 1
+            && self.has_one_handler_place(code, parameters_of)?
         {
-            doubtful.role = Role::Constants;
+            doubtful.supplier = Supplier::Constants;
         }
         Ok(Some(arguments))
     }
 
-    /// The count stops at two.
-    fn count_handler_places(&self, code: &Symbols) -> Result<usize> {
-        let is_twin = |kernel: &&KernelCode| {
-            kernel
-                .name()
-                .strip_suffix(OFFSET_SUFFIX)
-                .is_some_and(|base| code.kernel(base).is_some())
+    fn has_one_handler_place<'p>(
+        &self,
+        code: &Symbols,
+        parameters_of: impl Fn(&str) -> Option<&'p [Parameter]>,
+    ) -> Result<bool> {
+        let is_twin = |name: &&str| {
+            name.strip_suffix(OFFSET_SUFFIX).is_some_and(|base| code.kernel(base).is_some())
         };
         let mut count = 0;
-        for kernel in code.kernels().iter().filter(|kernel| !is_twin(kernel)) {
-            let (name, parameters) = (kernel.name(), kernel.parameters());
-            let Some(arguments) = self.plain_arguments(name, parameters)? else { return Ok(2) };
+        for name in code.kernels().iter().map(KernelCode::name).filter(|name| !is_twin(name)) {
+            let parameters = parameters_of(name);
+            let Some(arguments) = self.plain_arguments(name, parameters)? else { return Ok(false) };
             count += handler_places(name, &arguments, parameters.unwrap_or_default()).len();
             if count > 1 {
-                return Ok(2);
+                return Ok(false);
             }
         }
-        Ok(count)
+        Ok(count == 1)
     }
 
     /// A twin with the defaults folded in lists no constants, but keeps the parameter.
@@ -119,12 +122,12 @@ impl PropertySets<'_> {
         while arguments.len() < masked || kept < parameters.len() {
             let compiled = (!is_eliminated(arguments.len())).then_some(kept);
             kept += usize::from(compiled.is_some());
-            let role = if compiled.is_some() && compiled == scratch {
-                Role::Scratch
+            let supplier = if compiled.is_some() && compiled == scratch {
+                Supplier::Scratch
             } else {
-                Role::Source
+                Supplier::Caller
             };
-            arguments.push(Argument { role, compiled });
+            arguments.push(Argument { supplier, compiled });
         }
         Ok(Some(arguments))
     }
@@ -136,8 +139,10 @@ impl Argument {
     pub fn learn_from_spirv(arguments: &mut [Self], in_spirv: &[Self]) {
         for (own, other) in arguments.iter_mut().zip(in_spirv) {
             let is_dropped = own.compiled.is_some() && other.compiled.is_none();
-            if own.role == Role::MaybeConstants && (other.role == Role::Constants || is_dropped) {
-                own.role = Role::Constants;
+            if own.supplier == Supplier::MaybeConstants
+                && (other.supplier == Supplier::Constants || is_dropped)
+            {
+                own.supplier = Supplier::Constants;
             }
         }
     }
@@ -158,8 +163,9 @@ fn handler_places(kernel: &str, arguments: &[Argument], parameters: &[Parameter]
                 && parameter.size().is_none_or(|size| size == 8)
         })
     };
-    let given =
-        (0..arguments.len()).rev().filter(|&position| arguments[position].role == Role::Source);
+    let given = (0..arguments.len())
+        .rev()
+        .filter(|&position| arguments[position].supplier == Supplier::Caller);
     given.take(if is_free_function { usize::MAX } else { 1 }).filter(has_form).collect()
 }
 

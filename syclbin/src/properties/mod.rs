@@ -29,7 +29,7 @@ pub mod sets;
 mod text;
 mod writer;
 
-pub use arguments::{Argument, Role};
+pub use arguments::{Argument, Supplier};
 pub use aspect::Aspect;
 pub use constants::{Leaf, SpecConstant};
 pub use kernels::{ArgumentMask, KernelLimits};

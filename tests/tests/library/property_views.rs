@@ -2,7 +2,7 @@
 
 use syclbin::Release;
 use syclbin::payload::Payload;
-use syclbin::properties::{Aspect, ByteArray, PropertySets, Role, Value, sets};
+use syclbin::properties::{Aspect, ByteArray, PropertySets, Supplier, Value, sets};
 use syclbin_tests::synthetic::words;
 
 pub(crate) fn array(numbers: &[u32]) -> Value<'static> {
@@ -60,16 +60,22 @@ fn hidden_arguments_get_their_roles() {
         (sets::IMPLICIT_LOCAL_ARG, "k", 2.into()),
         (sets::SPEC_CONSTANTS, "c", array(&[0, 0, 4])),
     ]);
-    let roles = |second: &str| {
+    let suppliers = |second: &str| {
         let ptx =
             format!(".version 8.0 .entry k(.param .f32 a, .param {second} b, .param .u64 c) {{}}");
         let code = Payload::new(ptx.as_bytes()).members().unwrap()[0].symbols().unwrap().unwrap();
         let arguments = all.arguments("k", code.kernels()[0].parameters()).unwrap().unwrap();
         assert!(arguments.iter().map(|found| found.compiled).eq([None, Some(0), Some(1), Some(2)]));
-        Vec::from_iter(arguments.iter().map(|found| found.role))
+        Vec::from_iter(arguments.iter().map(|found| found.supplier))
     };
-    assert_eq!(roles(".u64"), [Role::Source, Role::Source, Role::MaybeConstants, Role::Scratch]);
-    assert_eq!(roles(".f32"), [Role::Source, Role::Source, Role::Source, Role::Scratch]);
+    assert_eq!(
+        suppliers(".u64"),
+        [Supplier::Caller, Supplier::Caller, Supplier::MaybeConstants, Supplier::Scratch]
+    );
+    assert_eq!(
+        suppliers(".f32"),
+        [Supplier::Caller, Supplier::Caller, Supplier::Caller, Supplier::Scratch]
+    );
     assert_eq!(all.arguments("other", None), Ok(None));
 }
 

@@ -11,7 +11,7 @@ use super::queue::Queue;
 use super::sys::{self, Api, Status, obtain};
 use crate::backend::ffi::{Handle, call, check_belongs};
 use crate::backend::{
-    Foreign, Owner, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit,
+    BuildUnit, Foreign, Owner, RawContext, RawKernel, RawMemory, RawProgram, RawQueue,
 };
 use crate::{MemoryKind, Result};
 
@@ -105,7 +105,7 @@ impl RawContext for Context {
         self.handle
     }
 
-    fn build(self: Arc<Self>, units: &[Unit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
+    fn build(self: Arc<Self>, units: &[BuildUnit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
         Ok(Arc::new(Program::build(self, units)?))
     }
 }

@@ -12,7 +12,7 @@ use super::BACKEND;
 use super::context::Context;
 use super::sys::{self, Api};
 use crate::Result;
-use crate::backend::Unit;
+use crate::backend::BuildUnit;
 use crate::backend::ffi::{
     Handle, Owned, append_log, c_string, call, fetch, text, unreadable, unsupported, with_log,
 };
@@ -21,7 +21,7 @@ use crate::backend::ffi::{
 const LOG_SIZE: usize = 64 << 10;
 
 /// The cubin and the build log.
-pub(super) fn link(context: &Context, units: &[Unit<'_>]) -> Result<(Vec<u8>, String)> {
+pub(super) fn link(context: &Context, units: &[BuildUnit<'_>]) -> Result<(Vec<u8>, String)> {
     let inputs = units.iter().map(|unit| Input::new(unit, &context.device.arch));
     let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
     let (mut notes, mut errors) = (vec![0_u8; LOG_SIZE], vec![0_u8; LOG_SIZE]);
@@ -61,7 +61,7 @@ struct Input {
 
 impl Input {
     /// A fatbin gives its PTX if it can, as its cubins are seldom relocatable.
-    fn new(unit: &Unit<'_>, device: &Arch) -> Result<Self> {
+    fn new(unit: &BuildUnit<'_>, device: &Arch) -> Result<Self> {
         let best = |kind| best(unit.code, kind, device);
         if let Some(ptx) = best(PayloadKind::Ptx)? {
             return Ok(Self { kind: sys::CU_JIT_INPUT_PTX, code: [&*ptx, b"\0"].concat() });

@@ -12,7 +12,7 @@ use super::sys::{self, obtain};
 use crate::Result;
 use crate::backend::ffi::{Handle, c_string, unsupported, with_log};
 use crate::backend::kernels::Kernels;
-use crate::backend::{Global, RawKernel, RawProgram, Unit};
+use crate::backend::{BuildUnit, Global, RawKernel, RawProgram};
 
 pub(super) struct Program {
     pub(super) module: Handle,
@@ -23,7 +23,7 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn build(context: Arc<Context>, units: &[Unit<'_>]) -> Result<Self> {
+    pub(super) fn build(context: Arc<Context>, units: &[BuildUnit<'_>]) -> Result<Self> {
         if units.iter().any(|unit| !unit.options.is_empty()) {
             return Err(unsupported(BACKEND, "build options"));
         }

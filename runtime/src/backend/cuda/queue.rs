@@ -79,6 +79,7 @@ impl Queue {
 
     /// # Safety
     /// As for `submit`.
+    #[inline]
     unsafe fn launch(&self, kernel: &Kernel, launch: &RawLaunch<'_>) -> Result<()> {
         let ([width, height, depth], [x, y, z]) = launch.grid(BACKEND)?;
         let shared = launch.shared_memory.try_into().unwrap_or(u32::MAX);
@@ -141,6 +142,11 @@ impl RawQueue for Queue {
         command: Command<'_>,
         wants_event: bool,
     ) -> Result<Option<Box<dyn RawEvent>>> {
+        // The commonest call takes the shortest way.
+        if let (Command::Launch(kernel, launch), false) = (command, wants_event) {
+            // SAFETY: the contract is the same.
+            return unsafe { self.launch(own_kernel(kernel), launch) }.map(|()| None);
+        }
         let start = if wants_event && self.is_timed() { Some(self.mark()?) } else { None };
         // SAFETY: the contract is the same.
         unsafe { self.enqueue(command) }?;

@@ -9,7 +9,7 @@ use super::program::Program;
 use super::queue::Queue;
 use super::sys::{Api, Status};
 use crate::backend::ffi::{Handle, Owned, fetch};
-use crate::backend::{Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit};
+use crate::backend::{BuildUnit, Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue};
 use crate::{MemoryKind, Result};
 
 /// Enough for any type, as on OpenCL.
@@ -78,7 +78,7 @@ impl RawContext for Context {
 
     fn build(
         self: Arc<Self>,
-        units: &[Unit<'_>],
+        units: &[BuildUnit<'_>],
         link_options: &str,
     ) -> Result<Arc<dyn RawProgram>> {
         Ok(Arc::new(Program::build(self, units, link_options)?))

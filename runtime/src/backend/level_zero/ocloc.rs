@@ -6,7 +6,7 @@ use std::{ptr, slice};
 
 use super::BACKEND;
 use super::sys::Ocloc;
-use crate::backend::Unit;
+use crate::backend::BuildUnit;
 use crate::backend::ffi::{append_log, c_string, lock, text};
 use crate::backend::loader::Library;
 use crate::{Error, Result};
@@ -25,7 +25,7 @@ pub(super) fn is_installed() -> bool {
 }
 
 /// Compiles for the device with this PCI id, which decides the extensions that the source sees.
-pub(super) fn compile(unit: &Unit<'_>, pci_id: u32, log: &mut String) -> Result<Vec<u8>> {
+pub(super) fn compile(unit: &BuildUnit<'_>, pci_id: u32, log: &mut String) -> Result<Vec<u8>> {
     let ocloc = lock(OCLOC.as_ref().map_err(Clone::clone)?);
     let device = c_string(BACKEND, &format!("{pci_id:#06x}"))?;
     // Those options are for the driver, which gets them with the SPIR-V. ocloc refuses them.

@@ -11,7 +11,7 @@ use super::module::{Input, Module};
 use super::{BACKEND, ocloc, sys};
 use crate::Result;
 use crate::backend::ffi::{c_string, unsupported};
-use crate::backend::{Global, RawKernel, RawProgram, Unit};
+use crate::backend::{BuildUnit, Global, RawKernel, RawProgram};
 
 const STATIC_LINKING: &str = "ZE_experimental_module_program";
 const UNRESOLVED: &str = "error : unresolved external symbol";
@@ -25,7 +25,7 @@ pub(super) struct Program {
 impl Program {
     pub(super) fn build(
         context: Arc<Context>,
-        units: &[Unit<'_>],
+        units: &[BuildUnit<'_>],
         link_options: &str,
     ) -> Result<Self> {
         if units.len() > 1 && !link_options.is_empty() {
@@ -51,7 +51,7 @@ impl Program {
 
 fn input<'a>(
     context: &Context,
-    unit: &Unit<'a>,
+    unit: &BuildUnit<'a>,
     dynamic: bool,
     log: &mut String,
 ) -> Result<Input<'a>> {

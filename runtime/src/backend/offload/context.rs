@@ -7,7 +7,7 @@ use super::program::{Kernel, Program};
 use super::queue::Queue;
 use super::sys::{self, Status};
 use crate::backend::ffi::{Handle, Owned, fetch};
-use crate::backend::{Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit};
+use crate::backend::{BuildUnit, Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue};
 use crate::{MemoryKind, Result};
 
 pub(super) struct Context {
@@ -50,7 +50,7 @@ impl RawContext for Context {
         self.device.handle
     }
 
-    fn build(self: Arc<Self>, units: &[Unit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
+    fn build(self: Arc<Self>, units: &[BuildUnit<'_>], _: &str) -> Result<Arc<dyn RawProgram>> {
         Ok(Arc::new(Program::build(self, units)?))
     }
 }

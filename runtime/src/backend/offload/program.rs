@@ -12,7 +12,7 @@ use super::sys::{self, Status, ask};
 use crate::Result;
 use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
 use crate::backend::kernels::Kernels;
-use crate::backend::{Foreign, Global, Owner, RawDevice, RawKernel, RawProgram, Slot, Unit};
+use crate::backend::{BuildUnit, Foreign, Global, Owner, RawDevice, RawKernel, RawProgram, Slot};
 
 pub(super) struct Program {
     handle: Owned<Status>,
@@ -23,7 +23,7 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub(super) fn build(context: Arc<Context>, units: &[Unit<'_>]) -> Result<Self> {
+    pub(super) fn build(context: Arc<Context>, units: &[BuildUnit<'_>]) -> Result<Self> {
         let [unit] = units else { return Err(unsupported(BACKEND, "linking")) };
         if !unit.options.is_empty() {
             return Err(unsupported(BACKEND, "build options"));
@@ -69,7 +69,7 @@ impl Program {
 }
 
 /// The unit as the driver behind the library compiles it.
-fn source(unit: &Unit<'_>, platform: Platform) -> Result<Vec<u8>> {
+fn source(unit: &BuildUnit<'_>, platform: Platform) -> Result<Vec<u8>> {
     match (platform, PayloadKind::of(unit.code)) {
         (Platform::LevelZero, PayloadKind::Spirv) => {
             Ok(syclbin::payload::spirv::specialize(unit.code, &unit.constants).into_owned())

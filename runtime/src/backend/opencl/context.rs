@@ -11,7 +11,7 @@ use super::query::ask;
 use super::queue::Queue;
 use super::sys::{self, Api, Status, Usm, create};
 use crate::backend::ffi::{Handle, Owned, check_belongs, unsupported};
-use crate::backend::{Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue, Unit};
+use crate::backend::{BuildUnit, Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue};
 use crate::{MemoryKind, Result};
 
 pub(super) struct Context {
@@ -92,7 +92,7 @@ impl RawContext for Context {
 
     fn build(
         self: Arc<Self>,
-        units: &[Unit<'_>],
+        units: &[BuildUnit<'_>],
         link_options: &str,
     ) -> Result<Arc<dyn RawProgram>> {
         Ok(Arc::new(Program::build(self, units, link_options)?))

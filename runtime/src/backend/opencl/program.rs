@@ -12,7 +12,7 @@ use super::kernel::Kernel;
 use super::query::{Answer, ask};
 use super::sys::{self, Status, create};
 use crate::backend::ffi::{Handle, Owned, append_log, c_string, call, unsupported, with_log};
-use crate::backend::{Global, RawKernel, RawProgram, Unit};
+use crate::backend::{BuildUnit, Global, RawKernel, RawProgram};
 use crate::{Error, Result};
 
 /// For callbacks and their data.
@@ -32,7 +32,7 @@ pub(super) struct Program {
 impl Program {
     pub(super) fn build(
         context: Arc<Context>,
-        units: &[Unit<'_>],
+        units: &[BuildUnit<'_>],
         link_options: &str,
     ) -> Result<Self> {
         let mut program = if let [unit] = units {
@@ -45,7 +45,7 @@ impl Program {
         Ok(program)
     }
 
-    fn build_alone(context: &Arc<Context>, unit: &Unit<'_>) -> Result<Self> {
+    fn build_alone(context: &Arc<Context>, unit: &BuildUnit<'_>) -> Result<Self> {
         let program = Self::create(context, unit)?;
         let options = options(unit)?;
         // SAFETY: the program is alive, and with no callback the call ends before `options` does.
@@ -69,7 +69,7 @@ impl Program {
         }
     }
 
-    fn create(context: &Arc<Context>, unit: &Unit<'_>) -> Result<Self> {
+    fn create(context: &Arc<Context>, unit: &BuildUnit<'_>) -> Result<Self> {
         let (api, owner, device) = (context.api, context.handle.get(), context.device.handle.get());
         let code = syclbin::payload::spirv::specialize(unit.code, &unit.constants);
         // A length of zero would mean that the text ends in a NUL.
@@ -92,7 +92,7 @@ impl Program {
         }
     }
 
-    fn compile(context: &Arc<Context>, unit: &Unit<'_>) -> Result<Self> {
+    fn compile(context: &Arc<Context>, unit: &BuildUnit<'_>) -> Result<Self> {
         let program = Self::create(context, unit)?;
         if unit.format == CodeFormat::Native {
             let stage: u32 = program.ask_build(sys::CL_PROGRAM_BINARY_TYPE)?.number();
@@ -196,7 +196,7 @@ impl Program {
     }
 }
 
-fn options(unit: &Unit<'_>) -> Result<CString> {
+fn options(unit: &BuildUnit<'_>) -> Result<CString> {
     match unit.format {
         CodeFormat::OpenClC => c_string(BACKEND, &format!("-cl-kernel-arg-info {}", unit.options)),
         _ => c_string(BACKEND, &unit.options),

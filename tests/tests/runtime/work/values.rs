@@ -1,6 +1,6 @@
 //! Typed arguments, globals and constants, and what a kernel tells of itself.
 
-use syclbin::properties::Role;
+use syclbin::properties::Supplier;
 use syclbin_runtime::{bf16, f16};
 use syclbin_tests::variants;
 
@@ -41,7 +41,7 @@ fn a_free_function_gets_its_kernel_handler(bench: &Bench) {
         assert_eq!(bundle.constant_bytes("gain").unwrap(), gain.to_le_bytes());
         assert!(bundle.constant::<i64>("gain").is_err());
         let kernel = bundle.kernel("get_gain").unwrap();
-        assert_eq!(kernel.arguments().unwrap()[1].role, Role::Constants);
+        assert_eq!(kernel.arguments().unwrap()[1].supplier, Supplier::Constants);
         for launch in
             [Launch::new(1).arg(&out), Launch::new(1).arg(&out).arg(Arg::kernel_handler())]
         {
