@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use syclbin::interface::SymbolKind;
 
-use super::Contents;
+use super::Shared;
 use crate::backend::lock;
 use crate::program::{Program, Programs};
 use crate::select::{Constants, Inventory, Plan, Sources};
@@ -48,7 +48,7 @@ impl Builds {
     }
 }
 
-impl Contents {
+impl Shared {
     /// The programs on `device` among which this plan's belongs.
     pub(super) fn programs(&self, device: &Device, plan: &Plan) -> Result<Arc<Programs>> {
         let builds = self.builds.iter().find(|builds| builds.holds(plan));

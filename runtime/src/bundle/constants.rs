@@ -26,7 +26,7 @@ impl<S: FileState> KernelBundle<S> {
         let arg = value.into();
         let not_a_value = || Error::Invalid(format!("the constant {name} cannot be {arg:?}"));
         let (value, number) = arg.as_value().ok_or_else(not_a_value)?;
-        let mut inventory = self.contents.inventory.clone();
+        let mut inventory = self.shared.inventory.clone();
         let symbol = inventory.resolve(SymbolKind::Constant, name, &[])?;
         for image in inventory.holders(SymbolKind::Constant, &symbol) {
             let interface = image.interface();
@@ -58,7 +58,7 @@ impl<S: FileState> KernelBundle<S> {
         size: Option<usize>,
         number: Option<Number>,
     ) -> Result<Vec<u8>> {
-        let inventory = &self.contents.inventory;
+        let inventory = &self.shared.inventory;
         let symbol = inventory.resolve(SymbolKind::Constant, name, &[])?;
         let mut found = None;
         for image in inventory.holders(SymbolKind::Constant, &symbol) {

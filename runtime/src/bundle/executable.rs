@@ -5,7 +5,7 @@ use std::sync::Arc;
 use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
 
-use super::{Contents, Executable, KernelBundle};
+use super::{Executable, KernelBundle, Shared};
 use crate::backend::lock;
 use crate::program::{Program, Variable, check_one_owner};
 use crate::select::{Plan, Planner, refusal};
@@ -14,7 +14,7 @@ use crate::{Context, Device, Error, ImageRef, Kernel, Result};
 impl KernelBundle<Executable> {
     /// A kernel on the first of its devices that can run it; see [`kernel_for`](Self::kernel_for).
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.contents.on_first_device(|device| self.kernel_for(name, device))
+        self.shared.on_first_device(|device| self.kernel_for(name, device))
     }
 
     /// A kernel on one of its devices, or on a part of one. The first call builds its image.
@@ -22,16 +22,16 @@ impl KernelBundle<Executable> {
     /// `name` is a free function's plain name (`iota`), a raw symbol, a registered name, or a
     /// demangled name with or without its parameters (`blas::scale`).
     pub fn kernel_for(&self, name: &str, device: &Device) -> Result<Kernel> {
-        let contents = &*self.contents;
+        let shared = &*self.shared;
         let known = |(own, kernels): &(Device, foldhash::HashMap<String, Kernel>)| {
             kernels.get(name).filter(|_| own == device).cloned()
         };
-        if let Some(kernel) = lock(&contents.kernels).iter().find_map(known) {
+        if let Some(kernel) = lock(&shared.kernels).iter().find_map(known) {
             return Ok(kernel);
         }
-        contents.check_has(device)?;
-        let kernel = contents.make_kernel(name, device)?;
-        let mut kernels = lock(&contents.kernels);
+        shared.check_has(device)?;
+        let kernel = shared.make_kernel(name, device)?;
+        let mut kernels = lock(&shared.kernels);
         let position = kernels.iter().position(|(own, _)| own == device).unwrap_or_else(|| {
             kernels.push((device.clone(), Default::default()));
             kernels.len() - 1
@@ -42,10 +42,10 @@ impl KernelBundle<Executable> {
     /// The images that make up a kernel's program on one of its devices, its own first. Nothing
     /// is built.
     pub fn linked_images(&self, name: &str, device: &Device) -> Result<Vec<ImageRef>> {
-        let contents = &*self.contents;
-        contents.check_has(device)?;
-        let symbol = contents.inventory.resolve(SymbolKind::Kernel, name, &[])?;
-        match contents.planner(device).kernel(&symbol) {
+        let shared = &*self.shared;
+        shared.check_has(device)?;
+        let symbol = shared.inventory.resolve(SymbolKind::Kernel, name, &[])?;
+        match shared.planner(device).kernel(&symbol) {
             (Some(plan), _) => Ok(plan.picks.iter().map(|pick| pick.image.clone()).collect()),
             (None, reasons) => Err(refusal(&display_name(&symbol), device, &reasons)),
         }
@@ -53,7 +53,7 @@ impl KernelBundle<Executable> {
 
     /// What the drivers have said while building its code so far.
     pub fn build_log(&self) -> String {
-        self.contents.builds.iter().map(|builds| builds.log()).collect()
+        self.shared.builds.iter().map(|builds| builds.log()).collect()
     }
 
     /// The address of a `device_global` on one of its devices, valid while the bundle lives.
@@ -71,13 +71,13 @@ impl KernelBundle<Executable> {
         device: &Device,
         name: &str,
     ) -> Result<Arc<Variable>> {
-        let contents = &*self.contents;
-        if *context != contents.context {
+        let shared = &*self.shared;
+        if *context != shared.context {
             return Err(Error::Invalid("the queue and the bundle have different contexts".into()));
         }
-        contents.check_has(device)?;
-        let symbol = contents.inventory.resolve(SymbolKind::Global, name, &[])?;
-        let mut planner = contents.planner(device);
+        shared.check_has(device)?;
+        let symbol = shared.inventory.resolve(SymbolKind::Global, name, &[])?;
+        let mut planner = shared.planner(device);
         let (picks, mut reasons) = planner.candidates(SymbolKind::Global, &symbol);
         picks
             .iter()
@@ -91,7 +91,7 @@ impl KernelBundle<Executable> {
                     continue;
                 }
             };
-            let programs = contents.programs(device, &plan)?;
+            let programs = shared.programs(device, &plan)?;
             if programs.variable(&pick.image, &symbol).is_none() {
                 failure = failure.or(programs.get(&plan).err());
             }
@@ -107,7 +107,7 @@ impl KernelBundle<Executable> {
     }
 }
 
-impl Contents {
+impl Shared {
     /// The first success, or else the first failure that is not merely an unsuitable device.
     pub(super) fn on_first_device<T>(
         &self,

@@ -30,11 +30,11 @@ enum Origin {
 impl<S: FileState> KernelBundle<S> {
     /// The images chosen for its kernels and exported functions, each with its own devices.
     pub fn images(&self) -> Vec<DeviceImage<S>> {
-        let contents = &*self.contents;
+        let shared = &*self.shared;
         let mut chosen: IndexMap<ImageRef, Vec<Device>, RandomState> = IndexMap::default();
-        for (device, mut planner) in contents.devices.iter().zip(contents.planners()) {
+        for (device, mut planner) in shared.devices.iter().zip(shared.planners()) {
             for kind in [SymbolKind::Kernel, SymbolKind::Export] {
-                for name in contents.inventory.names(kind) {
+                for name in shared.inventory.names(kind) {
                     let linked = (kind == SymbolKind::Kernel && S::STATE == Executable::STATE)
                         .then(|| planner.kernel(name).0)
                         .flatten();
@@ -42,8 +42,7 @@ impl<S: FileState> KernelBundle<S> {
                         Some(plan) => plan.picks.clone(),
                         None => Vec::from_iter(planner.definition(kind, name)),
                     };
-                    for pick in
-                        picks.iter().filter(|p| !contents.inventory.hidden.contains(&p.image))
+                    for pick in picks.iter().filter(|p| !shared.inventory.hidden.contains(&p.image))
                     {
                         let devices = chosen.entry(pick.image.clone()).or_default();
                         if !devices.contains(device) {
@@ -54,11 +53,11 @@ impl<S: FileState> KernelBundle<S> {
             }
         }
         chosen.sort_by_key(|image, _| {
-            (contents.inventory.files.get_index_of(image.file()), image.id())
+            (shared.inventory.files.get_index_of(image.file()), image.id())
         });
         let stored = chosen.into_iter().map(|(image, devices)| (Origin::Stored(image), devices));
-        let sources = contents.built_sources().map(|(sources, kernels)| {
-            (Origin::Sources(Arc::clone(sources), kernels.to_vec()), contents.devices.clone())
+        let sources = shared.built_sources().map(|(sources, kernels)| {
+            (Origin::Sources(Arc::clone(sources), kernels.to_vec()), shared.devices.clone())
         });
         let image = |(origin, devices)| DeviceImage { bundle: self.clone(), origin, devices };
         stored.chain(sources).map(image).collect()
@@ -99,20 +98,20 @@ impl DeviceImage<Executable> {
     /// Stored machine code comes back untouched, except that a CUDA fatbin gives up its cubin.
     /// Anything else is built with its imports, and fetched from the driver once.
     pub fn native_code_for(&self, device: &Device) -> Result<NativeCode> {
-        let contents = &*self.bundle.contents;
-        contents.check_has(device)?;
+        let shared = &*self.bundle.shared;
+        shared.check_has(device)?;
         let image = match &self.origin {
             Origin::Stored(image) => image,
             Origin::Sources(sources, _) => {
-                let code = contents.source_program(device, sources)?.native_code(None)?;
+                let code = shared.source_program(device, sources)?.native_code(None)?;
                 return Ok(NativeCode(Bytes::Built(code)));
             }
         };
-        let is_stored = contents.planner(device).suits(image).is_ok_and(|pick| !pick.fit.is_jit());
+        let is_stored = shared.planner(device).suits(image).is_ok_and(|pick| !pick.fit.is_jit());
         if is_stored && PayloadKind::of(image.code()?) != PayloadKind::CudaFatbin {
             return Ok(NativeCode(Bytes::Stored(image.clone())));
         }
-        let program = contents.program(device, &contents.plan_of(device, image)?)?;
+        let program = shared.program(device, &shared.plan_of(device, image)?)?;
         Ok(NativeCode(Bytes::Built(program.native_code(Some(image))?)))
     }
 }

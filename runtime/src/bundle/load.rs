@@ -6,7 +6,7 @@ use std::sync::Arc;
 use syclbin::payload::PayloadKind;
 use syclbin::sycl::State;
 
-use super::{Contents, Executable, FileState, KernelBundle, Source};
+use super::{Executable, FileState, KernelBundle, Shared, Source};
 use crate::select::{Inventory, Reason, Text, refusal};
 use crate::{CodeFile, Context, Error, Result};
 
@@ -27,7 +27,7 @@ impl<S: FileState> KernelBundle<S> {
         }
         let bundle =
             Self::fresh(context, context.devices(), Inventory::of(std::slice::from_ref(file)));
-        bundle.contents.check_any_kernel_suits(file).map(|()| bundle)
+        bundle.shared.check_any_kernel_suits(file).map(|()| bundle)
     }
 }
 
@@ -70,11 +70,11 @@ impl KernelBundle<Source> {
         let file = CodeFile::with_options("the SPIR-V source".into(), module, options.to_owned())?;
         let bundle =
             Self::fresh(context, context.devices(), Inventory::of(std::slice::from_ref(&file)));
-        bundle.contents.check_any_kernel_suits(&file).map(|()| bundle)
+        bundle.shared.check_any_kernel_suits(&file).map(|()| bundle)
     }
 }
 
-impl Contents {
+impl Shared {
     /// Stops at the first image that has a kernel for a device, which is nearly always the first.
     fn check_any_kernel_suits(&self, file: &CodeFile) -> Result<()> {
         let mut planners = self.planners();

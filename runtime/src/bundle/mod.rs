@@ -36,11 +36,11 @@ use crate::{Context, Device, Error, Kernel, Result};
 /// check symbols but leave the driver alone: an image is built when one of its kernels is first
 /// asked for, with only what it imports. Only source is built at once.
 pub struct KernelBundle<S> {
-    contents: Arc<Contents>,
+    shared: Arc<Shared>,
     state: PhantomData<S>,
 }
 
-struct Contents {
+struct Shared {
     context: Context,
     devices: Vec<Device>,
     inventory: Inventory,
@@ -64,18 +64,18 @@ impl<S> KernelBundle<S> {
         builds: Vec<Arc<Builds>>,
     ) -> Self {
         let (context, devices) = (context.clone(), devices.to_vec());
-        let contents = Contents { context, devices, inventory, builds, kernels: Mutex::default() };
-        Self { contents: Arc::new(contents), state: PhantomData }
+        let shared = Shared { context, devices, inventory, builds, kernels: Mutex::default() };
+        Self { shared: Arc::new(shared), state: PhantomData }
     }
 
     /// Its context.
     pub fn context(&self) -> &Context {
-        &self.contents.context
+        &self.shared.context
     }
 
     /// Its devices. Their sub-devices may use it too.
     pub fn devices(&self) -> &[Device] {
-        &self.contents.devices
+        &self.shared.devices
     }
 
     /// The same code for some of its devices, or for parts of them.
@@ -83,8 +83,8 @@ impl<S> KernelBundle<S> {
         if devices.is_empty() {
             return Err(Error::Invalid("a bundle needs at least one device".to_owned()));
         }
-        devices.iter().try_for_each(|device| self.contents.check_has(device))?;
-        let Contents { context, inventory, builds, .. } = &*self.contents;
+        devices.iter().try_for_each(|device| self.shared.check_has(device))?;
+        let Shared { context, inventory, builds, .. } = &*self.shared;
         let devices = distinct(devices.iter().cloned());
         Ok(Self::assemble(context, &devices, inventory.clone(), builds.clone()))
     }
@@ -93,31 +93,30 @@ impl<S> KernelBundle<S> {
 impl<S: FileState> KernelBundle<S> {
     /// The symbols of the kernels that suit at least one of its devices, in file order.
     pub fn kernel_names(&self) -> Vec<String> {
-        let contents = &*self.contents;
-        let mut planners = contents.planners();
+        let shared = &*self.shared;
+        let mut planners = shared.planners();
         let mut suits = |name: &&str| {
             planners
                 .iter_mut()
                 .any(|planner| planner.definition(SymbolKind::Kernel, name).is_some())
         };
-        let listed = contents.inventory.names(SymbolKind::Kernel).into_iter().filter(&mut suits);
-        listed.map(str::to_owned).chain(contents.source_kernels()).collect()
+        let listed = shared.inventory.names(SymbolKind::Kernel).into_iter().filter(&mut suits);
+        listed.map(str::to_owned).chain(shared.source_kernels()).collect()
     }
 
     /// Whether a kernel of this plain, raw or demangled name suits at least one of its devices.
     pub fn has_kernel(&self, name: &str) -> bool {
-        let contents = &*self.contents;
-        let from_source = contents.source_kernels();
-        contents.inventory.resolve(SymbolKind::Kernel, name, &from_source).is_ok_and(|symbol| {
+        let shared = &*self.shared;
+        let from_source = shared.source_kernels();
+        shared.inventory.resolve(SymbolKind::Kernel, name, &from_source).is_ok_and(|symbol| {
             let suits = |mut planner: Planner<'_>| planner.definition(SymbolKind::Kernel, &symbol);
-            from_source.contains(&symbol)
-                || contents.planners().into_iter().find_map(suits).is_some()
+            from_source.contains(&symbol) || shared.planners().into_iter().find_map(suits).is_some()
         })
     }
 
     /// The bundle without the images that `keep` refuses. They still serve the others' imports.
     pub fn filter(&self, mut keep: impl FnMut(Image<'_>) -> bool) -> Self {
-        let Contents { context, devices, inventory, builds, .. } = &*self.contents;
+        let Shared { context, devices, inventory, builds, .. } = &*self.shared;
         let mut filtered = inventory.clone();
         filtered.hidden.extend(inventory.images().filter(|image| !keep(image.image())));
         Self::assemble(context, devices, filtered, builds.clone())
@@ -128,7 +127,7 @@ impl<S: FileState> KernelBundle<S> {
     pub fn join(bundles: &[&Self]) -> Result<Self> {
         let (first, inventory) = Self::unite(bundles)?;
         let mut seen = HashSet::default();
-        let builds = bundles.iter().flat_map(|bundle| &bundle.contents.builds);
+        let builds = bundles.iter().flat_map(|bundle| &bundle.shared.builds);
         let builds = builds.filter(|builds| seen.insert(Arc::as_ptr(builds)));
         let builds = builds.map(|builds| builds.with_constants(&inventory.constants)).collect();
         Self::assemble(&first.context, &first.devices, inventory, builds).with_sources_built()
@@ -137,12 +136,12 @@ impl<S: FileState> KernelBundle<S> {
     /// An executable bundle must know the kernels of its OpenCL C.
     fn with_sources_built(self) -> Result<Self> {
         if S::STATE == Executable::STATE {
-            self.contents.build_sources()?;
+            self.shared.build_sources()?;
         }
         Ok(self)
     }
 
-    fn unite<'a>(bundles: &[&'a Self]) -> Result<(&'a Contents, Inventory)> {
+    fn unite<'a>(bundles: &[&'a Self]) -> Result<(&'a Shared, Inventory)> {
         let invalid = |problem: &str| Error::Invalid(problem.to_owned());
         let first = bundles.first().ok_or_else(|| invalid("there are no bundles to combine"))?;
         let has_all = |a: &Self, b: &Self| b.devices().iter().all(|d| a.devices().contains(d));
@@ -154,12 +153,12 @@ impl<S: FileState> KernelBundle<S> {
                 return Err(invalid("bundles for different devices cannot be combined"));
             }
         }
-        let inventories: Vec<&Inventory> = bundles.iter().map(|b| &b.contents.inventory).collect();
-        Ok((&first.contents, Inventory::unite(&inventories)?))
+        let inventories: Vec<&Inventory> = bundles.iter().map(|b| &b.shared.inventory).collect();
+        Ok((&first.shared, Inventory::unite(&inventories)?))
     }
 }
 
-impl Contents {
+impl Shared {
     fn planner<'a>(&'a self, device: &'a Device) -> Planner<'a> {
         Planner::new(&self.inventory, device.info())
     }
@@ -178,14 +177,14 @@ impl Contents {
 
 impl<S> Clone for KernelBundle<S> {
     fn clone(&self) -> Self {
-        Self { contents: Arc::clone(&self.contents), state: PhantomData }
+        Self { shared: Arc::clone(&self.shared), state: PhantomData }
     }
 }
 
 impl<S> fmt::Debug for KernelBundle<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KernelBundle")
-            .field("files", &self.contents.inventory.files)
+            .field("files", &self.shared.inventory.files)
             .field("devices", &self.devices())
             .finish_non_exhaustive()
     }

@@ -8,7 +8,7 @@ use syclbin::options::BuildOptions;
 use syclbin::sycl::State;
 use syclbin::target::CodeFormat;
 
-use super::{Contents, FileState, KernelBundle};
+use super::{FileState, KernelBundle, Shared};
 use crate::program::Program;
 use crate::select::{Constants, Pick, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
@@ -18,7 +18,7 @@ impl<S: FileState> KernelBundle<S> {
     /// [`draft`](Self::draft). It fails where that release could not use the file, and
     /// [`Draft::force_write_for`] writes it all the same.
     pub fn to_syclbin(&self) -> Result<Vec<u8>> {
-        let first = self.contents.inventory.files.first();
+        let first = self.shared.inventory.files.first();
         let release: Release = first.and_then(|file| file.binary().release()).unwrap_or_default();
         let (mut draft, mut bytes) = (self.draft()?, Vec::new());
         let release = draft.release_like(release);
@@ -34,20 +34,20 @@ impl<S: FileState> KernelBundle<S> {
     /// Kernels that use virtual functions or function pointers, or that link IR with native code,
     /// gain none.
     pub fn draft(&self) -> Result<Draft<'_>> {
-        let contents = &*self.contents;
-        if S::STATE != State::Executable && !contents.inventory.sources.is_empty() {
+        let shared = &*self.shared;
+        if S::STATE != State::Executable && !shared.inventory.sources.is_empty() {
             let problem = "a SYCLBIN cannot hold OpenCL C; link the bundle before saving it";
             return Err(Error::Invalid(problem.to_owned()));
         }
-        let files = contents.inventory.files.iter();
-        let stored = files.map(|file| Ok((file.name(), contents.stored_parts(file, S::STATE)?)));
+        let files = shared.inventory.files.iter();
+        let stored = files.map(|file| Ok((file.name(), shared.stored_parts(file, S::STATE)?)));
         let mut draft = Draft::merge(stored.collect::<Result<Vec<_>>>()?)?;
         draft.set_state(S::STATE);
         if S::STATE == State::Executable {
             let mut archs = HashSet::default();
-            for device in &contents.devices {
+            for device in &shared.devices {
                 if device.info().arch().is_none_or(|arch| archs.insert(arch)) {
-                    draft.extend(contents.built_parts(device)?);
+                    draft.extend(shared.built_parts(device)?);
                 }
             }
         }
@@ -55,7 +55,7 @@ impl<S: FileState> KernelBundle<S> {
     }
 }
 
-impl Contents {
+impl Shared {
     fn stored_parts<'a>(&self, file: &'a CodeFile, state: State) -> Result<Draft<'a>> {
         let mut draft = Draft::of(file.binary())?;
         draft.set_state(state);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
 
-use super::{Contents, Executable, Input, KernelBundle, Object, Source};
+use super::{Executable, Input, KernelBundle, Object, Shared, Source};
 use crate::select::refusal;
 use crate::{Error, Result};
 
@@ -26,7 +26,7 @@ pub enum LinkMode {
 
 impl<S> KernelBundle<S> {
     fn advanced<Next>(&self) -> KernelBundle<Next> {
-        KernelBundle::fresh(self.context(), self.devices(), self.contents.inventory.clone())
+        KernelBundle::fresh(self.context(), self.devices(), self.shared.inventory.clone())
     }
 }
 
@@ -40,11 +40,11 @@ impl KernelBundle<Source> {
     /// [`build_log`](KernelBundle::build_log) on success.
     pub fn build(&self) -> Result<KernelBundle<Executable>> {
         let built: KernelBundle<Executable> = self.advanced();
-        let contents = &*built.contents;
-        contents.build_sources()?;
-        for device in &contents.devices {
-            for image in contents.inventory.images() {
-                contents.program(device, &contents.plan_of(device, &image)?)?;
+        let shared = &*built.shared;
+        shared.build_sources()?;
+        for device in &shared.devices {
+            for image in shared.inventory.images() {
+                shared.program(device, &shared.plan_of(device, &image)?)?;
             }
         }
         Ok(built)
@@ -82,13 +82,13 @@ impl KernelBundle<Object> {
             inventory.sources = vec![Arc::from_iter(texts)];
         }
         let linked = KernelBundle::fresh(&first.context, &first.devices, inventory);
-        linked.contents.check_symbols()?;
-        linked.contents.build_sources()?;
+        linked.shared.check_symbols()?;
+        linked.shared.build_sources()?;
         Ok(linked)
     }
 }
 
-impl Contents {
+impl Shared {
     /// Fails for a kernel that some device could run if only its symbols were in order, and none can.
     fn check_symbols(&self) -> Result<()> {
         let mut planners = self.planners();
