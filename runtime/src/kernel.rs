@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use syclbin::interface::SymbolKind;
 use syclbin::names::{OFFSET_SUFFIX, display_name, is_sycl_kernel};
-use syclbin::payload::{Parameter, PayloadKind};
+use syclbin::payload::Parameter;
 use syclbin::properties::{Argument, KernelLimits, PropertySets, Supplier};
 
 use crate::backend::{Command, RawArg, RawKernel};
@@ -215,7 +215,8 @@ fn settle_handler(arguments: &mut [Argument], image: &ImageRef, symbol: &str) {
     }
     for other in image.file().holders(SymbolKind::Kernel, symbol) {
         let other = other.interface();
-        if other.kind() == PayloadKind::Spirv
+        if other.kind().is_ir()
+            && other.has_spirv_constants()
             && let Ok(Some(in_ir)) = other.properties().arguments(symbol, other.parameters(symbol))
         {
             Argument::learn_from_spirv(arguments, &in_ir);

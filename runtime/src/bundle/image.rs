@@ -108,7 +108,7 @@ impl DeviceImage<Executable> {
             }
         };
         let is_stored = shared.planner(device).suits(image).is_ok_and(|pick| !pick.fit.is_jit());
-        if is_stored && PayloadKind::of(image.code()?) != PayloadKind::CudaFatbin {
+        if is_stored && PayloadKind::of(image.code()?).is_native_form() {
             return Ok(NativeCode(Bytes::Stored(image.clone())));
         }
         let program = shared.program(device, &shared.plan_of(device, image)?)?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use syclbin::payload::PayloadKind;
+use syclbin::payload::Payload;
 use syclbin::sycl::State;
 
 use super::{Executable, FileState, KernelBundle, Shared, Source};
@@ -64,7 +64,7 @@ impl KernelBundle<Source> {
         module: impl AsRef<[u8]> + Send + Sync + 'static,
         options: &str,
     ) -> Result<Self> {
-        if PayloadKind::of(module.as_ref()) != PayloadKind::Spirv {
+        if Payload::new(module.as_ref()).spirv_version().is_none() {
             return Err(Error::Invalid("the source does not start as SPIR-V does".to_owned()));
         }
         let file = CodeFile::with_options("the SPIR-V source".into(), module, options.to_owned())?;

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::HashMap;
 use syclbin::ImageId;
 use syclbin::names::display_name;
-use syclbin::payload::{Payload, PayloadKind};
+use syclbin::payload::Payload;
 use syclbin::target::CodeFormat;
 use variables::Variables;
 pub(crate) use variables::{Variable, check_one_owner};
@@ -135,7 +135,7 @@ fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
         )));
     }
     match &fit.members[..] {
-        _ if interface.kind() != PayloadKind::OpenMpWrapper => image.code().map(Cow::Borrowed),
+        _ if !interface.kind().needs_unwrapping() => image.code().map(Cow::Borrowed),
         &[member] => {
             image.located(Payload::new(image.code()?).members().and_then(|all| all[member].bytes()))
         }

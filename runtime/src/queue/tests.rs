@@ -227,8 +227,6 @@ fn what_a_backend_cannot_do_is_refused_above_it() {
     assert_eq!(queue.event().unwrap().times().unwrap_err().kind(), ErrorKind::InvalidInput);
     let launch = Launch::new(1).arg(Arg::memory_object(ptr::dangling_mut()));
     // SAFETY: the launch is refused.
-    assert!(matches!(
-        unsafe { queue.launch(&bench.kernel, &launch) },
-        Err(Error::InvalidLaunch { .. })
-    ));
+    let refused = unsafe { queue.launch(&bench.kernel, &launch) };
+    assert!(matches!(refused, Err(Error::InvalidLaunch { .. })));
 }

@@ -151,6 +151,17 @@ impl PayloadKind {
         matches!(self, Self::OclocArchive | Self::CudaFatbin | Self::OpenMpWrapper)
     }
 
+    /// Whether no driver knows this container, so that each must be given a member.
+    pub fn needs_unwrapping(self) -> bool {
+        self == Self::OpenMpWrapper
+    }
+
+    /// Whether machine code in this form stands as a program's native code. SYCL promises a cubin
+    /// for CUDA, and not the fatbin around it.
+    pub fn is_native_form(self) -> bool {
+        !self.is_ir() && !matches!(self, Self::CudaFatbin | Self::OpenMpWrapper)
+    }
+
     /// Whether it must be compiled before it runs: SPIR-V, LLVM IR, PTX and CUDA's LTO IR.
     pub fn is_ir(self) -> bool {
         matches!(
