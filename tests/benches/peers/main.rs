@@ -1,5 +1,5 @@
 //! Measures syclbin beside Intel's tools and the raw drivers. `tests/bench` installs them and runs
-//! this; words on its command line choose among `dump load first opencl cuda shipped scale`.
+//! this; words on its command line choose among `dump load first opencl cuda shipped audit scale`.
 #![allow(unsafe_code, reason = "it calls drivers and the system")]
 
 mod launches;
@@ -59,13 +59,14 @@ fn main() -> ExitCode {
     if probes::run(&Vec::from_iter(arguments.iter().map(String::as_str))) {
         return ExitCode::SUCCESS;
     }
-    let parts: [(&str, Part); 7] = [
+    let parts: [(&str, Part); 8] = [
         ("dump", dump),
         ("load", load),
         ("first", first),
         ("opencl", |report| launch(report, "OpenCL", "opencl:cpu")),
         ("cuda", |report| launch(report, "CUDA", "cuda:0")),
         ("shipped", shipped),
+        ("audit", audit),
         ("scale", scale),
     ];
     let mut report = Report(true);
@@ -201,6 +202,23 @@ fn shipped(report: &mut Report) {
     }
 }
 
+fn audit(report: &mut Report) {
+    // Some kernels fail on these GPUs, and a run that is timed must succeed.
+    let matrix = syclbin("select vllm.whl --arch pvc,bmg_g21,ptl_h --allow *");
+    let [ours, peer] = fastest(3, [matrix, command("unzip", "-tq vllm.whl")]);
+    let work = "`select` on vLLM's wheel for three GPUs, beside `unzip -t`";
+    report.within(work, ours.seconds, peer.seconds, 1.5);
+    let sides =
+        [syclbin("resources curand.so --json"), command("cuobjdump", "-res-usage curand.so")];
+    let [ours, peer] = fastest(15, sides);
+    report.faster(
+        "`resources --json` on cuRAND, beside cuobjdump",
+        ours.seconds,
+        peer.seconds,
+        2.0,
+    );
+}
+
 fn scale(report: &mut Report) {
     let run = format!("run FILE --kernel {} --global 8 --arg f32:1 --arg f32[8]", real_kernel(0));
     for line in [
@@ -213,6 +231,7 @@ fn scale(report: &mut Report) {
         &run,
         "build FILE -o out",
         "size FILE --by kernel",
+        "resources FILE",
         "diff FILE FILE.2026",
         "pack FILE -o out",
         "merge FILE FILE.2026 -o out",

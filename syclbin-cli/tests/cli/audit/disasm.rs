@@ -57,7 +57,7 @@ mod disassemblers {
         let text = |more: &str| {
             disasm(&format!("{library} {more}")).exits(0).prints("EOT").text().to_owned()
         };
-        let (dg2, pvc) = (text("Scale --arch dg2"), text("Scale --arch pvc"));
+        let (dg2, pvc) = (text("Scale --arch dg2 --tool ocloc"), text("Scale --arch pvc"));
         assert!(dg2 != pvc && pvc != text("Shift --arch pvc"));
         assert_eq!(pvc.matches("EOT").count(), 1);
         assert!(text("Scale --arch pvc --tool iga64").contains("mul"));
@@ -79,8 +79,8 @@ mod disassemblers {
     #[ignore = "needs the vendors' tools: tests/run disassemblers"]
     fn a_cubin_inside_a_fatbin() {
         let ran = disasm("../cases/spills.fatbin indexed --arch sm_90").exits(0);
-        assert!(!ran.prints("sm_90").prints("BAR.SYNC").text().contains("spills"));
-        disasm("../cases/spills.fatbin spills --arch sm_80").exits(0).prints("sm_80").prints("STL");
+        assert!(!ran.prints("SM90").prints("BAR.SYNC").text().contains("spills"));
+        disasm("../cases/spills.fatbin spills --arch sm_80").exits(0).prints("SM80").prints("STL");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use crate::region::Region;
 use crate::target::Arch;
 
 const SECTION: &str = ".text.kernel";
-const OCLOC_OUTPUT: &str = "dump/.text.kernel.asm";
+const OCLOC_OUTPUT: &str = ".text.kernel.asm";
 
 /// `notes` are a zebin's own, which tell ocloc the GPU.
 pub(in crate::payload) fn tools(
@@ -19,7 +19,7 @@ pub(in crate::payload) fn tools(
     let notes = notes.map(|notes| notes.bytes.to_vec()).or_else(|| zebin::notes_for(arch?));
     let ocloc = notes.map(|notes| {
         let (zebin, options) =
-            (lone_kernel(instructions, &notes), ["disasm", "-dump", "dump", "-file"]);
+            (lone_kernel(instructions, &notes), ["disasm", "-dump", ".", "-file"]);
         let mut ocloc = Disassembler::new("ocloc", "Intel's compute runtime", zebin, &options);
         ocloc.output = Some(OCLOC_OUTPUT);
         ocloc
