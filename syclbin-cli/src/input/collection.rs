@@ -15,7 +15,11 @@ use crate::outcome::{Failure, Outcome};
 use crate::{parallel, sources, text};
 
 /// How many files are opened together, and so may be open at once.
-const BATCH: usize = 64;
+const BATCH_FILES: usize = 64;
+/// Fewer are, past this many bytes, as opening a file may expand its compressed bundles.
+const BATCH_BYTES: u64 = 128 << 20;
+/// A zip's members are slow to expand, so more of them must share the cores.
+const BATCH_BYTES_ZIPPED: u64 = 1 << 30;
 /// Kinds of file that may well hold device code, but that are not opened.
 const PACKED: [&str; 10] = ["7z", "bz2", "deb", "gz", "lz4", "rar", "rpm", "tar", "xz", "zst"];
 
@@ -70,7 +74,11 @@ pub(crate) fn walk(
     limits: Limits,
     visit: &mut dyn FnMut(Found) -> Outcome<()>,
 ) -> Outcome<()> {
-    let named = |path: &PathBuf| Entry { path: path.clone(), size: 0, place: Place::Named };
+    let named = |path: &PathBuf| Entry {
+        path: path.clone(),
+        size: size_of_file(path),
+        place: Place::Named,
+    };
     let entries = Vec::from_iter(paths.iter().map(named));
     Walk { limits, visit, counts: Counts::default() }.entries(&entries)
 }
@@ -82,8 +90,16 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn entries(&mut self, entries: &[Entry]) -> Outcome<()> {
-        for batch in entries.chunks(BATCH) {
+    fn entries(&mut self, mut entries: &[Entry]) -> Outcome<()> {
+        while let Some(first) = entries.first() {
+            let is_zipped = matches!(first.place, Place::Zipped(_));
+            let room = if is_zipped { BATCH_BYTES_ZIPPED } else { BATCH_BYTES };
+            let fitting = entries
+                .iter()
+                .take(BATCH_FILES)
+                .scan(room, |room, entry| room.checked_sub(entry.size).map(|left| *room = left));
+            let batch;
+            (batch, entries) = entries.split_at(fitting.count().max(1));
             for (entry, opened) in batch.iter().zip(open_all(batch, self.limits)) {
                 self.opened(entry, opened)?;
             }
@@ -120,7 +136,7 @@ fn open_all(batch: &[Entry], limits: Limits) -> Vec<Outcome<Opened>> {
     // The largest go first, so that the threads end together.
     let mut order = Vec::from_iter(batch.iter().enumerate());
     order.sort_by_key(|(_, entry)| Reverse(entry.size));
-    let progress = progress(batch.iter().map(|entry| entry.size).fold(0, u64::saturating_add));
+    let progress = progress(batch);
     let Ok(mut opened) = parallel::try_map(&order, |&(position, entry)| {
         progress.set_message(text::path(entry.path.file_name().unwrap_or_default().as_ref()));
         let opened = entry.open(limits);
@@ -133,8 +149,9 @@ fn open_all(batch: &[Entry], limits: Limits) -> Vec<Outcome<Opened>> {
 }
 
 /// A bar on stderr, if that is a terminal and there is enough to wait for.
-fn progress(bytes: u64) -> ProgressBar {
-    if bytes < 32 << 20 {
+fn progress(batch: &[Entry]) -> ProgressBar {
+    let bytes = batch.iter().map(|entry| entry.size).fold(0, u64::saturating_add);
+    if batch.len() < 2 || bytes < 32 << 20 {
         return ProgressBar::hidden();
     }
     let style = ProgressStyle::with_template("reading {bar:20} {bytes}/{total_bytes} {wide_msg}");
@@ -195,7 +212,13 @@ fn in_thin(archive: &Path, member: &[u8]) -> Entry {
     let member = String::from_utf8_lossy(member);
     let folder = archive.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
     let path = format!("{}({member})", archive.display()).into();
-    Entry { path, size: 0, place: Place::Listed(folder.join(&*member)) }
+    let real = folder.join(&*member);
+    Entry { path, size: size_of_file(&real), place: Place::Listed(real) }
+}
+
+/// Opening the file tells of any error.
+fn size_of_file(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |metadata| metadata.len())
 }
 
 /// The regular files, sorted by name. Links are followed, and each file comes once.

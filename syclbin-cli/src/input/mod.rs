@@ -90,6 +90,9 @@ impl Input {
     /// Fails for a file in which nothing was found: with its damage, if that is why.
     pub(crate) fn require_images(&self) -> Outcome<()> {
         match (self.binary.images().len(), self.binary.damage().first()) {
+            (0, _) if zipped::is_zip(self) => {
+                Err(self.no("this is a zip; name one of the members that `syclbin inspect` lists"))
+            }
             (0, Some(damage)) => Err(self.no(damage)),
             (0, None) if self.binary.state() == Ok(None) => Err(self.no(self.absence())),
             _ => Ok(()),

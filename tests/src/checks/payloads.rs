@@ -1,6 +1,6 @@
 //! Device code with nothing around it.
 
-use syclbin::payload::{Member, ParameterKind, Payload, PayloadKind, Symbols, spirv};
+use syclbin::payload::{Listing, Member, ParameterKind, Payload, PayloadKind, Symbols, spirv};
 
 use super::lies_in;
 
@@ -39,8 +39,20 @@ fn check_member(member: &Member<'_>, payload: &[u8]) {
         Err(error) => assert!(error.offset() <= payload.len() as u64, "{error}"),
     }
     match member.symbols() {
-        Ok(symbols) => symbols.iter().for_each(check_symbols),
+        Ok(symbols) => symbols.iter().for_each(|symbols| {
+            check_symbols(symbols);
+            symbols.kernels().iter().take(2).for_each(|it| check_listing(member, it.name()));
+        }),
         Err(error) => assert!(error.offset() <= payload.len() as u64 || !error.path().is_empty()),
+    }
+}
+
+/// What a disassembler gets of SPIR-V is whole instructions, and no more than there were.
+fn check_listing(member: &Member<'_>, kernel: &str) {
+    if let (Ok(Listing::Tools(tools)), PayloadKind::Spirv) = (member.listing(kernel), member.kind())
+    {
+        let excerpt = &tools[0].input;
+        assert!(excerpt.len() as u64 <= member.size() && excerpt.len().is_multiple_of(4));
     }
 }
 

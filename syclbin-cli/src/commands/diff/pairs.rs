@@ -56,7 +56,7 @@ pub(super) fn read(
         return Ok(Err(worst));
     }
     let are_single = sides.iter().all(|files| files.len() == 1);
-    // A zip may have two members of one name.
+    // An archive may have two members of one name.
     let mut pairs: IndexMap<(String, usize), Pair> = IndexMap::new();
     for (side, files) in sides.into_iter().enumerate() {
         let mut copies: IndexMap<String, usize> = IndexMap::new();

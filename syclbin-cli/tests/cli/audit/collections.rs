@@ -28,6 +28,8 @@ fn any_command_takes_a_member_by_the_path_that_reports_give() {
     let folder = with_wheel();
     let ran = within(&folder, "extract app.whl/app/third.spv -o -").exits(0);
     assert_eq!(ran.stdout, fixtures::case("fp64-1.spv"));
+    within(&folder, "extract app.whl -o -").exits(1).says("name one of the members");
+    within(&folder, "prune app.whl/app/multi.syclbin --keep-arch pvc -o app.whl").exits(2);
     within(&folder, "inspect app.whl/app/absent").exits(2).says("no such member");
 }
 
