@@ -85,16 +85,21 @@ fn outline(name: &str, differences: &[usize], width: usize) -> String {
         }
     }
     words.retain(|word| !word.is_empty());
-    let own = name[..opening].rsplit("::").next().unwrap_or_default();
-    let tail = if words.is_empty() {
-        name[opening + 1..].to_owned()
-    } else {
-        format!("…{}…", words.join("…"))
+    let tail_of = |words: &[&str]| match words {
+        [] => name[opening + 1..].to_owned(),
+        words => format!("…{}…", words.join("…")),
     };
-    let room = width.saturating_sub(tail.chars().count() + 1).max(width / 2);
+    let length = |text: &str| text.chars().count();
+    let room = width.saturating_sub(length(&tail_of(&words)) + 1).max(width / 2);
+    let own = name[..opening].rsplit("::").next().unwrap_or_default();
     let head =
         if opening <= room { Cow::from(&name[..opening]) } else { text::clip(own, room).into() };
-    let tail = text::clip(&tail, width.saturating_sub(head.chars().count() + 1));
+    // Whole words go before any is cut.
+    let room = width.saturating_sub(length(&head) + 1);
+    while words.len() > 1 && length(&tail_of(&words)) > room {
+        words.pop();
+    }
+    let tail = text::clip(&tail_of(&words), room);
     format!("{head}{}{tail}", &name[opening..=opening])
 }
 
