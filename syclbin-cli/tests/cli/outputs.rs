@@ -135,6 +135,10 @@ fn inputs_of_different_names_extract_to_different_names() {
         "k_1.so",
         "k,1.so",
         "k;1.so",
+        "k.so",
+        "k.a",
+        "k.a.so",
+        "k",
         "k.so.1",
         "k.so.2",
         "ядро.so",
@@ -143,12 +147,15 @@ fn inputs_of_different_names_extract_to_different_names() {
         &second,
     ];
     let (folder, out) = (Folder::new(), Folder::new());
-    for name in names {
+    // The second time, each input replaces its own file.
+    for name in names.repeat(2) {
         folder.write(name, &fixtures::read("iota_input.syclbin"));
         folder.make(&format!("extract @{name} -o {}", out.path("").display()));
     }
     assert_eq!(out.names().len(), names.len());
-    assert!(out.names().contains(&"ядро-0-spir64-iota.spv".to_owned()));
+    for start in ["ядро", "k", "k.a", "k.a.so"] {
+        assert!(out.names().contains(&format!("{start}-0-spir64-iota.spv")), "{start}");
+    }
 }
 
 #[test]

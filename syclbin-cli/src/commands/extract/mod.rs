@@ -1,4 +1,5 @@
 mod names;
+mod origin;
 
 use std::borrow::Cow;
 use std::fs;
@@ -192,9 +193,13 @@ impl Extract {
         job.each(|member, code| {
             // By now the code has been expanded, and what it is has been noted.
             let facts = facts.get_or_insert_with(|| Facts::read(job.image, &damage));
-            let name = names::file_name(&input.path, facts, member);
-            let path = self.output.join(&name);
-            output::create(&path, &folder.join(name), code)?;
+            let [names @ .., last] = names::file_names(&input.path, facts, member);
+            let input = names::input_name(&input.path);
+            let is_free = |name: &String| !origin::is_from_other(&folder.join(name), input);
+            let name = names.into_iter().find(is_free).unwrap_or(last);
+            let (path, real_path) = (self.output.join(&name), folder.join(name));
+            output::create(&path, &real_path, code)?;
+            origin::note(&real_path, input);
             Ok(Written { member, path, size: code.len() as u64 })
         })
     }

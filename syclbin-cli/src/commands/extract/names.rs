@@ -12,8 +12,9 @@ use crate::text;
 /// The longest part of a file name, which keeps the whole below every file system's limit.
 const LONGEST_PART: usize = 48;
 
-/// The name for an image, or for the member at a position in it.
-pub(super) fn file_name(input: &Path, facts: &Facts<'_>, member: Option<usize>) -> String {
+/// The names for an image, or for the member at a position in it. The later ones tell more of the
+/// input's name, for a folder in which another input has taken the first.
+pub(super) fn file_names(input: &Path, facts: &Facts<'_>, member: Option<usize>) -> [String; 3] {
     let id = facts.image.id();
     let member = member.and_then(|position| Some((position, facts.members().nth(position)?)));
     let (id, kind, archs, kernels) = match member {
@@ -22,7 +23,11 @@ pub(super) fn file_name(input: &Path, facts: &Facts<'_>, member: Option<usize>) 
         }
         None => (id.to_string(), facts.kind, &facts.archs[..], facts.kernels()),
     };
-    let spelled = |arch: &Arch| arch.to_string().replace('-', "_off").replace('+', "_on");
+    let spelled = |arch: &Arch| {
+        let name = arch.to_string();
+        let (processor, features) = name.split_at(name.find(':').unwrap_or(name.len()));
+        processor.to_owned() + &features.replace('-', "_off").replace('+', "_on")
+    };
     let audience = match archs {
         [] if member.is_some() => String::new(),
         [] => facts.short_target().to_owned(),
@@ -32,30 +37,38 @@ pub(super) fn file_name(input: &Path, facts: &Facts<'_>, member: Option<usize>) 
         [only] => family(only).into_owned(),
         _ => String::new(),
     };
-    let parts = [stem(input), id, plain_name(&audience), plain_name(&kernel)];
+    let parts = [id, plain_name(&audience), plain_name(&kernel)];
     let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    format!("{}.{}", parts.join("-"), kind.extension())
+    let whole = input_name(input);
+    [plain_stem(stem(input)), plain_stem(whole), with_checksum(whole)]
+        .map(|start| format!("{start}-{}.{}", parts.join("-"), kind.extension()))
 }
 
-/// The input's name without its extension. Where that will not do as it is, a checksum keeps it
-/// apart from other names.
-fn stem(input: &Path) -> String {
+pub(super) fn input_name(input: &Path) -> &OsStr {
+    if input == "-" { OsStr::new("stdin") } else { input.file_name().unwrap_or_default() }
+}
+
+/// The input's name without its extension.
+fn stem(input: &Path) -> &OsStr {
     let is_version = |end: &OsStr| end.as_encoded_bytes().iter().all(u8::is_ascii_digit);
-    let stem = match input.extension() {
-        _ if input == "-" => Some(OsStr::new("stdin")),
-        Some(extension) if is_version(extension) => input.file_name(),
-        _ => input.file_stem(),
-    };
-    let stem = stem.unwrap_or_default();
+    let name = Path::new(input_name(input));
+    let stem = name.file_stem().filter(|_| !name.extension().is_some_and(is_version));
+    stem.unwrap_or(name.as_os_str())
+}
+
+/// Where a name will not do as it is, a checksum keeps it apart from others.
+fn plain_stem(stem: &OsStr) -> String {
     let is_plain = |stem: &&str| {
         stem.len() <= 2 * LONGEST_PART
             && !stem.starts_with(['.', '-'])
             && stem.chars().all(|c| c.is_alphanumeric() || "_-.+".contains(c))
     };
-    stem.to_str().filter(is_plain).map(str::to_owned).unwrap_or_else(|| {
-        let checksum = crc32fast::hash(stem.as_encoded_bytes());
-        format!("{}_{checksum:08x}", plain_name(&stem.to_string_lossy()))
-    })
+    stem.to_str().filter(is_plain).map_or_else(|| with_checksum(stem), str::to_owned)
+}
+
+fn with_checksum(stem: &OsStr) -> String {
+    let checksum = crc32fast::hash(stem.as_encoded_bytes());
+    format!("{}_{checksum:08x}", plain_name(&stem.to_string_lossy()))
 }
 
 /// Letters and digits, with `_` for each run of anything else.

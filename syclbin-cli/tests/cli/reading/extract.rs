@@ -42,6 +42,12 @@ fn files_have_telling_names_and_are_listed() {
 }
 
 #[test]
+fn the_dash_of_a_generic_target_turns_nothing_off() {
+    let input = bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx9-4-generic:xnack-", b"; ModuleID\n")]);
+    assert_eq!(listing(&extract("-", &input).1), ["stdin-0-gfx9_4_generic_xnack_off.ll"]);
+}
+
+#[test]
 fn one_image_goes_to_stdout_expanded() {
     let code = syclbin("extract mixed_compress_v3.bundle --arch sm_80 -o -").exits(0).stdout;
     assert_eq!(code, fixtures::read("twice_sm_80.ptx"));
