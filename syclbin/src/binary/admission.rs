@@ -19,6 +19,10 @@ const NAMES_PER_ENTRY: u64 = 256;
 /// A kernel's parameter counts as a name of this size.
 const PARAMETER_SIZE: usize = 8;
 
+/// Each mark that starts or ends a node of YAML counts as this many bytes, which is about what it
+/// stands for in a compiler's text. The parser's time goes by nodes.
+const YAML_MARK_SIZE: u64 = 12;
+
 /// The sections of device code that hold instructions and data, which are not parsed.
 const UNPARSED_SECTIONS: [&str; 6] =
     [".text", ".rodata", ".data", ".debug", ".nv.constant", ".nv.global"];
@@ -91,6 +95,7 @@ impl Image<'_> {
 /// How many bytes of one member's `code` its reader goes through.
 fn parsed_size(code: &[u8], kind: PayloadKind) -> u64 {
     const PROGBITS: u32 = object::elf::SHT_PROGBITS.0;
+    const NOTE: u32 = object::elf::SHT_NOTE.0;
     const NOBITS: u32 = object::elf::SHT_NOBITS.0;
     let whole = code.len() as u64;
     let Ok(elf) = Elf::parse(Region::new(code)) else {
@@ -101,5 +106,14 @@ fn parsed_size(code: &[u8], kind: PayloadKind) -> u64 {
         let is_parsed = section.kind != NOBITS && !(section.kind == PROGBITS && is_named);
         (size_of_val(section) as u64).saturating_add(if is_parsed { section.size } else { 0 })
     });
-    sizes.fold(0, u64::saturating_add).min(whole)
+    let size = sizes.fold(0, u64::saturating_add).min(whole);
+    // Intel's YAML has a section of its own, and AMD's is in a note.
+    let ze_info = elf.named(".ze_info").ok().flatten();
+    let notes = elf.sections.iter().filter(|section| section.kind == NOTE);
+    let notes =
+        notes.filter(|_| kind == PayloadKind::Amdgpu).filter_map(|it| elf.contents(it).ok());
+    let text = ze_info.into_iter().chain(notes).flat_map(|region| region.bytes).take(code.len());
+    let marks =
+        text.filter(|byte| matches!(byte, b'\n' | b'\r' | b':' | b',' | b'-' | b'?' | b'[' | b'{'));
+    size.max(marks.count() as u64 * YAML_MARK_SIZE)
 }

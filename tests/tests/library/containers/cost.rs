@@ -136,6 +136,18 @@ fn compressed_code_may_not_hold_millions_of_kernels() {
 }
 
 #[test]
+fn dense_yaml_counts_by_its_nodes() {
+    let damage = |item: &str| {
+        let text = format!("other: [{}]", item.repeat((4 << 20) / item.len()));
+        let code = Elf { file_type: 1, machine: 205, ..Elf::default() };
+        let binary = salvage(packed(&code.section(".ze_info", 0xff00_0011, text).build()));
+        binary.images().next().unwrap().interface().err()
+    };
+    assert!(damage("a,").unwrap().message().contains("max-entries"));
+    assert_eq!(damage(&("a".repeat(1000) + ",")), None);
+}
+
+#[test]
 fn machine_code_that_compresses_well_is_read() {
     let code = Elf { file_type: 1, machine: 190, ..Elf::default() }.section(
         ".text.k",
