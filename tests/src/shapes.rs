@@ -1,11 +1,12 @@
 //! Inputs that grow in one way each, for the benchmark's scaling rows.
 
 use syclbin::Release;
+use syclbin::properties::{PropertySets, sets};
 use syclbin::sycl::{List, State, SyclbinWriter};
 
 use crate::assemble::{self, Method};
 use crate::rewrite::written;
-use crate::synthetic::code::{Contents, native};
+use crate::synthetic::code::{Contents, fatbin, native};
 use crate::synthetic::spirv;
 
 /// A way to grow, and the command that must stay linear in it.
@@ -29,6 +30,13 @@ pub const SHAPES: &[Shape] = &[
         command: "select --arch pvc",
         files: import_chain,
     },
+    Shape { items: "members of a fatbin", count: 1000, command: "inspect", files: fatbin_members },
+    Shape {
+        items: "sets of virtual functions",
+        count: 1000,
+        command: "select --arch pvc",
+        files: virtual_sets,
+    },
     Shape { items: "bundle entries", count: 5000, command: "validate", files: bundle_entries },
     Shape {
         items: "compressed bundles",
@@ -46,6 +54,8 @@ pub const SHAPES: &[Shape] = &[
 ];
 
 const PVC: &str = "sycl-spir64_gen-unknown-unknown-pvc";
+const IR_LABELS: &[u8] = b"[SYCLBIN/ir module metadata]\ntype=1|0\n";
+const FATBIN_HEADER: usize = 16;
 
 fn syclbin<'a>(modules: impl IntoIterator<Item = Contents<'a>>) -> Vec<u8> {
     let mut writer = SyclbinWriter::new(State::Object);
@@ -59,8 +69,7 @@ fn syclbin<'a>(modules: impl IntoIterator<Item = Contents<'a>>) -> Vec<u8> {
             text += &format!("[SYCL/{set}]\n");
             text.extend(names.iter().map(|name| format!("{name}=1|1\n")));
         }
-        let labels = b"[SYCLBIN/ir module metadata]\ntype=1|0\n";
-        writer.module(text.into_bytes()).image(List::Ir, labels, spirv::module(&module));
+        writer.module(text.into_bytes()).image(List::Ir, IR_LABELS, spirv::module(&module));
     }
     written(|out| writer.write_for(Release::V2026_0, out))
 }
@@ -90,6 +99,34 @@ fn import_chain(count: usize) -> Vec<Vec<u8>> {
         imports: Vec::from_iter(functions.get(number + 1).map(String::as_str)),
         ..kernel(&kernels[number])
     }))]
+}
+
+/// The properties list every kernel, and each member holds one.
+fn fatbin_members(count: usize) -> Vec<Vec<u8>> {
+    let (kernels, sm_80) = (names("kernel", count), ["sm_80".parse().expect("a known GPU")]);
+    let member = |name: &String| fatbin(&sm_80, false, &kernel(name)).split_off(FATBIN_HEADER);
+    let members = Vec::from_iter(kernels.iter().flat_map(member));
+    let code = [assemble::words(&[0x10_0001_ba55_ed50, members.len()]), members].concat();
+    let listed = String::from_iter(kernels.iter().map(|name| format!("{name}=1|1\n")));
+    vec![assemble::syclbin_of_repeats(1, &format!("[SYCL/kernel names]\n{listed}"), &code)]
+}
+
+/// One module defines every set, and each kernel calls one.
+fn virtual_sets(count: usize) -> Vec<Vec<u8>> {
+    let mut writer = SyclbinWriter::new(State::Object);
+    let mut add = |key: &str, value: &str, contents: Contents<'_>| {
+        let mut properties = PropertySets::new();
+        properties.insert(sets::VIRTUAL_FUNCTIONS, key, value).expect("the key is valid");
+        for name in &contents.kernels {
+            properties.insert(sets::KERNEL_NAMES, *name, 1).expect("the name is valid");
+        }
+        let text = properties.to_text();
+        writer.module(text).image(List::Ir, IR_LABELS, spirv::module(&contents));
+    };
+    let names = names("name", count);
+    add("virtual-functions-set", &names.join(","), Contents::default());
+    names.iter().for_each(|name| add("uses-virtual-functions-set", name, kernel(name)));
+    vec![written(|out| writer.write_for(Release::V2026_0, out))]
 }
 
 fn bundle_entries(count: usize) -> Vec<Vec<u8>> {

@@ -1,7 +1,10 @@
 //! Verdicts on files from other toolchains; see `fixtures/cases/README.md`.
 
 use serde_json::{Value, json};
+use syclbin_tests::assemble::bundle;
 use syclbin_tests::fixtures;
+use syclbin_tests::synthetic::code::{Contents, native};
+use syclbin_tests::synthetic::spirv;
 
 use crate::folder::Folder;
 use crate::support::{Ran, syclbin};
@@ -103,9 +106,47 @@ fn kernels_of_one_name_in_two_units_stay_apart() {
         syclbin("kernels ../cases/same-name-1.so --json").json()["kernels"][1]["targets"],
         json!(["sm_90"])
     );
+    let rows = syclbin("size ../cases/same-name-1.so --by kernel --json").json()["rows"].take();
+    assert_eq!([&rows[0]["name"], &rows[1]["name"]], ["init(int*)"; 2]);
     Folder::new()
         .make("prune ../cases/same-name-1.so --keep-arch sm_80 -o @one")
         .says("lost its last image");
+}
+
+#[test]
+fn a_device_link_joins_its_own_units_and_no_others() {
+    check(
+        "device-link.so",
+        "sm_80",
+        "user(int*): native, init(int*): native, init(int*): unusable",
+    );
+    // Where the linked code does not run, the driver links the objects' PTX.
+    check("device-link.a", "sm_80", "user(int*): native");
+    check("device-link.a", "sm_90", "user(int*): jit");
+}
+
+#[test]
+fn lto_ir_hides_nothing_once_it_has_been_linked() {
+    check("device-link-lto.so", "sm_80", "user(int*): native");
+    check("device-link-lto.so", "sm_90", "user(int*): unusable");
+}
+
+#[test]
+fn amd_code_for_an_unusual_mode_needs_that_mode_named() {
+    let folder = Folder::new();
+    for (modes, status) in
+        [(&["xnack+"][..], 1), (&["sramecc-"], 1), (&["xnack-"], 0), (&["xnack+", "xnack-"], 0)]
+    {
+        let kernel = Contents { kernels: vec!["k"], ..Contents::default() };
+        let entries = Vec::from_iter(modes.iter().map(|mode| {
+            let arch = format!("gfx90a:{mode}");
+            (format!("hipv4-amdgcn-amd-amdhsa--{arch}"), native(&arch.parse().unwrap(), &kernel))
+        }));
+        let entries = Vec::from_iter(entries.iter().map(|(id, code)| (&**id, &**code)));
+        folder.write("file", &bundle(&entries));
+        folder.syclbin("select @file --arch mi250").exits(status);
+        folder.make(&format!("select @file --arch gfx90a:{} --require-native", modes[0]));
+    }
 }
 
 #[test]
@@ -115,6 +156,41 @@ fn requirements_and_imports_come_from_the_code_too() {
     check("rdc-1.o", "sm_80", "user(int*): unusable").prints("needs helper(int)");
     check("es1.syclbin", "pvc", "Es: jit");
     check("es1.syclbin", "x86_64", "Es: unusable");
+}
+
+/// Driver 26.27 loads each where it passes here, and no other.
+#[test]
+fn local_memory_and_images_count_where_the_gpu_lacks_them() {
+    check("local-memory.spv", "pvc", "big: jit");
+    check("local-memory.spv", "dg2", "big: unknown").prints("100000 bytes of local memory");
+    check("local-memory.zebin", "dg2", "big: unusable").prints("local memory");
+    check("image.spv", "dg2", "img: jit");
+    check("image.spv", "pvc", "img: unknown").prints("image instructions");
+}
+
+#[test]
+fn a_shader_is_no_kernel_for_any_driver() {
+    let shader = [
+        spirv::header(),
+        spirv::with_string(15, &[5, 10], "main", &[]),
+        spirv::function(10, &[], true),
+    ];
+    let folder = Folder::new();
+    folder.write("file", &shader.concat());
+    folder.syclbin("select @file --arch pvc").exits(1).prints("shader");
+}
+
+/// `nvlink` and `ptxas` refuse the code that does not pass here.
+#[test]
+fn a_tegra_is_no_part_of_its_generation() {
+    check("sm_100f.ptx", "sm_101", "k: unusable");
+    check("member-hidden-1.fatbin", "sm_87", "base(int*): unknown, ampere_only(int*): unknown");
+    check("member-absent-1.o", "sm_87", "base(int*): jit, ampere_only(int*): jit");
+    let folder = Folder::new();
+    let kernel = Contents { kernels: vec!["k"], ..Contents::default() };
+    folder.write("orin", &native(&"sm_87".parse().unwrap(), &kernel));
+    folder.make("select @orin --arch sm_87 --require-native");
+    folder.syclbin("select @orin --arch sm_89").exits(1);
 }
 
 #[test]

@@ -26,8 +26,8 @@ pub(super) struct Index {
     pub(super) damage: ErrorList,
     /// What the walk has left, for the code that is read later.
     pub(super) budget: Mutex<Budget>,
-    /// Whether it is a linked file that keeps code for a later device link.
-    pub(super) awaits_device_link: OnceLock<bool>,
+    /// The stream and start of each fatbin that CUDA's device link made.
+    pub(super) device_links: foldhash::HashSet<(usize, usize)>,
     /// The sum of the payloads' sharers.
     pub(super) sharers: usize,
     /// How many IDs are taken, those of damaged images included.

@@ -55,6 +55,7 @@ impl<'a> Image<'a> {
             members,
             target: labels.target.as_deref().map(Triple::new),
             is_for_openmp_jit: is_from("openmp"),
+            has_been_linked: self.is_unlinked() && !self.binary.index.device_links.is_empty(),
             is_in_library: is_from("sycl") && is_described && self.filing().is_none(),
         };
         let mut interface =
@@ -93,10 +94,11 @@ impl<'a> Image<'a> {
         matches!(self.binary.format(), Some(Format::ElfLinked | Format::Pe))
     }
 
-    /// Whether its file is linked, yet keeps code for a device link. That link joins the units.
-    pub(crate) fn awaits_device_link(&self) -> bool {
-        let any =
-            || self.is_in_linked_file() && self.binary.images().any(|image| image.is_unlinked());
-        *self.binary.index.awaits_device_link.get_or_init(any)
+    /// Whether it goes into a device link of its file's, or came out of one. That link joins the
+    /// translation units.
+    pub(crate) fn is_in_device_link(&self) -> bool {
+        let (links, stored) = (&self.binary.index.device_links, self.slot().stored);
+        self.is_unlinked() && (self.is_in_linked_file() || !links.is_empty())
+            || links.contains(&(stored.stream, stored.start))
     }
 }

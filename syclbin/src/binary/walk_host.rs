@@ -71,6 +71,8 @@ impl Walker {
             if is_object || scope.description.labels.is_none() {
                 walker.note(host.refuse_missing_code(is_object, &images), &scope);
             }
+            let links = host.device_links(is_object).into_iter();
+            walker.index.device_links.extend(links.map(|start| (scope.stream, start)));
             walker.sections(file, host, images, is_object, &scope)
         })
     }

@@ -182,7 +182,8 @@ fn judge(
                 return recompiled((position, member));
             }
             let form = if arch.matches(gpu) { Form::Exact } else { Form::Compatible };
-            fit(CodeFormat::Native, form, Some(arch))
+            let doubt = arch.is_foreign_to_tegra(gpu).then(|| Doubt::Tegra(arch.clone()));
+            fit(CodeFormat::Native, form, Some(arch)).map(|fit| Fit { doubt, ..fit })
         }
     }
 }

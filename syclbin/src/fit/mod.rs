@@ -119,9 +119,20 @@ fn doubt(image: &Interface<'_>, fit: &Fit, device: &Profile) -> Option<Doubt> {
             let tie = fit.code(image).flat_map(Symbols::ties).find(applies);
             let lacks = |aspect: &&Aspect| device.has(**aspect) == Some(false);
             let unlisted = || fit.code(image).flat_map(Symbols::aspects).find(lacks);
-            tie.cloned().map(Doubt::Tied).or_else(|| unlisted().copied().map(Doubt::UnlistedAspect))
+            let too_large = || {
+                let size = fit.code(image).map(|code| code.local_memory).max()?;
+                let most = device.local_memory_size.filter(|&most| size > most as u64)?;
+                Some(Doubt::LocalMemory { size, most })
+            };
+            tie.cloned()
+                .map(Doubt::Tied)
+                .or_else(|| unlisted().copied().map(Doubt::UnlistedAspect))
+                .or_else(too_large)
         }
-        Form::Exact | Form::Compatible => None,
+        Form::Exact | Form::Compatible => {
+            let (code, gpu) = fit.arch.as_ref().zip(device.arch.as_ref())?;
+            code.needs_unusual_mode(gpu).then(|| Doubt::UnusualMode(code.clone()))
+        }
     }
 }
 
@@ -132,7 +143,8 @@ pub fn unread(image: &Interface<'_>) -> Option<Unfit> {
     }
     let members = image.members();
     // No driver loads LTO IR, so it hides nothing where there is other code.
-    let has_other = members.iter().any(|member| member.kind != PayloadKind::CudaLtoIr);
+    let has_other = image.code.has_been_linked
+        || members.iter().any(|member| member.kind != PayloadKind::CudaLtoIr);
     let mut unread = members.iter().filter(|member| member.symbols().is_none() && member.size > 0);
     unread.find_map(|member| match member.kind {
         PayloadKind::CudaLtoIr => (!has_other).then_some(Unfit::NeedsDeviceLink(member.kind)),

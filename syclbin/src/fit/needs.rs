@@ -41,6 +41,19 @@ pub(super) fn of_image(
         return Err(Unfit::Instructions(needed));
     }
 
+    if fit.code(image).any(|code| code.has_shaders) {
+        return Err(Unfit::Shader);
+    }
+    // Intel's driver refuses the whole module for one kernel's local memory.
+    let kernels = fit.code(image).flat_map(Symbols::kernels);
+    let local = kernels.filter_map(|kernel| kernel.resources().local).max();
+    if let Some((size, most)) = local.zip(device.local_memory_size)
+        && device.family == Some(Family::IntelGpu)
+        && size as usize > most
+    {
+        return Err(Unfit::LocalMemory { size, most });
+    }
+
     let mut unchecked = Vec::from_iter(with_answer(None).map(Unchecked::Aspect));
     unchecked.extend(uses_matrix.then_some(Unchecked::MatrixShapes));
     if let Some(size) = needs.work_group_size {

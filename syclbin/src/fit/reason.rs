@@ -23,6 +23,11 @@ pub enum Unfit {
     OtherArch(Vec<Arch>),
     NotFoundByName(Box<str>),
     Legacy,
+    Shader,
+    LocalMemory {
+        size: u32,
+        most: usize,
+    },
     CompileTarget(Arch),
     Aspects(Vec<Aspect>),
     Bfloat16,
@@ -86,6 +91,10 @@ impl Display for Unfit {
             Self::Legacy => {
                 f.write_str("it is in the format before zebin, which the driver no longer runs")
             }
+            Self::Shader => f.write_str("it is a shader, which only a graphics API takes"),
+            Self::LocalMemory { size, most } => {
+                write!(f, "it needs {size} bytes of local memory, and the device has {most}")
+            }
             Self::CompileTarget(target) => write!(f, "its compile_target is {target}"),
             Self::Aspects(aspects) => {
                 write!(f, "it needs {}, which the device lacks", joined(aspects, " and "))
@@ -145,6 +154,9 @@ pub enum Doubt {
     UnknownArch,
     Tied(Tie),
     LoweredFor(Arch),
+    UnusualMode(Arch),
+    Tegra(Arch),
+    LocalMemory { size: u64, most: usize },
     UnlistedAspect(Aspect),
     UnlistedImport(String),
     Unordered,
@@ -159,6 +171,15 @@ impl Display for Doubt {
             }
             Self::Tied(tie) => write!(f, "its IR has {tie}, which only some devices can compile"),
             Self::LoweredFor(arch) => write!(f, "its IR was made for {arch}"),
+            Self::UnusualMode(arch) => {
+                write!(f, "it is code for {arch}, a mode that the GPU is not in by default")
+            }
+            Self::Tegra(arch) => {
+                write!(f, "it is code for {arch}, which NVIDIA does not support on a Tegra")
+            }
+            Self::LocalMemory { size, most } => {
+                write!(f, "its IR declares {size} bytes of local memory, and the device has {most}")
+            }
             Self::UnlistedAspect(aspect) => {
                 write!(f, "some of its code uses {aspect}, which the device lacks")
             }

@@ -2,6 +2,7 @@
 //! that they register with a SYCL runtime.
 
 mod coff;
+mod cuda;
 mod descriptor;
 mod elf;
 pub(crate) mod embedded;

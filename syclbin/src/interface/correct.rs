@@ -56,13 +56,15 @@ pub(crate) fn kernel_names<'a>(
         let own = |code: &'a Symbols| code.kernels().iter().filter(|k| !is_offset_twin(k, code));
         code().flat_map(own).map(KernelCode::name).collect()
     } else {
-        let is_kernel = |name: &str| code().any(|code| code.kernel(name).is_some());
-        if properties.kernel_names().all(is_kernel) {
+        if code().any(|code| properties.kernel_names().all(|name| code.kernel(name).is_some())) {
             return properties.kernel_names().collect();
         }
+        let kernels = HashSet::from_iter(code().flat_map(Symbols::kernels).map(KernelCode::name));
+        let defined = HashSet::from_iter(code().flat_map(Symbols::definitions));
+        let is_kernel = |name: &str| kernels.contains(name);
         // oneAPI 2026's kernel compiler lists each kernel twice, and library functions too.
         let plain = |name: &'a str| without_rtc_prefix(name).filter(|_| !is_kernel(name));
-        let is_function = |name: &str| !is_kernel(name) && code().any(|code| code.defines(name));
+        let is_function = |name: &str| !is_kernel(name) && defined.contains(name);
         let listed = properties.kernel_names().map(|name| plain(name).unwrap_or(name));
         listed.filter(|name| !is_function(name)).collect()
     };

@@ -87,11 +87,6 @@ impl MemberInfo {
         if is_exact || labels.is_empty() { &self.built_for } else { labels }
     }
 
-    /// Whether it holds a kernel, or cannot be read.
-    pub fn may_hold(&self, kernel: &str) -> bool {
-        self.symbols().is_none_or(|code| code.kernel(kernel).is_some())
-    }
-
     /// Whether it is IR that no architecture is named for.
     pub fn is_portable(&self) -> bool {
         self.kind.is_ir() && self.archs.is_empty()

@@ -17,6 +17,7 @@ mod unit;
 use std::sync::Arc;
 
 pub(crate) use correct::{is_from_compiler, kernel_names};
+use foldhash::HashSet;
 #[doc(hidden)]
 pub use index::{NameIndex, SymbolKind};
 pub use member::MemberInfo;
@@ -51,6 +52,8 @@ pub(crate) struct Code {
     pub(crate) target: Option<Triple>,
     /// LLVM IR that OpenMP's runtime compiles when the program starts.
     pub(crate) is_for_openmp_jit: bool,
+    /// Relocatable code whose file also has what the device link made of it.
+    pub(crate) has_been_linked: bool,
     pub(crate) is_in_library: bool,
 }
 
@@ -65,6 +68,7 @@ struct Decoded {
     defaults: Vec<u8>,
     /// The values that the constants had when a bundle was saved.
     saved_values: Option<Vec<u8>>,
+    /// Sorted.
     virtual_sets_defined: Vec<String>,
     virtual_sets_used: Vec<String>,
     damage: Option<Error>,
@@ -80,6 +84,7 @@ impl Code {
             members: MemberInfo::all(payload, |error| error),
             target: None,
             is_for_openmp_jit: false,
+            has_been_linked: false,
             is_in_library: false,
         }
     }
@@ -94,6 +99,9 @@ impl Decoded {
         let mut damage = None;
         let defaults = or_default(properties.spec_defaults(), &mut damage).unwrap_or_default();
         let saved = or_default(properties.spec_set_values(), &mut damage);
+        let mut defined: Vec<String> =
+            or_default(properties.virtual_functions_defined(), &mut damage);
+        defined.sort_unstable();
         Self {
             requirements: or_default(properties.requirements(release), &mut damage),
             hints: or_default(properties.build_hints(), &mut damage),
@@ -102,7 +110,7 @@ impl Decoded {
             constants: or_default(properties.spec_constants(), &mut damage),
             saved_values: saved.filter(|saved| saved.len() == defaults.len()),
             defaults,
-            virtual_sets_defined: or_default(properties.virtual_functions_defined(), &mut damage),
+            virtual_sets_defined: defined,
             virtual_sets_used: or_default(properties.virtual_functions_used(), &mut damage),
             damage,
         }
@@ -231,13 +239,27 @@ impl<'a> Interface<'a> {
     /// Those of its kernels that one member holds: all, if the member cannot be read.
     pub fn kernels_in<'s>(&'s self, member: &'s MemberInfo) -> Vec<&'s str> {
         match member.symbols() {
-            Some(code) if self.is_bare => {
+            // Going through the list for each of several members would be quadratic.
+            Some(code) if self.is_bare || self.members().len() > 1 => {
                 code.kernels().iter().map(KernelCode::name).filter(|k| self.has_kernel(k)).collect()
             }
             Some(code) => self.kernels().filter(|name| code.kernel(name).is_some()).collect(),
             None if self.is_bare => Vec::new(),
             None => self.kernels().collect(),
         }
+    }
+
+    /// Those of its kernels that none of `members` holds. One that cannot be read may hold any.
+    pub fn kernels_outside<'m>(
+        &self,
+        members: impl IntoIterator<Item = &'m MemberInfo>,
+    ) -> Vec<&str> {
+        let mut held = HashSet::default();
+        for member in members {
+            let Some(code) = member.symbols() else { return Vec::new() };
+            held.extend(code.kernels().iter().map(KernelCode::name));
+        }
+        self.kernels().filter(|name| !held.contains(name)).collect()
     }
 
     /// A kernel's compiled parameters, from the member that describes them best.
@@ -325,6 +347,10 @@ impl<'a> Interface<'a> {
     /// The sets of virtual functions that it defines.
     pub fn virtual_sets_defined(&self) -> &[String] {
         &self.decoded.virtual_sets_defined
+    }
+
+    pub(crate) fn defines_virtual_set(&self, set: &str) -> bool {
+        self.virtual_sets_defined().binary_search_by(|name| name.as_str().cmp(set)).is_ok()
     }
 
     /// The sets of virtual functions that it defines or calls.

@@ -17,7 +17,7 @@ impl Image<'_> {
         if !self.is_registered() {
             return Some(Unit(0));
         }
-        if self.filing().is_some() || self.awaits_device_link() {
+        if self.filing().is_some() || self.is_in_device_link() {
             return None;
         }
         let at = |bytes: &[u8]| Unit(bytes.as_ptr().addr());

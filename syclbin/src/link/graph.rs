@@ -185,10 +185,9 @@ impl<'a, Image: Clone + Eq + Hash> Graph<'a, Image> {
             for edge in &self.nodes[node].edges {
                 let is_needed = match edge {
                     Edge::Import(name, _) => !closure.defines(SymbolKind::Export, name),
-                    Edge::Shared(node) => self.nodes[*node]
-                        .candidate
-                        .as_ref()
-                        .is_none_or(|it| !closure.has_variant_of(it)),
+                    Edge::Shared(node) => self.nodes[*node].candidate.as_ref().is_none_or(|it| {
+                        !closure.included.contains(&it.image) && !closure.has_variant_of(it)
+                    }),
                     Edge::Source(name) => {
                         closure.from_source.push(name.to_string());
                         false

@@ -88,13 +88,16 @@ pub struct Linker<'a, C: Images<'a>> {
     providers: HashMap<(Box<str>, Context), resolve::Provider<'a, C::Image>>,
     nodes: HashMap<(Key<C::Image>, Context), usize>,
     graph: Graph<'a, C::Image>,
+    /// For each image, the first that was seen with its code; and those by the hash of that.
+    originals: HashMap<C::Image, C::Image>,
+    by_code: HashMap<u64, C::Image>,
 }
 
 impl<'a, C: Images<'a>> Linker<'a, C> {
     /// A linker that has judged nothing yet.
     pub fn new(images: C, device: Profile) -> Self {
-        let (judged, providers, nodes, graph) = Default::default();
-        Self { images, device, judged, providers, nodes, graph }
+        let (judged, providers, nodes, graph, originals, by_code) = Default::default();
+        Self { images, device, judged, providers, nodes, graph, originals, by_code }
     }
 
     /// What it chooses from.

@@ -1,5 +1,6 @@
 //! Finds the image for each import, and the images that share a set of virtual functions.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -200,8 +201,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         context: &Context,
         pending: &mut Pending<C::Image>,
     ) {
-        let provides =
-            |it: &Interface<'a>| it.virtual_sets_defined().iter().any(|name| name == set);
+        let provides = |it: &Interface<'a>| it.defines_virtual_set(set);
         let holders = self.images.holders(SymbolKind::VirtualSet, set);
         // A class may have no virtual function that a device can call, and then nothing defines its set.
         let has_provider = holders.iter().any(|image| provides(&self.images.interface(image)));
@@ -212,7 +212,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
             let has_kernels = it.interface.kernels().next().is_some();
             it.fit.is_jit() == is_jit
                 && self.admit(it, context).is_ok()
-                && (has_kernels || self.images.code(&it.image).is_none_or(|code| seen.insert(code)))
+                && (has_kernels || seen.insert(self.original(&it.image)))
         }));
         if has_provider && !sharers.iter().any(|it| provides(&it.interface)) {
             self.graph.nodes[node].outcome.failure = Some(Unfit::VirtualSet(set.to_owned()).into());
@@ -221,6 +221,18 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
             let target = self.image_node(sharer, context.with(sharer), pending);
             self.graph.nodes[node].edges.push(Edge::Shared(target));
         }
+    }
+
+    /// The first image that was seen with the same code. Each image's code is gone through once.
+    fn original(&mut self, image: &C::Image) -> C::Image {
+        let Self { images, originals, by_code, .. } = self;
+        let find = || {
+            let Some(code) = images.code(image) else { return image.clone() };
+            let hash = by_code.hasher().hash_one(code);
+            let first = by_code.entry(hash).or_insert_with(|| image.clone());
+            Some(&*first).filter(|first| images.code(first) == Some(code)).unwrap_or(image).clone()
+        };
+        originals.entry(image.clone()).or_insert_with(find).clone()
     }
 
     fn provider(&mut self, name: &str, context: &Context) -> Provider<'a, C::Image> {

@@ -27,6 +27,10 @@ pub struct Symbols {
     pub(super) globals: Vec<DeviceGlobal>,
     pub(super) unclear_globals: Vec<String>,
     pub(super) constants: Vec<Constant>,
+    /// The most work-group memory that a kernel of SPIR-V declares.
+    pub(crate) local_memory: u64,
+    /// Whether SPIR-V has entry points for a graphics API.
+    pub(crate) has_shaders: bool,
     /// Kept so that compressed PTX need not be expanded a second time.
     pub(crate) ptx_version: Option<String>,
 }
@@ -125,6 +129,12 @@ impl Symbols {
     pub fn defines(&self, name: &str) -> bool {
         let has = |names: &[String]| names.binary_search_by(|own| own.as_str().cmp(name)).is_ok();
         has(&self.exports) || has(&self.variables) || self.kernel(name).is_some()
+    }
+
+    /// Every name that it [defines](Self::defines).
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = &str> {
+        let others = self.exports.iter().chain(&self.variables).map(String::as_str);
+        self.kernels.iter().map(KernelCode::name).chain(others)
     }
 
     /// The functions that other code can link to, sorted. Kernels are not among them.

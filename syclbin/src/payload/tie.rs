@@ -14,14 +14,21 @@ pub enum Tie {
     Builtin(String),
     /// This SPIR-V instruction.
     Instruction(String),
+    /// Reading or writing an image.
+    Images,
 }
 
 impl Tie {
-    /// Whether it leaves in doubt that code builds for `arch`. Only ESIMD's plain `lsc_` memory
-    /// accesses are known to build for some: every Intel GPU from DG2 on.
+    /// Whether it leaves in doubt that code builds for `arch`. Two are known to build for some:
+    /// images where the hardware has them, and ESIMD's plain `lsc_` memory accesses on every Intel
+    /// GPU from DG2 on.
     pub fn applies_to(&self, arch: &Arch) -> bool {
         const DG2: u32 = 12 << 22 | 55 << 14;
-        let Self::Builtin(name) = self else { return true };
+        let name = match self {
+            Self::Builtin(name) => name,
+            Self::Images => return arch.lacks_images(),
+            _ => return true,
+        };
         let is_plain_lsc = name.starts_with("llvm.genx.lsc.") && !name.contains("2d");
         !(is_plain_lsc && arch.ip_version().is_some_and(|version| version >= DG2))
     }
@@ -31,6 +38,7 @@ impl fmt::Display for Tie {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::InlineAssembly => f.write_str("inline assembly"),
+            Self::Images => f.write_str("image instructions"),
             Self::Builtin(name) => write!(f, "the builtin {name}"),
             Self::Instruction(name) => write!(f, "the instruction {name}"),
         }

@@ -19,6 +19,7 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use self::shares::{Share, apportion};
+use crate::interface::Unit;
 use crate::{Binary, Format, Image, Result, Scope};
 
 /// What the rows of a [`breakdown`] stand for.
@@ -98,6 +99,7 @@ pub fn breakdown_within(
         scope,
         overhead: if has_host { HOST } else { OVERHEAD },
         parts: Vec::new(),
+        units: Vec::new(),
         seen: HashSet::default(),
     };
     let layout = layout::Layout::of(binary);
@@ -107,10 +109,10 @@ pub fn breakdown_within(
             tally.image(image, bytes)?;
         }
     }
-    tally.add((RowKind::Overhead, PROPERTIES.to_owned()), [layout.properties, 0, 0]);
-    tally.add((RowKind::Overhead, tally.overhead.to_owned()), [layout.rest, 0, 0]);
+    tally.add((RowKind::Overhead, PROPERTIES.to_owned()), None, [layout.properties, 0, 0]);
+    tally.add((RowKind::Overhead, tally.overhead.to_owned()), None, [layout.rest, 0, 0]);
 
-    let mut rows = sum_by_owner(tally.parts);
+    let mut rows = sum_by_owner(tally.parts, &tally.units);
     rows.retain(|row| row.bytes > 0 || row.kind < RowKind::Overhead);
     rows.sort_by_cached_key(|row| (row.kind >= RowKind::Overhead, Reverse(row.bytes)));
     Ok(rows)
@@ -123,6 +125,8 @@ struct Tally<'a> {
     overhead: &'static str,
     /// Several may belong to one row.
     parts: Vec<Row>,
+    /// For each part that is a kernel's, the translation unit of that.
+    units: Vec<Option<Unit>>,
     /// The fingerprints of the code so far.
     seen: HashSet<u64>,
 }
@@ -131,6 +135,7 @@ impl Tally<'_> {
     /// Counts an image that takes `bytes` of the file.
     fn image(&mut self, image: Image<'_>, bytes: u64) -> Result<()> {
         let shares = shares::of(image, self.by, self.scope, &mut self.seen)?;
+        let unit = image.unit();
         let amounts =
             Vec::<u64>::from_iter(apportion(bytes, shares.iter().map(|share| share.weight)));
         for (Share { owner, debug_fraction, is_duplicate, .. }, bytes) in
@@ -138,12 +143,18 @@ impl Tally<'_> {
         {
             let owner = owner.unwrap_or_else(|| (RowKind::Overhead, self.overhead.to_owned()));
             let debug = (bytes as f64 * debug_fraction).round() as u64;
-            self.add(owner, [bytes, debug, if is_duplicate { bytes } else { 0 }]);
+            self.add(owner, unit, [bytes, debug, if is_duplicate { bytes } else { 0 }]);
         }
         Ok(())
     }
 
-    fn add(&mut self, (kind, name): (RowKind, String), [bytes, debug, duplicate]: [u64; 3]) {
+    fn add(
+        &mut self,
+        (kind, name): (RowKind, String),
+        unit: Option<Unit>,
+        [bytes, debug, duplicate]: [u64; 3],
+    ) {
+        self.units.push(unit.filter(|_| kind == RowKind::Kernel));
         self.parts.push(match (kind, self.scope) {
             (RowKind::Overhead, Some(_)) => {
                 Row { name: REST.to_owned(), kind: RowKind::Rest, bytes, debug: 0, duplicate: 0 }
@@ -153,10 +164,12 @@ impl Tally<'_> {
     }
 }
 
-fn sum_by_owner(mut parts: Vec<Row>) -> Vec<Row> {
+fn sum_by_owner(mut parts: Vec<Row>, units: &[Option<Unit>]) -> Vec<Row> {
     let mut firsts = HashMap::with_capacity_and_hasher(parts.len(), RandomState::default());
     let owners: Vec<usize> = (parts.iter().enumerate())
-        .map(|(position, part)| *firsts.entry((part.kind, &part.name)).or_insert(position))
+        .map(|(position, part)| {
+            *firsts.entry((part.kind, units[position], &part.name)).or_insert(position)
+        })
         .collect();
     for (position, &owner) in
         owners.iter().enumerate().filter(|&(position, &owner)| owner != position)

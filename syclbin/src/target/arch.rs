@@ -35,6 +35,8 @@ pub struct Arch {
 pub struct UnknownArch(String);
 
 const AMD_FEATURES: [&str; 2] = ["sramecc", "xnack"];
+/// How ROCm sets each of them unless it is told otherwise.
+const USUAL_FEATURES: [bool; 2] = [true, false];
 
 impl Arch {
     fn new(family: Family, processor: impl Into<Cow<'static, str>>) -> Self {
@@ -140,6 +142,23 @@ impl Arch {
             Some(Family::AmdGpu) => amd::runs_on(code, processor) && self.features_agree(device),
             None => code == processor,
         }
+    }
+
+    /// Whether it needs an unusual setting of an AMD feature, which `device` does not state.
+    pub(crate) fn needs_unusual_mode(&self, device: &Self) -> bool {
+        let mut settings = self.features.iter().zip(device.features).zip(USUAL_FEATURES);
+        settings.any(|((&needed, stated), usual)| stated.is_none() && needed == Some(!usual))
+    }
+
+    /// Whether it is an Intel GPU that cannot read or write images.
+    pub(crate) fn lacks_images(&self) -> bool {
+        self.gpu().is_some_and(|gpu| !gpu.hardware.images)
+    }
+
+    /// Whether it is another NVIDIA GPU than `device`, and that is a Tegra.
+    pub(crate) fn is_foreign_to_tegra(&self, device: &Self) -> bool {
+        let gpu = device.compute_capability();
+        gpu.is_some_and(nvidia::is_tegra) && self.compute_capability() != gpu
     }
 
     /// Whether it is an Intel GPU whose machine code also runs on GPUs of other names.

@@ -27,6 +27,7 @@ pub(super) struct Gpu {
 pub(super) struct Hardware {
     pub(super) fp64: bool,
     pub(super) matrix: bool,
+    pub(super) images: bool,
     pub(super) sub_groups: &'static [u32],
     pub(super) work_group: usize,
     pub(super) local_kib: usize,
@@ -35,6 +36,7 @@ pub(super) struct Hardware {
 const GEN9: Hardware = Hardware {
     fp64: true,
     matrix: false,
+    images: true,
     sub_groups: &[8, 16, 32],
     work_group: 256,
     local_kib: 64,
@@ -44,6 +46,7 @@ const XE_LP: Hardware = Hardware { work_group: 512, ..GEN11 };
 const XE_HPG: Hardware = Hardware { matrix: true, work_group: 1024, ..XE_LP };
 const XE_LPG: Hardware = Hardware { fp64: true, matrix: false, ..XE_HPG };
 const XE_HPC: Hardware = Hardware { fp64: true, sub_groups: &[16, 32], local_kib: 128, ..XE_HPG };
+const PVC: Hardware = Hardware { images: false, ..XE_HPC };
 
 /// What a row has unless it says otherwise.
 const ROW: Gpu = Gpu {
@@ -105,9 +108,9 @@ static GPUS: [Gpu; 35] = [
 
     Gpu { name: "pvc", version: [12, 60, 7], aliases: &["max_1100", "max_1550"], groups: &["xe", "xe_hpc"],
         steppings: &[("pvc_xl_a0", 0), ("pvc_xl_a0p", 1), ("pvc_sdv", 1), ("pvc_xt_a0", 3), ("pvc_xt_b0", 5), ("pvc_xt_b1", 6), ("pvc_xt_c0", 7)],
-        pci_ids: &[0x0b69..=0x0b69, 0x0b6e..=0x0b6e, 0x0bd0..=0x0bd0, 0x0bd5..=0x0bdb], member_names: &["pvc"], hardware: XE_HPC, ..ROW },
+        pci_ids: &[0x0b69..=0x0b69, 0x0b6e..=0x0b6e, 0x0bd0..=0x0bd0, 0x0bd5..=0x0bdb], member_names: &["pvc"], hardware: PVC, ..ROW },
     Gpu { name: "pvc_vg", version: [12, 61, 7], groups: &["xe", "xe_hpc_vg"], steppings: &[("pvc_xt_c0_vg", 7)],
-        pci_ids: &[0x0bd4..=0x0bd4], member_names: &["pvc"], hardware: Hardware { matrix: false, ..XE_HPC }, ..ROW },
+        pci_ids: &[0x0bd4..=0x0bd4], member_names: &["pvc"], hardware: Hardware { matrix: false, ..PVC }, ..ROW },
 
     Gpu { name: "mtl_u", version: [12, 70, 4], aliases: &["mtl_s", "mtl_m", "arl_u", "arl_s"],
         steppings: &[("mtl_u_a0", 0), ("mtl_u_b0", 4)], pci_ids: &[0x7d40..=0x7d41, 0x7d45..=0x7d45, 0x7d67..=0x7d67], ..MTL_ROW },

@@ -36,10 +36,15 @@ pub(super) fn is_specific(name: &str) -> bool {
     name.ends_with(['a', 'f'])
 }
 
-/// A cubin stays within its generation, and one such as `sm_90a` on its very GPU.
+/// NVIDIA's tools keep the GPUs of its Tegra processors out of their generations.
+pub(super) fn is_tegra(capability: (u32, u32)) -> bool {
+    matches!(capability, (3, 2) | (5, 3) | (6, 2) | (7, 2) | (8, 7) | (10, 1))
+}
+
+/// A cubin stays within its generation, and one such as `sm_90a` or a Tegra's on its very GPU.
 pub(super) fn runs_on(code: &str, device: &str) -> bool {
     capability(code).zip(capability(device)).is_some_and(|(needed, present)| {
-        if code.ends_with('a') {
+        if code.ends_with('a') || is_tegra(needed) || code.ends_with('f') && is_tegra(present) {
             needed == present
         } else {
             needed.0 == present.0 && needed <= present

@@ -114,7 +114,8 @@ fn nvidia_gets_the_closest_cubin_and_then_the_latest_ptx() {
 #[test]
 fn amd_code_needs_its_processor_and_features() {
     let verdict = |arch| choice(&[open("hip_plain.hipfb")], arch, "").verdict;
-    assert_eq!(["gfx90a:xnack+", "gfx1100", "gfx90a"].map(verdict), [Verdict::Native; 3]);
+    assert_eq!(["gfx90a:xnack+", "gfx1100"].map(verdict), [Verdict::Native; 2]);
+    assert_eq!(verdict("gfx90a"), Verdict::Unknown);
     assert_eq!(["gfx90a:xnack-", "gfx942", "pvc"].map(verdict), [Verdict::Unusable; 3]);
 }
 

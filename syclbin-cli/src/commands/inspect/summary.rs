@@ -115,8 +115,7 @@ impl<'a> Summary<'a> {
             }
         }
         // A kernel that is listed counts even if no member holds it.
-        let is_held = |name: &&str| interface.members().iter().any(|member| member.may_hold(name));
-        let absent = Vec::from_iter(interface.kernels().filter(|name| !is_held(name)));
+        let absent = interface.kernels_outside(interface.members());
         listed.add(
             image.unit(),
             &absent,

@@ -192,6 +192,7 @@ impl<'a> Part<'a> {
             members,
             target: Some(Triple::new(&self.target)),
             is_for_openmp_jit: false,
+            has_been_linked: false,
             is_in_library: false,
         };
         Ok(Interface::new(Ok(self.properties()), self.release(), code, |error| error))

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use spirv::{Capability, Decoration, ExecutionMode, FunctionParameterAttribute, LinkageType, Op};
+use spirv::{
+    Capability, Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute, LinkageType,
+    Op, StorageClass,
+};
 
 use super::globals::{self, Variable};
 use super::grammar::{self, Operand};
@@ -47,6 +50,8 @@ pub(super) struct Module<'data> {
     host_names: Vec<(u32, &'data [u8])>,
     /// The pointer type of each variable.
     variables: HashMap<u32, u32>,
+    /// The size of each variable in work-group memory.
+    local_sizes: HashMap<u32, u64>,
     spec_ids: HashMap<u32, u32>,
     constants: Vec<Constant>,
     is_esimd: bool,
@@ -130,6 +135,10 @@ impl<'data> Module<'data> {
             }
             Op::Variable | Op::UntypedVariableKHR => {
                 let (id, decorations) = (operand(1)?, self.decorations_of(operand(1)?));
+                if operand(2)? == StorageClass::Workgroup as u32 {
+                    let size = self.types.pointee(operand(0)?).and_then(|it| self.types.size(it));
+                    self.local_sizes.extend(size.map(|size| (id, size as u64)));
+                }
                 // The driver sets the built-in ones, such as a work-item's id.
                 if !decorations.builtin {
                     self.variables.insert(id, operand(0)?);
@@ -216,11 +225,30 @@ impl<'data> Module<'data> {
         symbols.export_aspects = self.usage.aspects(exports());
         symbols.ties = self.usage.ties(kernels().chain(exports()), &imports);
         symbols.uses_function_pointers = self.uses_function_pointers;
+        symbols.local_memory = self.local_memory();
+        let is_kernel =
+            |entry: &Instruction<'_>| entry.operand(0) == Ok(ExecutionModel::Kernel as u32);
+        symbols.has_shaders = !self.entry_points.iter().all(is_kernel);
         self.add_globals(&mut symbols);
         self.constants.sort_by_key(|constant| constant.id);
         self.constants.dedup_by_key(|constant| constant.id);
         (symbols.constants, symbols.extensions) = (self.constants, self.extensions);
         Ok(symbols)
+    }
+
+    /// The most work-group memory that one kernel is seen to declare. Only from version 1.4 on does
+    /// an entry point list its variables, and a driver may still drop some.
+    fn local_memory(&self) -> u64 {
+        let all = || self.local_sizes.values().copied();
+        if self.entry_points.len() == 1 || self.local_sizes.is_empty() {
+            return all().fold(0, u64::saturating_add);
+        }
+        let listed = self.entry_points.iter().filter_map(|entry| {
+            let variables = entry.operands_from(3 + entry.string(2).ok()?.len() / 4);
+            let sizes = variables.filter_map(|id| self.local_sizes.get(&id).copied());
+            Some(sizes.fold(0, u64::saturating_add))
+        });
+        listed.chain(all()).max().unwrap_or(0)
     }
 
     fn linkage(&self) -> Linkage {

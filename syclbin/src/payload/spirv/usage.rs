@@ -171,6 +171,7 @@ impl Usage {
         for (id, body) in self.reach(roots) {
             ties.extend(body.tied.iter().map(|op| match op {
                 Op::AsmCallINTEL => Tie::InlineAssembly,
+                &op if is_image(op) => Tie::Images,
                 _ => Tie::Instruction(format!("Op{op:?}")),
             }));
             let symbol = imports.get(&id).map(|name| text(name)).unwrap_or_default();
@@ -207,6 +208,11 @@ fn is_tied(op: Op) -> bool {
             | Op::SubgroupImageMediaBlockWriteINTEL
             | Op::VmeImageINTEL
     ) || is_between(op, Op::Subgroup2DBlockLoadINTEL, Op::SubgroupMatrixMultiplyAccumulateINTEL)
+        || is_image(op)
+}
+
+fn is_image(op: Op) -> bool {
+    matches!(op, Op::ImageRead | Op::ImageWrite | Op::ImageSampleExplicitLod)
 }
 
 fn is_matrix(instruction: Instruction<'_>) -> bool {

@@ -54,10 +54,13 @@ impl<'l, 'a> Choice<'l, 'a> {
     /// The kernels that a part still has.
     pub(super) fn kernels(&self, part: usize) -> Vec<(Option<Unit>, &'l str)> {
         let interface = &*self.parts.images()[part];
-        let is_kept = |name: &&str| {
-            let is_listed_only = !interface.members().iter().any(|member| member.may_hold(name));
-            is_listed_only || self.members(part).any(|(member, _)| member.may_hold(name))
-        };
+        let kept = self.members(part).map(|(member, _)| member);
+        let mut gone = HashSet::from_iter(interface.kernels_outside(kept));
+        // A kernel that is only listed has no member to lose.
+        for name in interface.kernels_outside(interface.members()) {
+            gone.remove(name);
+        }
+        let is_kept = |name: &&str| !gone.contains(name);
         let names = interface.kernels().filter(|_| self.stays(part)).filter(is_kept);
         names.map(|name| (self.units[part], name)).collect()
     }
@@ -245,8 +248,7 @@ impl<'l, 'a> Choice<'l, 'a> {
     fn sources(&mut self, kind: SymbolKind, name: &str, device: Option<&Arch>) -> Vec<usize> {
         let mut holders = self.parts.holders(kind, name);
         holders.retain(|&part| {
-            let defined = self.parts.images()[part].virtual_sets_defined();
-            (kind == SymbolKind::Export || defined.iter().any(|set| set == name))
+            (kind == SymbolKind::Export || self.parts.images()[part].defines_virtual_set(name))
                 && self.serves(part, device)
         });
         holders

@@ -86,14 +86,15 @@ fn unlist(part: &mut Part<'_>, all: &[MemberInfo], kept: &[&MemberInfo]) -> Resu
     let Some(kept) = kept.iter().map(|member| member.symbols()).collect::<Option<Vec<_>>>() else {
         return Ok(());
     };
-    let defines = |code: &[&Symbols], name: &str| code.iter().any(|code| code.defines(name));
+    let [defined, still_defined] = [&all, &kept]
+        .map(|code| HashSet::from_iter(code.iter().copied().flat_map(Symbols::definitions)));
     let [imported, still_imported] = [&all, &kept].map(|code| {
         HashSet::from_iter(code.iter().flat_map(|code| code.imports()).map(String::as_str))
     });
     part.edit_properties(|properties| {
         properties.retain(|set, property| match (set, property.key()) {
             (sets::KERNEL_NAMES | sets::EXPORTS, name) => {
-                defines(&kept, name) || !defines(&all, name)
+                still_defined.contains(name) || !defined.contains(name)
             }
             (sets::IMPORTS, name) => still_imported.contains(name) || !imported.contains(name),
             _ => true,
