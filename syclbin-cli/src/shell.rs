@@ -74,7 +74,7 @@ impl Shell {
         let mut worst = Status::Yes;
         collection::walk(paths, self.limits, &mut |found| {
             let outcome = match found {
-                Found::Input(input) => report(self, input),
+                Found::Input(input) => report(self, *input),
                 Found::Failure(failure) => Err(failure),
                 Found::Collection(counts) => self.count(counts),
             };

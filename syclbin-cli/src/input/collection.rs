@@ -26,7 +26,7 @@ const PACKED: [&str; 10] = ["7z", "bz2", "deb", "gz", "lz4", "rar", "rpm", "tar"
 /// What a walk tells of, in the order of the paths and of the files in each.
 pub(crate) enum Found {
     /// A file that was named, or one with device code in a collection.
-    Input(Input),
+    Input(Box<Input>),
     Failure(Failure),
     /// The end of a collection that was named.
     Collection(Counts),
@@ -63,7 +63,7 @@ pub(super) enum Place {
 }
 
 enum Opened {
-    Input(Input),
+    Input(Box<Input>),
     WithoutCode { is_packed: bool },
     Collection(Vec<Entry>),
 }
@@ -184,7 +184,7 @@ impl Entry {
         }
         let input = Input { binary: input.binary.search(), ..input };
         if matches!(self.place, Place::Named) || may_have_code(&input) {
-            return Ok(Opened::Input(input));
+            return Ok(Opened::Input(input.into()));
         }
         let kind = infer::get(input.binary.bytes());
         Ok(Opened::WithoutCode {

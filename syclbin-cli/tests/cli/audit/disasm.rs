@@ -13,6 +13,12 @@ fn ptx_is_printed_as_it_is() {
 }
 
 #[test]
+fn llvm_text_is_cut_to_the_function() {
+    let ran = disasm("hip_text.ll twice --arch gfx90a").exits(0).prints("@twice(");
+    assert!(ran.text().starts_with("define ") && ran.text().ends_with("\n}\n"));
+}
+
+#[test]
 fn it_says_what_there_is() {
     disasm("multi.syclbin vec").exits(1).says("2 kernels match").says("vec_mul @");
     disasm("multi.syclbin absent").exits(1).says("no kernel matches").says("answer @");
