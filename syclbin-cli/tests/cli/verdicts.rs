@@ -129,6 +129,10 @@ fn a_device_link_joins_its_own_units_and_no_others() {
 fn lto_ir_hides_nothing_once_it_has_been_linked() {
     check("device-link-lto.so", "sm_80", "user(int*): native");
     check("device-link-lto.so", "sm_90", "user(int*): unusable");
+
+    let folder = Folder::new();
+    folder.make("pack ../cases/device-link-lto.so -o @packed");
+    assert_eq!(folder.images("@packed"), ["cuda-fatbin sm_80: _Z4userPi"]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl<'a> Image<'a> {
             members,
             target: labels.target.as_deref().map(Triple::new),
             is_for_openmp_jit: is_from("openmp"),
-            has_been_linked: self.is_unlinked() && !self.binary.index.device_links.is_empty(),
+            has_been_linked: self.has_been_linked(),
             is_in_library: is_from("sycl") && is_described && self.filing().is_none(),
         };
         let mut interface =
@@ -94,11 +94,17 @@ impl<'a> Image<'a> {
         matches!(self.binary.format(), Some(Format::ElfLinked | Format::Pe))
     }
 
+    /// Whether it is relocatable code, and its file also has what the device link made of it.
+    pub(crate) fn has_been_linked(&self) -> bool {
+        self.is_unlinked() && !self.binary.index.device_links.is_empty()
+    }
+
     /// Whether it goes into a device link of its file's, or came out of one. That link joins the
     /// translation units.
     pub(crate) fn is_in_device_link(&self) -> bool {
-        let (links, stored) = (&self.binary.index.device_links, self.slot().stored);
-        self.is_unlinked() && (self.is_in_linked_file() || !links.is_empty())
-            || links.contains(&(stored.stream, stored.start))
+        let stored = self.slot().stored;
+        self.has_been_linked()
+            || self.is_unlinked() && self.is_in_linked_file()
+            || self.binary.index.device_links.contains(&(stored.stream, stored.start))
     }
 }

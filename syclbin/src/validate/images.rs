@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::{Code, Finding, Report, labels, spell, values};
 use crate::Image;
 use crate::interface::{Interface, MemberInfo};
-use crate::payload::{PayloadKind, Symbols};
+use crate::payload::{KernelCode, PayloadKind, Symbols};
 use crate::properties::PropertySets;
 
 pub(super) fn check(image: Image<'_>, report: &mut Report) {
@@ -56,16 +56,24 @@ fn check_symbols(image: Image<'_>, listed: &Interface<'_>, report: &mut Report) 
     let code = || listed.members().iter().filter_map(MemberInfo::symbols);
     // Only SYCL gives every member the same kernels, and of an OpenMP wrapper all are loaded.
     let is_uniform = listed.is_from_compiler && listed.kind() == PayloadKind::OclocArchive;
-    let lacks = |has: &dyn Fn(&Symbols) -> bool| match is_uniform {
-        true => !code().all(has),
-        false => code().count() == listed.members().len() && !code().any(has),
+    // Elsewhere a name may be in any member, also in one that cannot be read.
+    let is_read = !is_uniform && code().count() == listed.members().len();
+    let defined = HashSet::from_iter(code().filter(|_| is_read).flat_map(Symbols::definitions));
+    let held = HashSet::from_iter(
+        code().filter(|_| is_read).flat_map(Symbols::kernels).map(KernelCode::name),
+    );
+    let lacks_kernel = |name: &&str| match is_uniform {
+        true => code().any(|code| code.kernel(name).is_none()),
+        false => is_read && !held.contains(name),
+    };
+    let lacks_export = |name: &&str| match is_uniform {
+        true => code().any(|code| !code.defines(name)),
+        false => is_read && !defined.contains(name),
     };
     // The kernel compiler exports device globals, by their unique names.
     let globals = HashSet::from_iter(listed.globals().iter().map(|global| &*global.name));
-    let kernels = listed.kernels().filter(|name| lacks(&|code| code.kernel(name).is_some()));
-    let exports = listed
-        .exports()
-        .filter(|name| !globals.contains(name) && lacks(&|code| code.defines(name)));
+    let kernels = listed.kernels().filter(lacks_kernel);
+    let exports = listed.exports().filter(|name| !globals.contains(name)).filter(lacks_export);
     for (code, what, names) in [
         (Code::KernelWithoutCode, "kernels", spell_names(kernels)),
         (Code::ExportWithoutCode, "exports", spell_names(exports)),

@@ -7,9 +7,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::metadata::Metadata;
 use crate::edit::{Part, Result};
+use crate::payload::PayloadKind;
 use crate::properties::PropertySets;
 use crate::sycl::{List, State, Syclbin};
-use crate::{Binary, Container, Format};
+use crate::{Binary, Container, Format, Image};
 
 /// A SYCLBIN that has yet to be written: a state, global properties and [`Part`]s.
 #[derive(Clone, Default)]
@@ -44,7 +45,7 @@ impl<'a> Draft<'a> {
             }
         }
         let mut others = Self::default();
-        for image in binary.distinct_images() {
+        for image in binary.distinct_images().filter(|image| !is_linked_lto_ir(image)) {
             let mut containers = successors(Some(image.container()), Container::parent);
             let owner = containers.find(|container| container.format() == Format::Syclbin);
             match owner.and_then(|owner| positions.get(&address(owner))) {
@@ -104,6 +105,12 @@ impl<'a> Draft<'a> {
     pub fn push(&mut self, part: Part<'a>) {
         self.parts.push(part);
     }
+}
+
+/// No driver loads LTO IR, and the file has its kernels as linked code.
+fn is_linked_lto_ir(image: &Image<'_>) -> bool {
+    image.has_been_linked()
+        && image.members().iter().all(|member| member.kind == PayloadKind::CudaLtoIr)
 }
 
 fn address(container: Container<'_>) -> usize {
