@@ -239,8 +239,12 @@ fn scale(report: &mut Report) {
         "convert FILE --for 2026.2 -o out",
     ] {
         let name = line.split(' ').next().unwrap();
-        // The driver builds every module, and needs code for every kernel.
-        let (modules, kernels) = if name == "build" { (20, 1) } else { (5000, 10) };
+        // These two need code for every kernel, and the driver builds every module.
+        let (modules, kernels) = match name {
+            "build" => (20, 1),
+            "select" => (5000, 1),
+            _ => (5000, 10),
+        };
         let on = |count| syclbin(&line.replace("FILE", &make("input", count, kernels, 0)));
         let work = format!("`{name}`, {} modules beside {modules}", 10 * modules);
         report.scales(&work, on(modules), on(10 * modules));
