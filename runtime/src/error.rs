@@ -201,6 +201,28 @@ pub enum Error {
         /// The driver's build log.
         log: String,
     },
+    /// A compiler other than a driver failed.
+    #[error("cannot compile {what}: {compiler} {}\n{log}", breakdown.as_deref().unwrap_or("failed"))]
+    #[non_exhaustive]
+    Compile {
+        /// The source file, or the kernels and their architecture.
+        what: String,
+        /// The compiler's path.
+        compiler: String,
+        /// What happened, such as a crash, if the compiler did not simply refuse the code.
+        breakdown: Option<String>,
+        /// Its diagnostics.
+        log: String,
+    },
+    /// No compiler that could do the work is installed.
+    #[error("there is no compiler for {work}{}", indented(reasons))]
+    #[non_exhaustive]
+    NoCompiler {
+        /// The language or the architecture.
+        work: String,
+        /// Why each one that was found is refused, and what to install.
+        reasons: Vec<String>,
+    },
     /// The backend has no way to do what was asked.
     #[error("{backend} does not support {feature}")]
     #[non_exhaustive]
@@ -230,8 +252,10 @@ pub enum ErrorKind {
     InvalidInput,
     /// There is no such device, or no driver for it.
     NoDevice,
-    /// The driver could not build the code.
+    /// The driver or a compiler could not build the code.
     Build,
+    /// The compiler that is needed is not installed.
+    NoCompiler,
     /// The device or the host has not enough memory.
     OutOfMemory,
     /// The backend has no way to do it.
@@ -258,7 +282,8 @@ impl Error {
                 ErrorKind::InvalidInput
             }
             Self::NoDevice { .. } | Self::DriverUnavailable { .. } => ErrorKind::NoDevice,
-            Self::Build { .. } => ErrorKind::Build,
+            Self::Build { .. } | Self::Compile { .. } => ErrorKind::Build,
+            Self::NoCompiler { .. } => ErrorKind::NoCompiler,
             Self::TooLarge { .. } => ErrorKind::OutOfMemory,
             Self::Driver { backend, call, code, .. }
                 if backend::is_out_of_memory(*backend, call, *code) =>

@@ -9,11 +9,15 @@
 //! [`Context`], and builds each [`Kernel`] when it is first asked for. A [`Queue`] makes
 //! [`Buffer`]s, copies them and runs [`Launch`]es, and an [`Event`] tells when that has ended.
 //! [`select`] says which image a kernel gets, with or without hardware, and [`native`] shares the
-//! driver's objects with other libraries. Warnings go to the [`log`] crate.
+//! driver's objects with other libraries. A [`SyclSource`] is compiled at run time, [`offline`]
+//! builds with no device, and the [`Cache`] keeps builds between runs. Warnings go to the [`log`]
+//! crate.
 
 #[allow(unsafe_code, reason = "the drivers are C libraries")]
 mod backend;
 mod bundle;
+mod cache;
+mod compiler;
 mod context;
 mod device;
 mod error;
@@ -24,6 +28,7 @@ mod kernel;
 mod launch;
 mod memory;
 pub mod native;
+pub mod offline;
 mod program;
 mod queue;
 pub mod select;
@@ -32,6 +37,8 @@ mod selector;
 pub use bundle::{
     DeviceImage, Executable, FileState, Input, KernelBundle, LinkMode, NativeCode, Object, Source,
 };
+pub use cache::{Cache, CacheUsage};
+pub use compiler::{Compiler, CompilerKind, SyclSource};
 pub use context::Context;
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};

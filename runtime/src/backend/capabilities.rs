@@ -9,6 +9,8 @@ pub(crate) struct Capabilities {
     pub(crate) chooses_group_size: bool,
     /// Whose spelling of build options the driver takes, if it takes any.
     pub(crate) options: Option<options::Api>,
+    /// What it has built loads again as native code, and then behaves the same.
+    pub(crate) reloads_native_code: bool,
     /// The longest pattern of a [fill](super::Command::Fill), in bytes. A single byte always works.
     pub(crate) max_fill_pattern: usize,
     /// A copy to or from ordinary memory of the process is submitted without waiting.

@@ -51,9 +51,10 @@ impl KernelBundle<Executable> {
         }
     }
 
-    /// What the drivers have said while building its code so far.
+    /// What the compilers and drivers have said while building its code so far.
     pub fn build_log(&self) -> String {
-        self.shared.builds.iter().map(|builds| builds.log()).collect()
+        let compiled = self.shared.inventory.files.iter().map(|file| file.build_log().to_owned());
+        compiled.chain(self.shared.builds.iter().map(|builds| builds.log())).collect()
     }
 
     /// The address of a `device_global` on one of its devices, valid while the bundle lives.

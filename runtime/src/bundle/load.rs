@@ -8,7 +8,7 @@ use syclbin::sycl::State;
 
 use super::{Executable, FileState, KernelBundle, Shared, Source};
 use crate::select::{Inventory, Reason, Text, refusal};
-use crate::{CodeFile, Context, Error, Result};
+use crate::{CodeFile, Context, Device, Error, Result, SyclSource};
 
 impl<S: FileState> KernelBundle<S> {
     /// [Reads](CodeFile::open) a file for all devices of `context`; see [`new`](Self::new).
@@ -38,6 +38,21 @@ impl KernelBundle<Executable> {
         files.iter().try_for_each(|file| state_of(file).map(drop))?;
         Ok(Self::fresh(context, context.devices(), Inventory::of(files)))
     }
+
+    /// As [`from_files`](Self::from_files), with source bundles that are linked with the files.
+    /// OpenCL C among them is built now.
+    pub fn from_files_and_sources(
+        context: &Context,
+        files: &[CodeFile],
+        sources: &[KernelBundle<Source>],
+    ) -> Result<Self> {
+        let files = Self::from_files(context, files)?;
+        let sources = Vec::from_iter(sources.iter().map(KernelBundle::advanced));
+        let (_, mut inventory) =
+            Self::unite(&Vec::from_iter([&files].into_iter().chain(&sources)))?;
+        inventory.join_sources();
+        Self::fresh(context, context.devices(), inventory).with_sources_built()
+    }
 }
 
 /// Only a SYCLBIN may be empty.
@@ -51,6 +66,12 @@ fn state_of(file: &CodeFile) -> Result<Option<State>> {
 }
 
 impl KernelBundle<Source> {
+    /// SYCL C++, which is [compiled](SyclSource::compile_for) now for all devices of `context`.
+    pub fn sycl(context: &Context, source: &SyclSource) -> Result<Self> {
+        let files = source.compile_for(context.devices().iter().map(Device::info))?;
+        Ok(Self::fresh(context, context.devices(), Inventory::of(&files)))
+    }
+
     /// OpenCL C, with options for the driver's compiler.
     pub fn opencl_c(context: &Context, source: impl Into<String>, options: &str) -> Self {
         let text = Arc::new(Text { source: source.into(), options: options.to_owned() });

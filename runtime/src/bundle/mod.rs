@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex};
 use builds::Builds;
 use foldhash::{HashMap, HashSet};
 pub use image::{DeviceImage, NativeCode};
+pub(crate) use save::{built_part, stands_alone_once_built, stored_draft};
 pub use stages::LinkMode;
 pub use state::{Executable, FileState, Input, Object, Source};
 use syclbin::Image;

@@ -6,11 +6,10 @@ use syclbin::edit::{Draft, Part};
 use syclbin::interface::{Interface, SymbolKind};
 use syclbin::options::BuildOptions;
 use syclbin::sycl::State;
-use syclbin::target::CodeFormat;
+use syclbin::target::{Arch, CodeFormat};
 
 use super::{FileState, KernelBundle, Shared};
-use crate::program::Program;
-use crate::select::{Constants, Pick, Plan};
+use crate::select::{Constants, Inventory, Pick, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
 
 impl<S: FileState> KernelBundle<S> {
@@ -39,10 +38,7 @@ impl<S: FileState> KernelBundle<S> {
             let problem = "a SYCLBIN cannot hold OpenCL C; link the bundle before saving it";
             return Err(Error::Invalid(problem.to_owned()));
         }
-        let files = shared.inventory.files.iter();
-        let stored = files.map(|file| Ok((file.name(), shared.stored_parts(file, S::STATE)?)));
-        let mut draft = Draft::merge(stored.collect::<Result<Vec<_>>>()?)?;
-        draft.set_state(S::STATE);
+        let mut draft = stored_draft(&shared.inventory, &shared.inventory.files, S::STATE)?;
         if S::STATE == State::Executable {
             let mut archs = HashSet::default();
             for device in &shared.devices {
@@ -56,41 +52,6 @@ impl<S: FileState> KernelBundle<S> {
 }
 
 impl Shared {
-    fn stored_parts<'a>(&self, file: &'a CodeFile, state: State) -> Result<Draft<'a>> {
-        let mut draft = Draft::of(file.binary())?;
-        draft.set_state(state);
-        let options = BuildOptions::new(file.options(), "", Default::default());
-        if let Some(option) = options.affecting_results().next() {
-            // Only what is built from this source computes what it should.
-            return match state {
-                State::Executable => Ok(Draft::new(state)),
-                _ => Err(Error::Invalid(format!(
-                    "a SYCLBIN cannot hold the option {option:?}; link the bundle before saving it"
-                ))),
-            };
-        }
-        let constants = &self.inventory.constants;
-        if constants.0.is_empty() && self.inventory.hidden.is_empty() {
-            return Ok(draft);
-        }
-        for mut part in std::mem::take(draft.parts_mut()) {
-            let Some(image) = part.image().map(|image| file.image(image.id())) else { continue };
-            let interface = image.interface();
-            let is_hidden = self.inventory.hidden.contains(&image);
-            let serves_others = interface.exports().next().is_some()
-                || !interface.virtual_sets_defined().is_empty();
-            if is_hidden && !serves_others || constants.rule_out(&interface) {
-                continue;
-            }
-            if is_hidden {
-                part.hide_kernels()?;
-            }
-            save_constants(&mut part, &interface, constants)?;
-            draft.push(part);
-        }
-        Ok(draft)
-    }
-
     fn built_parts(&self, device: &Device) -> Result<Vec<Part<'_>>> {
         let mut planner = self.planner(device);
         let mut done: HashSet<ImageRef> = HashSet::default();
@@ -103,7 +64,11 @@ impl Shared {
             if let Some(root) = plan.root().filter(|_| stands_alone_once_built(&plan))
                 && done.insert(root.image.clone())
             {
-                parts.push(self.built_part(root, &program)?);
+                let file = self.inventory.files.get(root.image.file());
+                let file = file.expect("it came from the inventory");
+                let code = program.native_code(Some(&root.image))?.to_vec();
+                let arch = device.info().profile.arch.clone();
+                parts.push(built_part(file, root, &program.plan, code, arch, &program.constants)?);
             }
         }
         for (sources, kernels) in self.built_sources() {
@@ -113,22 +78,75 @@ impl Shared {
         }
         Ok(parts)
     }
+}
 
-    fn built_part(&self, root: &Pick, program: &Program) -> Result<Part<'_>> {
-        let file = self.inventory.files.get(root.image.file()).expect("it came from the inventory");
-        let image = file.binary().image(root.image.id()).expect("it came from this file");
-        let code = program.native_code(Some(&root.image))?.to_vec();
-        let arch = program.context.device.info().profile.arch.clone();
-        let linked = program.plan.picks.iter().map(|pick| &*pick.interface);
-        let from_spirv = root.fit.format == CodeFormat::Spirv;
-        let mut part = Part::of(image)?.built(code, arch, from_spirv, linked)?;
-        save_constants(&mut part, &root.interface, &program.constants)?;
-        Ok(part)
+/// What is kept of `files`, which are those of `inventory`.
+pub(crate) fn stored_draft<'a>(
+    inventory: &Inventory,
+    files: impl IntoIterator<Item = &'a CodeFile>,
+    state: State,
+) -> Result<Draft<'a>> {
+    let stored =
+        files.into_iter().map(|file| Ok((file.name(), stored_parts(inventory, file, state)?)));
+    let mut draft = Draft::merge(stored.collect::<Result<Vec<_>>>()?)?;
+    draft.set_state(state);
+    Ok(draft)
+}
+
+fn stored_parts<'a>(inventory: &Inventory, file: &'a CodeFile, state: State) -> Result<Draft<'a>> {
+    let mut draft = Draft::of(file.binary())?;
+    draft.set_state(state);
+    let options = BuildOptions::new(file.options(), "", Default::default());
+    if let Some(option) = options.affecting_results().next() {
+        // Only what is built from this source computes what it should.
+        return match state {
+            State::Executable => Ok(Draft::new(state)),
+            _ => Err(Error::Invalid(format!(
+                "a SYCLBIN cannot hold the option {option:?}; link the bundle before saving it"
+            ))),
+        };
     }
+    let constants = &inventory.constants;
+    if constants.0.is_empty() && inventory.hidden.is_empty() {
+        return Ok(draft);
+    }
+    for mut part in std::mem::take(draft.parts_mut()) {
+        let Some(image) = part.image().map(|image| file.image(image.id())) else { continue };
+        let interface = image.interface();
+        let is_hidden = inventory.hidden.contains(&image);
+        let serves_others =
+            interface.exports().next().is_some() || !interface.virtual_sets_defined().is_empty();
+        if is_hidden && !serves_others || constants.rule_out(&interface) {
+            continue;
+        }
+        if is_hidden {
+            part.hide_kernels()?;
+        }
+        save_constants(&mut part, &interface, constants)?;
+        draft.push(part);
+    }
+    Ok(draft)
+}
+
+/// The native code that was built from `plan`, as a twin of its image `root` in `file`.
+pub(crate) fn built_part<'a>(
+    file: &'a CodeFile,
+    root: &Pick,
+    plan: &Plan,
+    code: Vec<u8>,
+    arch: Option<Arch>,
+    constants: &Constants,
+) -> Result<Part<'a>> {
+    let image = file.binary().image(root.image.id()).expect("it came from this file");
+    let linked = plan.picks.iter().map(|pick| &*pick.interface);
+    let from_spirv = root.fit.format == CodeFormat::Spirv;
+    let mut part = Part::of(image)?.built(code, arch, from_spirv, linked)?;
+    save_constants(&mut part, &root.interface, constants)?;
+    Ok(part)
 }
 
 /// Whether the driver compiles it into one binary that the first image's properties describe.
-fn stands_alone_once_built(plan: &Plan) -> bool {
+pub(crate) fn stands_alone_once_built(plan: &Plan) -> bool {
     let is_plain =
         |pick: &Pick| pick.fit.is_jit() && pick.interface.virtual_sets().next().is_none();
     plan.picks.iter().all(|pick| is_plain(pick))

@@ -1,7 +1,5 @@
 //! The steps from one state to the next.
 
-use std::sync::Arc;
-
 use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
 
@@ -25,7 +23,7 @@ pub enum LinkMode {
 }
 
 impl<S> KernelBundle<S> {
-    fn advanced<Next>(&self) -> KernelBundle<Next> {
+    pub(super) fn advanced<Next>(&self) -> KernelBundle<Next> {
         KernelBundle::fresh(self.context(), self.devices(), self.shared.inventory.clone())
     }
 }
@@ -43,7 +41,10 @@ impl KernelBundle<Source> {
         let shared = &*built.shared;
         shared.build_sources()?;
         for device in &shared.devices {
-            for image in shared.inventory.images() {
+            // SYCL source gives images for each kind of device, and kernels that only some can run.
+            let mut planner = shared.planner(device);
+            let suits = |image: &_| planner.suits(image).is_ok();
+            for image in shared.inventory.images().filter(suits) {
                 shared.program(device, &shared.plan_of(device, &image)?)?;
             }
         }
@@ -77,10 +78,7 @@ impl KernelBundle<Object> {
     pub fn link_with(objects: &[&Self], mode: LinkMode) -> Result<KernelBundle<Executable>> {
         let (first, mut inventory) = Self::unite(objects)?;
         inventory.link_mode = mode;
-        if inventory.sources.len() > 1 {
-            let texts = inventory.sources.iter().flat_map(|sources| sources.iter().cloned());
-            inventory.sources = vec![Arc::from_iter(texts)];
-        }
+        inventory.join_sources();
         let linked = KernelBundle::fresh(&first.context, &first.devices, inventory);
         linked.shared.check_symbols()?;
         linked.shared.build_sources()?;

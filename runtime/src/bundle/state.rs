@@ -2,7 +2,7 @@
 
 use syclbin::sycl::State;
 
-/// OpenCL C or SPIR-V that came from no SYCL compiler.
+/// SYCL C++, OpenCL C, or SPIR-V that came from no SYCL compiler.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Source;

@@ -27,6 +27,8 @@ struct Shared {
     binary: Binary<'static>,
     /// The compiler options of a source bundle.
     options: String,
+    /// What the compiler said of its source.
+    log: String,
     interfaces: Mutex<HashMap<ImageId, Arc<Interface<'static>>>>,
     index: NameIndex,
 }
@@ -77,7 +79,7 @@ impl CodeFile {
 
     /// Takes a file that was opened with other [limits](syclbin::Limits), or salvaged.
     pub fn new(name: impl Into<String>, binary: Binary<'static>) -> Self {
-        Self::assemble(name.into(), binary, String::new())
+        Self::assemble(name.into(), binary, String::new(), String::new())
     }
 
     pub(crate) fn with_options(
@@ -85,15 +87,24 @@ impl CodeFile {
         bytes: impl AsRef<[u8]> + Send + Sync + 'static,
         options: String,
     ) -> Result<Self> {
+        Self::compiled(name, bytes, options, String::new())
+    }
+
+    pub(crate) fn compiled(
+        name: String,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        options: String,
+        log: String,
+    ) -> Result<Self> {
         match Binary::open(bytes) {
-            Ok(binary) => Ok(Self::assemble(name, binary, options)),
+            Ok(binary) => Ok(Self::assemble(name, binary, options, log)),
             Err(cause) => Err(Error::Unreadable { file: name, cause }),
         }
     }
 
-    fn assemble(name: String, binary: Binary<'static>, options: String) -> Self {
+    fn assemble(name: String, binary: Binary<'static>, options: String, log: String) -> Self {
         let (interfaces, index) = Default::default();
-        Self(Arc::new(Shared { name, binary, options, interfaces, index }))
+        Self(Arc::new(Shared { name, binary, options, log, interfaces, index }))
     }
 
     /// Its path, or the name that it was given.
@@ -109,6 +120,11 @@ impl CodeFile {
     /// The state of a SYCLBIN. Other files have none, and load as a bundle of any.
     pub fn state(&self) -> Result<Option<State>> {
         self.binary().state().map_err(|cause| self.unreadable(cause))
+    }
+
+    /// The compiler's warnings, if it came from a [`SyclSource`](crate::SyclSource).
+    pub fn build_log(&self) -> &str {
+        &self.0.log
     }
 
     pub(crate) fn options(&self) -> &str {

@@ -1,25 +1,23 @@
 //! Turns plans into driver programs, each once.
 
 mod options;
+mod units;
 mod variables;
 
-use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use syclbin::ImageId;
-use syclbin::names::display_name;
-use syclbin::payload::Payload;
-use syclbin::target::CodeFormat;
+pub(crate) use units::with_units;
 use variables::Variables;
 pub(crate) use variables::{Variable, check_one_owner};
 
-use crate::backend::{BuildUnit, RawProgram, lock};
+use crate::backend::{RawProgram, lock};
 use crate::context::DeviceContext;
 use crate::memory::Region;
 use crate::queue::wait_for_all;
-use crate::select::{Constants, Pick, Plan};
-use crate::{DeviceInfo, Error, ImageRef, Result};
+use crate::select::{Constants, Plan};
+use crate::{ImageRef, Result, cache};
 
 /// The programs and device globals of one bundle on one device.
 pub(crate) struct Programs {
@@ -80,36 +78,14 @@ impl Programs {
     }
 
     fn build(&self, plan: &Arc<Plan>) -> Result<Arc<Program>> {
-        variables::check_agree(plan)?;
-        let device = self.context.device.info();
-        let values: Vec<Vec<u8>> =
-            plan.picks.iter().map(|pick| self.constants.laid_out(&pick.interface)).collect();
-        let codes = plan.picks.iter().map(|pick| code(pick)).collect::<Result<Vec<_>>>()?;
-        let (options, link_options) = options::of(plan, &self.context)?;
-        let images = plan.picks.iter().zip(&codes).zip(&values).zip(options);
-        let mut units = Vec::from_iter(images.map(|(((pick, code), values), options)| BuildUnit {
-            options,
-            ..unit(pick, code, values, device)
-        }));
-        let is_spirv = units.iter().all(|unit| unit.format == CodeFormat::Spirv);
-        let unified;
-        if is_spirv
-            && plan.picks.iter().filter(|pick| !pick.interface.globals().is_empty()).count() > 1
-        {
-            unified = syclbin::payload::spirv::unify_globals(&Vec::from_iter(
-                units.iter().map(|unit| unit.code),
-            ));
-            units.iter_mut().zip(&unified).for_each(|(unit, code)| unit.code = code);
+        let (context, device) = (&*self.context, self.context.device.info());
+        for pick in &plan.picks {
+            log::debug!("building {} for {}", pick.image, device.name);
         }
-        units.extend(plan.sources.iter().flat_map(|sources| sources.iter()).map(|text| {
-            BuildUnit {
-                format: CodeFormat::OpenClC,
-                code: text.source.as_bytes(),
-                options: text.options.clone(),
-                constants: Vec::new(),
-            }
-        }));
-        let raw = Arc::clone(&self.context.raw).build(&units, &link_options);
+        let api = context.capabilities.options;
+        let raw = with_units(plan, &self.constants, device, api, |units, link_options| {
+            cache::build(context, plan, units, link_options)
+        });
         let raw = raw.map_err(|error| error.building(plan.picks.iter().map(|pick| &pick.image)))?;
         let program = Arc::new(Program {
             _storage: self.variables.attach(&self.context, &raw, plan)?,
@@ -117,64 +93,11 @@ impl Programs {
             plan: Arc::clone(plan),
             context: self.context.clone(),
             constants: self.constants.clone(),
-            native_code: units.iter().map(|_| OnceLock::new()).collect(),
+            native_code: (0..plan.unit_count()).map(|_| OnceLock::new()).collect(),
         });
         lock(&self.finished).push(Arc::clone(&program));
         Ok(program)
     }
-}
-
-/// What the driver gets of an image. It looks into an archive or a fatbin by itself, but does not
-/// know OpenMP's wrapper.
-fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
-    if let Some(global) = interface.unclear_globals().next() {
-        return Err(Error::Invalid(format!(
-            "{image} has the device global {}, but nothing records its size and scope; \
-             load the file that the compiler wrote",
-            display_name(global)
-        )));
-    }
-    match &fit.members[..] {
-        _ if !interface.kind().needs_unwrapping() => image.code().map(Cow::Borrowed),
-        &[member] => {
-            image.located(Payload::new(image.code()?).members().and_then(|all| all[member].bytes()))
-        }
-        _ => Err(Error::Invalid(format!("{image} wraps several modules; extract the one to run"))),
-    }
-}
-
-/// A unit without its options.
-fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8], device: &DeviceInfo) -> BuildUnit<'a> {
-    log::debug!("building {} for {}", pick.image, device.name);
-    let mut unit =
-        BuildUnit { format: pick.fit.format, code, options: String::new(), constants: Vec::new() };
-    if unit.format != CodeFormat::Spirv {
-        return unit;
-    }
-    if let (Some(version), Some(newest)) =
-        (Payload::new(code).spirv_version(), device.spirv_version)
-        && version > newest
-    {
-        let ((major, minor), name) = (version, &device.name);
-        log::warn!(
-            "{} is SPIR-V {major}.{minor}, but the driver of {name} declares only {}.{}",
-            pick.image,
-            newest.0,
-            newest.1
-        );
-    }
-    // A driver refuses the id of a leaf that was optimized away, so only changed ones are passed.
-    let defaults = pick.interface.constant_defaults();
-    for constant in pick.interface.constants() {
-        for leaf in &constant.leaves {
-            let start = constant.offset + leaf.offset;
-            let range = start..start + leaf.size;
-            let value =
-                values.get(range.clone()).filter(|&value| Some(value) != defaults.get(range));
-            unit.constants.extend(value.map(|value| (leaf.id, value)));
-        }
-    }
-    unit
 }
 
 impl Program {

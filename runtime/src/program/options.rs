@@ -2,21 +2,21 @@
 
 use std::env;
 
-use syclbin::options::{BuildOptions, Driver};
-use syclbin::target::CodeFormat;
+use syclbin::options::{Api, BuildOptions, Driver};
+use syclbin::target::{CodeFormat, Profile};
 
 use crate::Result;
-use crate::context::DeviceContext;
 use crate::select::{Pick, Plan};
 
 /// The options for each image of a plan, and those for linking them.
-pub(super) fn of(plan: &Plan, context: &DeviceContext) -> Result<(Vec<String>, String)> {
+pub(super) fn of(
+    plan: &Plan,
+    profile: &Profile,
+    api: Option<Api>,
+) -> Result<(Vec<String>, String)> {
     let recorded = plan.picks.iter().map(|pick| recorded(pick)).collect::<Result<Vec<_>>>()?;
-    let (profile, is_alone) = (&context.device.info().profile, plan.unit_count() == 1);
-    let driver = context
-        .capabilities
-        .options
-        .map(|api| Driver::new(api, profile.arch.as_ref()).of_family(profile.family));
+    let is_alone = plan.unit_count() == 1;
+    let driver = api.map(|api| Driver::new(api, profile.arch.as_ref()).of_family(profile.family));
     let [compile, link] = ["COMPILE", "LINK"]
         .map(|step| env::var(format!("SYCL_PROGRAM_APPEND_{step}_OPTIONS")).unwrap_or_default());
     let spell = |(pick, options): (&Pick, &Option<BuildOptions>)| {

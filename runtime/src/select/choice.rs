@@ -57,6 +57,11 @@ impl Choice {
         closure.images.iter().skip(1).map(|pick| pick.image.clone()).collect()
     }
 
+    /// Takes back the image that was chosen.
+    pub(crate) fn forget_image(&mut self) {
+        (self.image, self.members, self.imports) = (None, Vec::new(), None);
+    }
+
     fn imports(&self) -> Option<(&Graph<'static, ImageRef>, usize)> {
         let (graph, node) = self.imports.as_ref()?;
         Some((graph.get()?, *node))
@@ -114,16 +119,26 @@ fn on_each_gpu(
     let mut all = choose(device.profile.clone());
     let gpus = device.group.as_ref().map(Arch::devices).unwrap_or_default();
     for gpu in gpus.iter().skip(1) {
-        let others = choose(Profile::typical(gpu)).into_iter().flatten();
-        for (worst, other) in all.iter_mut().flatten().zip(others) {
-            if other.verdict > worst.verdict {
-                *worst = Choice { worst_on: Some(gpu.clone()), ..other };
-            } else if other.verdict < worst.verdict {
-                worst.worst_on.get_or_insert_with(|| gpus[0].clone());
-            }
-        }
+        keep_worst(&mut all, &gpus[0], choose(Profile::typical(gpu)), gpu);
     }
     all
+}
+
+/// Adds the choices on `gpu` to `all`, which began with those on `first`.
+pub(crate) fn keep_worst(
+    all: &mut [Vec<Choice>],
+    first: &Arch,
+    others: Vec<Vec<Choice>>,
+    gpu: &Arch,
+) {
+    let others = others.into_iter().flatten();
+    for (worst, other) in all.iter_mut().flatten().zip(others) {
+        if other.verdict > worst.verdict {
+            *worst = Choice { worst_on: Some(gpu.clone()), ..other };
+        } else if other.verdict < worst.verdict {
+            worst.worst_on.get_or_insert_with(|| first.clone());
+        }
+    }
 }
 
 struct Chooser<'a> {

@@ -77,6 +77,14 @@ impl Inventory {
         Ok(all)
     }
 
+    /// Makes one program of all its OpenCL C.
+    pub(crate) fn join_sources(&mut self) {
+        if self.sources.len() > 1 {
+            let texts = self.sources.iter().flat_map(|sources| sources.iter().cloned());
+            self.sources = vec![Arc::from_iter(texts)];
+        }
+    }
+
     pub(crate) fn has_sources(&self, sources: &Sources) -> bool {
         self.sources.iter().any(|own| Arc::ptr_eq(own, sources))
     }

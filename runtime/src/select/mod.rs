@@ -24,6 +24,7 @@ mod planner;
 mod reason;
 mod view;
 
+pub(crate) use choice::keep_worst;
 pub use choice::{Choice, choose, choose_as_shipped};
 pub(crate) use constants::Constants;
 pub(crate) use device::best_device;

@@ -22,6 +22,8 @@ pub struct Reason {
 enum Why {
     Refused(Cause<ImageRef>),
     Doubted(Doubt),
+    /// What happened when it was compiled, and whether that was a refusal.
+    Compiled(String, bool),
 }
 
 impl From<link::Reason<ImageRef>> for Reason {
@@ -43,6 +45,14 @@ impl Reason {
         reasons
     }
 
+    pub(crate) fn of_compiler(image: ImageRef, sentence: String, is_refusal: bool) -> Self {
+        Self { image, why: Why::Compiled(sentence, is_refusal) }
+    }
+
+    pub(crate) fn doubt(&self) -> Option<&Doubt> {
+        if let Why::Doubted(doubt) = &self.why { Some(doubt) } else { None }
+    }
+
     /// The image.
     pub fn image(&self) -> &ImageRef {
         &self.image
@@ -58,6 +68,7 @@ impl Reason {
         match &self.why {
             Why::Refused(cause) => cause.is_uncertain(),
             Why::Doubted(_) => true,
+            Why::Compiled(_, is_refusal) => !is_refusal,
         }
     }
 }
@@ -66,6 +77,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.why {
             Why::Doubted(doubt) => doubt.fmt(f),
+            Why::Compiled(sentence, _) => f.write_str(sentence),
             Why::Refused(Cause::Unfit(unfit)) => unfit.fmt(f),
             Why::Refused(Cause::Outranked(preference)) => preference.fmt(f),
             Why::Refused(Cause::Missing { symbols, reasons, .. }) => {
@@ -112,7 +124,7 @@ pub(crate) fn refusal(what: &str, device: &dyn fmt::Display, reasons: &[Reason])
             Unfit::Damaged(cause) => Some(reason.image.file().unreadable(cause.clone())),
             _ => None,
         },
-        Why::Refused(Cause::Outranked(_)) | Why::Doubted(_) => None,
+        Why::Refused(Cause::Outranked(_)) | Why::Doubted(_) | Why::Compiled(..) => None,
     });
     specific.unwrap_or_else(|| Error::NoUsableImage {
         what: what.to_owned(),

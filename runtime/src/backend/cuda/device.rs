@@ -101,6 +101,7 @@ impl RawDevice for Device {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
+            reloads_native_code: true,
             max_fill_pattern: 4,
             reaches_other_contexts: true,
             has_timestamps: true,

@@ -200,6 +200,7 @@ impl RawDevice for Device {
         Capabilities {
             chooses_group_size: true,
             options: Some(options::Api::LevelZero),
+            reloads_native_code: true,
             max_fill_pattern: self.compute_group().map_or(1, |(_, pattern)| pattern),
             copies_process_memory_async: true,
             has_timestamps: true,

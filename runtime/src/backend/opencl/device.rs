@@ -243,6 +243,7 @@ impl RawDevice for Device {
         Capabilities {
             chooses_group_size: true,
             options: Some(options::Api::OpenCl),
+            reloads_native_code: self.platform.is_intel,
             max_fill_pattern: 128,
             copies_process_memory_async: true,
             has_only_host_memory: self.info.kind() == DeviceKind::Cpu,

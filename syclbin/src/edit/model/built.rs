@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Metadata;
+use crate::Release;
 use crate::edit::{Part, Result};
 use crate::interface::Interface;
 use crate::properties::{ByteArray, PropertySets, sets};
@@ -31,6 +32,22 @@ impl<'a> Part<'a> {
             properties.put(sets::MISC, "specConstsReplacedWithDefault", 1);
         }
         part.metadata = Metadata::of(&properties, part.release())?;
+        Ok(part)
+    }
+
+    /// An image from the kernel compiler of `release`, without the false names among its `kernels`.
+    pub fn compiled(
+        code: &'a [u8],
+        kernels: &[&str],
+        mut properties: PropertySets<'_>,
+        release: Release,
+    ) -> Result<Self> {
+        kernels
+            .iter()
+            .try_for_each(|&name| properties.insert(sets::KERNEL_NAMES, name.to_owned(), 1))?;
+        let mut part = Self::new(Metadata::of(&properties, release)?, code.into(), None)?;
+        let corrected = Metadata::of_interface(&part.interface()?, release)?;
+        part.metadata = corrected;
         Ok(part)
     }
 

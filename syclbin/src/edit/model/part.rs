@@ -132,7 +132,11 @@ impl<'a> Part<'a> {
         Ok(())
     }
 
-    fn new(metadata: Metadata<'a>, code: Cow<'a, [u8]>, arch: Option<Arch>) -> Result<Self> {
+    pub(super) fn new(
+        metadata: Metadata<'a>,
+        code: Cow<'a, [u8]>,
+        arch: Option<Arch>,
+    ) -> Result<Self> {
         let payload = Payload::new(&code);
         let kind = payload.kind();
         let archs = kind.settle_archs(payload.archs()?, Vec::from_iter(arch));
