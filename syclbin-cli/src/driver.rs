@@ -1,13 +1,12 @@
 //! What the commands that reach a device share.
 
-use std::path::PathBuf;
-
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use log::{Level, LevelFilter, Log, Metadata, Record};
-use syclbin_runtime::{CodeFile, Context, Device, Error, Executable, KernelBundle, Selector};
+use syclbin_runtime::{CodeFile, Device, Error, Selector};
 
 use crate::input::Input;
 use crate::outcome::{Failure, Outcome};
-use crate::shell::{self, DIM, DOUBTFUL, Shell};
+use crate::shell::{self, DIM, DOUBTFUL};
 
 #[derive(clap::Args)]
 pub(crate) struct DeviceArgs {
@@ -28,44 +27,6 @@ impl DeviceArgs {
     }
 }
 
-/// Files to be linked and built on a device.
-#[derive(clap::Args)]
-pub(crate) struct Job {
-    /// The files, of any states; they may import from each other
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    #[command(flatten)]
-    device: DeviceArgs,
-    /// Tell which images are built, and show the driver's build log
-    #[arg(short, long)]
-    verbose: bool,
-}
-
-impl Job {
-    pub(crate) fn open(&self, shell: &mut Shell) -> Outcome<Vec<CodeFile>> {
-        self.files.iter().map(|path| shell.open(path)?.whole().map(code_file)).collect()
-    }
-
-    pub(crate) fn load(
-        &self,
-        files: &[CodeFile],
-        kernel: Option<&str>,
-    ) -> Outcome<KernelBundle<Executable>> {
-        if log::set_logger(&Stderr).is_ok() {
-            log::set_max_level(if self.verbose { LevelFilter::Debug } else { LevelFilter::Warn });
-        }
-        let context = Context::new(&self.device.choose(files, kernel)?);
-        Ok(KernelBundle::from_files(&context, files)?)
-    }
-
-    pub(crate) fn show_log(&self, shell: &mut Shell, bundle: &KernelBundle<Executable>) {
-        let log = if self.verbose { bundle.build_log() } else { String::new() };
-        if !log.trim().is_empty() {
-            shell.aside("build log", DIM, format_args!("\n{log}"));
-        }
-    }
-}
-
 pub(crate) fn code_file(input: Input) -> CodeFile {
     CodeFile::new(input.name(), input.binary)
 }
@@ -76,6 +37,24 @@ impl From<Error> for Failure {
             Error::Io { .. } | Error::InvalidSelector { .. } => Self::usage(error),
             _ => Self::no(error),
         }
+    }
+}
+
+/// Shows the runtime's warnings, and if `verbose` what it does.
+pub(crate) fn start_logging(verbose: bool) {
+    if log::set_logger(&Stderr).is_ok() {
+        log::set_max_level(if verbose { LevelFilter::Debug } else { LevelFilter::Warn });
+    }
+}
+
+/// A bar for compilations, which draws only on a terminal, and the function that moves it.
+pub(crate) fn compile_bar() -> impl Fn(usize, usize) + Sync {
+    let style = ProgressStyle::with_template("compiling {wide_bar} {pos} of {len}");
+    let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    move |ended, total| {
+        bar.set_length(total as u64);
+        bar.set_position(ended as u64);
     }
 }
 

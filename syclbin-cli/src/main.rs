@@ -6,6 +6,7 @@ mod driver;
 mod facts;
 mod filter;
 mod input;
+mod job;
 mod json;
 mod names;
 mod outcome;

@@ -5,7 +5,7 @@ use syclbin::names::display_name;
 
 use super::{Executable, Input, KernelBundle, Object, Shared, Source};
 use crate::select::refusal;
-use crate::{Error, Result};
+use crate::{Error, ImageRef, Result};
 
 /// Which code a [link](KernelBundle::link_with) takes where an object has both IR and native code.
 /// Each mode falls back on the other kind, and native code links only on Level Zero and CUDA.
@@ -43,8 +43,12 @@ impl KernelBundle<Source> {
         for device in &shared.devices {
             // SYCL source gives images for each kind of device, and kernels that only some can run.
             let mut planner = shared.planner(device);
-            let suits = |image: &_| planner.suits(image).is_ok();
-            for image in shared.inventory.images().filter(suits) {
+            let is_wanted = |image: &ImageRef| {
+                matches!(image.file().state(), Ok(None))
+                    || image.interface().kernels().next().is_some()
+                        && planner.check_kernels(image).is_ok()
+            };
+            for image in shared.inventory.images().filter(is_wanted) {
                 shared.program(device, &shared.plan_of(device, &image)?)?;
             }
         }

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use syclbin::properties::Aspect;
 use syclbin::target::Arch;
-use syclbin_runtime::{Device, Error};
+use syclbin_runtime::{Compiler, Device, Error};
 
 use crate::driver::DeviceArgs;
 use crate::json;
@@ -13,7 +13,7 @@ use crate::shell::{BOLD, DIM, Shell};
 use crate::table::{FACT_INDENT, fact};
 use crate::text::{self, Safe};
 
-/// List the devices of every backend, and why a backend is missing
+/// List the devices of every backend, why a backend is missing, and the compilers
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -32,6 +32,17 @@ struct Report<'a> {
     devices: Vec<Found<'a>>,
     /// The backends that have no device.
     missing: Vec<Missing>,
+    /// The compilers that were found, the preferred ones first.
+    compilers: Vec<Installed>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Installed {
+    #[schemars(extend("enum" = ["libsycl-jit", "dpc++", "ocloc", "ptxas"]))]
+    name: &'static str,
+    path: String,
+    /// Why it is not used.
+    refusal: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -85,8 +96,16 @@ impl Devices {
             };
             Some(Missing { backend: backend.name(), library, reason })
         });
-        let report =
-            Report { devices: devices.iter().map(Found::of).collect(), missing: missing.collect() };
+        let compilers = Compiler::installed().into_iter().map(|compiler| Installed {
+            name: compiler.kind().name(),
+            path: compiler.to_string(),
+            refusal: compiler.refusal().map(str::to_owned),
+        });
+        let report = Report {
+            devices: devices.iter().map(Found::of).collect(),
+            missing: missing.collect(),
+            compilers: compilers.collect(),
+        };
         if self.json {
             json::print(shell, &report)?;
         } else {
@@ -161,6 +180,12 @@ impl Report<'_> {
             writeln!(shell, "\n{}  {}", shell.paint(BOLD, backend), shell.paint(DIM, "missing"))?;
             fact(shell, "looked for", library.as_deref().unwrap_or_default())?;
             fact(shell, "why", reason)?;
+        }
+        let none = if self.compilers.is_empty() { "  none found" } else { "" };
+        writeln!(shell, "\n{}{}", shell.paint(BOLD, "compilers"), shell.paint(DIM, none))?;
+        for Installed { name, path, refusal } in &self.compilers {
+            fact(shell, name, path)?;
+            fact(shell, "  not used", refusal.as_deref().unwrap_or_default())?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod build;
+mod cache;
 mod completions;
 mod convert;
 mod devices;
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Devices(devices::Devices),
     Run(Box<run::Run>),
     Build(build::Build),
+    Cache(cache::Cache),
     Size(size::Size),
     Resources(resources::Resources),
     Disasm(disasm::Disasm),
@@ -58,6 +60,7 @@ impl Command {
             Self::Devices(command) => command.run(shell),
             Self::Run(command) => command.run(shell),
             Self::Build(command) => command.run(shell),
+            Self::Cache(command) => command.run(shell),
             Self::Size(command) => command.run(shell),
             Self::Resources(command) => command.run(shell),
             Self::Disasm(command) => command.run(shell),

@@ -5,7 +5,7 @@ use schemars::{Schema as JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::{
-    devices, diff, dump, extract, inspect, kernels, resources, run, select, size, validate,
+    cache, devices, diff, dump, extract, inspect, kernels, resources, run, select, size, validate,
 };
 use crate::outcome::{Outcome, Status};
 use crate::shell::Shell;
@@ -20,7 +20,8 @@ pub(crate) struct Schema {}
 
 type Describe = fn(&mut SchemaGenerator) -> JsonSchema;
 
-const REPORTS: [(&str, Describe); 11] = [
+const REPORTS: [(&str, Describe); 12] = [
+    ("cache", cache::schema),
     ("devices", devices::schema),
     ("diff", diff::schema),
     ("dump", dump::schema),

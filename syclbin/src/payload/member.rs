@@ -97,7 +97,7 @@ impl<'data> Member<'data> {
     }
 
     /// The options that a zebin was built with, if it records them.
-    pub(crate) fn build_options(&self) -> Option<&'data str> {
+    pub fn build_options(&self) -> Option<&'data str> {
         let elf = (self.kind == PayloadKind::Zebin).then(|| Elf::parse(self.stored))?.ok()?;
         let text = str::from_utf8(elf.named(".misc.buildOptions").ok()??.bytes).ok()?;
         Some(text.trim_end_matches('\0'))

@@ -19,7 +19,7 @@ use syclbin_runtime::{
 };
 use syntax::{Argument, Field, Type};
 
-use crate::driver::Job;
+use crate::job::Job;
 use crate::outcome::{Failure, Outcome, Status};
 use crate::shell::Shell;
 use crate::text::Safe;
@@ -39,6 +39,7 @@ Arguments follow the kernel's source, eliminated ones included:
 
 Examples:
   syclbin run iota.syclbin --kernel iota --global 8 --arg f32:2.5 --arg 'f32[8]'
+  syclbin run iota.cpp -D STEP=2 --kernel iota --global 8 --arg f32:2.5 --arg 'f32[8]'
   syclbin run app.syclbin lib.syclbin --kernel grid --global 2x6 --local 1x3 --arg 'i32[12]'
   syclbin run libk.so --kernel Scale --global 4096 --arg 'f32[]@in.bin' --save 0=out.bin")]
 pub(crate) struct Run {
@@ -157,13 +158,13 @@ impl Run {
 
     /// It releases all the driver's objects, as some drivers print only then.
     fn execute(&self, shell: &mut Shell) -> Outcome<Report<'_>> {
-        let mut bundle = self.job.load(&self.job.open(shell)?, Some(&self.kernel))?;
+        let (mut bundle, _) = self.job.load(shell, Some(&self.kernel))?;
         for (name, fields) in &self.spec {
             bundle = bundle
                 .with_constant_value(name, self.arg(&Argument::Fields(fields.clone()), &[])?)?;
         }
         let kernel = bundle.kernel(&self.kernel)?;
-        self.job.show_log(shell, &bundle);
+        self.job.show_log(shell, &bundle.build_log());
         let make_queue = if self.time { Queue::timed } else { Queue::new };
         let queue = make_queue(bundle.context(), kernel.device())?;
         let arrays = self

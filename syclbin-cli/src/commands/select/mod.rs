@@ -3,7 +3,6 @@ mod matrix;
 mod summary;
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -13,12 +12,13 @@ use serde::Serialize;
 use syclbin::ImageId;
 use syclbin::names::display_name;
 use syclbin::target::Arch;
+use syclbin_runtime::offline::Offline;
 use syclbin_runtime::select::{self, Choice, Reason, Unchecked, Verdict};
 use syclbin_runtime::{CodeFile, DeviceInfo, ImageRef};
 
 use self::gate::{Gate, Judged, Mark};
 use self::matrix::Matrix;
-use crate::driver::{DeviceArgs, code_file};
+use crate::driver::{DeviceArgs, code_file, compile_bar};
 use crate::json::{self, Stream};
 use crate::outcome::{Outcome, Status};
 use crate::parallel;
@@ -51,6 +51,9 @@ pub(crate) struct Select {
     /// Also exit with 1 if a kernel needs the JIT
     #[arg(long)]
     require_native: bool,
+    /// Settle `jit` and `unknown` verdicts by compiling, with ocloc or ptxas
+    #[arg(long)]
+    compile: bool,
     #[command(flatten)]
     allow: AllowArgs,
     /// List only the kernels that fail
@@ -121,9 +124,13 @@ impl Select {
             return Ok(status);
         }
         let devices = self.devices(&files)?;
-        let Ok(choices) = parallel::try_map(&devices, |(info, _)| {
-            Ok::<_, Infallible>(select::choose_as_shipped(&files, info))
-        });
+        let choices = if self.compile {
+            // Each device's compilations already fill the cores.
+            let offline = Offline::new(&files).progress(compile_bar());
+            devices.iter().map(|(info, _)| offline.choose(info)).collect()
+        } else {
+            parallel::try_map(&devices, |(info, _)| Ok(select::choose_as_shipped(&files, info)))
+        }?;
         let judge = |files: Vec<Vec<Choice>>| files.into_iter().map(|it| gate.judge(it)).collect();
         let matrix = Matrix {
             files: files.iter().map(CodeFile::name).collect(),
