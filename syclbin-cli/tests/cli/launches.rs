@@ -78,7 +78,7 @@ impl Launch {
         self.args.push("handler".to_owned());
     }
 
-    fn line(&self, device: &str) -> Vec<String> {
+    pub(crate) fn line(&self, device: &str) -> Vec<String> {
         let mut line = vec!["run".to_owned(), format!("--kernel={}", self.kernel)];
         line.extend(self.files.iter().chain(&self.flags).cloned());
         line.extend(self.args.iter().map(|arg| format!("--arg={arg}")));

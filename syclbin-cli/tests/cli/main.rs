@@ -1,6 +1,8 @@
 //! The command, run as a user runs it.
 
 mod audit;
+#[cfg(target_os = "linux")]
+mod building;
 mod convert;
 mod diff;
 mod folder;

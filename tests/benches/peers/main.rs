@@ -1,7 +1,8 @@
 //! Measures syclbin beside Intel's tools and the raw drivers. `tests/bench` installs them and runs
-//! this; words on its command line choose among `dump load first opencl cuda shipped audit scale`.
+//! this; words on its command line choose among `dump load first cache opencl cuda shipped audit scale`.
 #![allow(unsafe_code, reason = "it calls drivers and the system")]
 
+mod cache;
 mod launches;
 mod measure;
 mod probes;
@@ -59,10 +60,11 @@ fn main() -> ExitCode {
     if probes::run(&Vec::from_iter(arguments.iter().map(String::as_str))) {
         return ExitCode::SUCCESS;
     }
-    let parts: [(&str, Part); 8] = [
+    let parts: [(&str, Part); 9] = [
         ("dump", dump),
         ("load", load),
         ("first", first),
+        ("cache", cache::compare),
         ("opencl", |report| launch(report, "OpenCL", "opencl:cpu")),
         ("cuda", |report| launch(report, "CUDA", "cuda:0")),
         ("shipped", shipped),

@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use syclbin::Binary;
 use syclbin_runtime::{
-    CodeFile, Context, Executable, Input, KernelBundle, Launch, MemoryKind, Queue, Selector,
+    CodeFile, Context, Executable, Input, KernelBundle, Launch, MemoryKind, Queue, Result,
+    Selector, SyclSource,
 };
 use syclbin_tests::large;
 use syclbin_tests::shapes::SHAPES;
@@ -35,7 +36,12 @@ pub(crate) fn run(arguments: &[&str]) -> bool {
             }
         }
         ["load", how, path, kernel] => load(how == "map", path, kernel),
-        ["first", path, kernel] => first_result(path, kernel),
+        ["first", path, kernel] => {
+            first_result(kernel, |context| KernelBundle::open(context, path))
+        }
+        ["source", path, kernel] => first_result(kernel, |context| {
+            KernelBundle::sycl(context, &SyclSource::file(path))?.build()
+        }),
         ["first-raw", path, kernel] => {
             println!("{}", raw::OpenCl::new(&fs::read(path).unwrap(), kernel).iota());
             leave();
@@ -85,9 +91,9 @@ fn load(maps: bool, path: &str, kernel: &str) {
     println!("{seconds} {}", heap.bytes_max);
 }
 
-fn first_result(path: &str, kernel: &str) {
+fn first_result(kernel: &str, bundle: impl FnOnce(&Context) -> Result<KernelBundle<Executable>>) {
     let context = context("opencl:cpu");
-    let kernel = KernelBundle::<Executable>::open(&context, path).unwrap().kernel(kernel).unwrap();
+    let kernel = bundle(&context).unwrap().kernel(kernel).unwrap();
     let queue = Queue::new(&context, kernel.device()).unwrap();
     let values = queue.alloc::<f32>(MemoryKind::Shared, 8).unwrap();
     // SAFETY: each work-item writes its own element.
