@@ -64,6 +64,7 @@ impl Dependencies {
                 return Err("a macro names one of its headers");
             }
             escaping.extend(lookups.names.iter().filter(|name| escapes(name)).cloned());
+            names.extend(lookups.strings.into_iter().filter(|name| !name.starts_with('/')));
             names.extend(lookups.names.into_iter().filter(|_| !is_watched));
             Ok(())
         };

@@ -8,6 +8,8 @@ use memchr::memmem;
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Lookups {
     pub(super) names: Vec<String>,
+    /// The strings in its macros and conditions, which a macro elsewhere may take for names.
+    pub(super) strings: Vec<String>,
     /// It may also look for a name that a macro gives.
     pub(super) has_computed_name: bool,
 }
@@ -22,6 +24,13 @@ pub(super) fn reads_clock(text: &[u8]) -> bool {
 pub(super) fn lookups(text: &[u8]) -> Lookups {
     let text = String::from_utf8_lossy(text).replace("\\\r\n", "").replace("\\\n", "");
     let mut found = Lookups::default();
+    let is_macro_or_condition = |line: &&str| {
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        ["define", "if", "elif"].iter().any(|word| directive.starts_with(word))
+    };
+    let strings =
+        text.lines().filter(is_macro_or_condition).flat_map(|it| it.split('"').skip(1).step_by(2));
+    found.strings.extend(strings.map(str::to_owned));
     for word in ["include", "import", "embed"] {
         for at in memmem::find_iter(text.as_bytes(), word) {
             let (before, after) = (&text[..at], &text[at + word.len()..]);
@@ -71,7 +80,8 @@ mod tests {
         let text = "#include \"a.h\"\n # inc\\\nlude_next<b/c.h>\n#ifdef __has_include\n\
             #if defined(__has_include) && __has_include ( \"d.h\" )\n// we include it\n#embed <e>";
         let names = ["a.h", "b/c.h", "d.h", "e"].map(str::to_owned).to_vec();
-        assert_eq!(lookups(text.as_bytes()), Lookups { names, has_computed_name: false });
+        let strings = vec!["d.h".to_owned()];
+        assert_eq!(lookups(text.as_bytes()), Lookups { names, strings, has_computed_name: false });
     }
 
     #[test]

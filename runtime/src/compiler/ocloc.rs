@@ -30,6 +30,9 @@ type Invoke = unsafe extern "C" fn(
     *mut c_void,
 ) -> c_int;
 
+/// Its exit code for code that does not build: the low byte of `CL_BUILD_PROGRAM_FAILURE`.
+const REFUSED: i32 = 245;
+
 /// What it prints when it has caught a signal, or its compiler has.
 const CRASH_REPORTS: [&str; 3] = ["Segmentation", "Internal Compiler Error", "Crash"];
 
@@ -67,6 +70,10 @@ pub(crate) fn compile(
         let log = log(&run);
         if !status.success() && CRASH_REPORTS.iter().any(|report| log.contains(report)) {
             return Err(run.error(Some("crashed".to_owned()), log));
+        }
+        // Any other failure, such as a missing library, says nothing about the code.
+        if let Some(code) = status.code().filter(|&code| code != 0 && code != REFUSED) {
+            return Err(run.error(Some(format!("stopped with status {code}")), log));
         }
         run.check(status, || log)
     };
@@ -140,7 +147,7 @@ fn invoke(run: &Run<'_>, arguments: &[&str]) -> Result<ExitStatus> {
             libc::fflush(ptr::null_mut());
             status
         };
-        Ok(i32::from(status != 0))
+        Ok(status & 0xff)
     };
     // SAFETY: `call` only allocates and compiles.
     unsafe { run.library("oclocInvoke", call) }

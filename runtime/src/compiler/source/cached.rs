@@ -105,7 +105,9 @@ impl Pending<'_> {
             paths
         };
         let texts = request.files.iter().map(|(_, text)| &**text);
-        let texts = texts.chain(self.slot.source.options.iter().map(String::as_bytes)).collect();
+        let macros =
+            Vec::from_iter(self.slot.source.options.iter().map(|it| format!("#define {it}")));
+        let texts = texts.chain(macros.iter().map(String::as_bytes)).collect();
         let (files, search_path) = (on_disk(files), on_disk(search_path));
         Dependencies::of(&Reading { files, search_path, texts, start: &self.start })
     }

@@ -40,6 +40,14 @@ fn whatever_changes_the_source_is_a_miss() {
     misses_once("", 5);
     misses_once("-D N=1", 6);
 
+    project.write("first/has.h", "#define HAS(name) __has_include(name)");
+    let start =
+        "#include <has.h>\n#if HAS(\"new.h\")\n#define VALUE 8\n#else\n#define VALUE 7\n#endif";
+    project.write("k.cpp", &format!("{start}{SMALL_KERNEL}"));
+    misses_once("", 7);
+    project.write("new.h", "");
+    misses_once("", 8);
+
     project.write("k.cpp", &format!("#include <value.h>{SMALL_KERNEL}"));
     for (folder, value) in [("first", 3), ("second", 2)] {
         assert!(!hits(project.command(RUN).env("CPATH", project.files.path(folder)), value)[0]);

@@ -85,7 +85,7 @@ fn a_crash_names_the_kernel_and_settles_nothing() {
 fn a_refusal_makes_a_kernel_unusable_and_equal_code_is_compiled_once() {
     let project = Project::new();
     let calls = project.files.path("calls");
-    let ocloc = script(&project, &format!("echo >>{calls:?}; echo 'error: too big'; exit 1"));
+    let ocloc = script(&project, &format!("echo >>{calls:?}; echo 'error: too big'; exit 245"));
     let mut select =
         project.command("select iota_input.syclbin iota_input.syclbin --arch pvc --compile --all");
     run(select.env("SYCLBIN_OCLOC", ocloc), &[])
@@ -93,6 +93,8 @@ fn a_refusal_makes_a_kernel_unusable_and_equal_code_is_compiled_once() {
         .prints("unusable")
         .prints("refuses it: error: too big");
     assert_eq!(project.files.read("calls"), b"\n");
+    let broken = script(&project, "echo 'cannot load its library'; exit 250");
+    run(select.env("SYCLBIN_OCLOC", broken), &[]).exits(1).prints(": unknown");
 }
 
 #[test]
