@@ -12,6 +12,7 @@
  *     copy SIZE
  *     fill SIZE PATTERN_SIZE
  *     wait EVENTS                  a barrier that waits for events
+ *     synchronize                  the host waits for a list; an old loader has no such call
  *
  * A call that the driver refuses is not recorded.
  */
@@ -102,6 +103,17 @@ uint32_t zeCommandListAppendBarrier(void *list, void *signal, uint32_t wait_coun
     FILE *file = wait_count ? record(status) : NULL;
     if (file) {
         fprintf(file, "wait %u\n", wait_count);
+        fclose(file);
+    }
+    return status;
+}
+
+uint32_t zeCommandListHostSynchronize(void *list, uint64_t timeout) {
+    __typeof__(&zeCommandListHostSynchronize) real = REAL(zeCommandListHostSynchronize);
+    uint32_t status = real ? real(list, timeout) : 0;
+    FILE *file = record(status);
+    if (file) {
+        fputs("synchronize\n", file);
         fclose(file);
     }
     return status;

@@ -89,8 +89,8 @@ pub struct DeviceInfo {
     pub(crate) group: Option<Arch>,
     /// Stands in for the architecture where the driver has no such query.
     pub(crate) probe: Option<Probe>,
-    /// The newest SPIR-V version that the driver declares.
-    pub(crate) spirv_version: Option<(u8, u8)>,
+    /// Whether its driver has no way to find a device global.
+    pub(crate) lacks_globals: bool,
     pub(crate) memory_size: Option<u64>,
     pub(crate) max_allocation: Option<usize>,
     pub(crate) compute_units: Option<u32>,

@@ -1,6 +1,7 @@
 //! What a program's own code says of its kernels, for drivers that cannot be asked.
 
 use syclbin::payload::{KernelCode, Member, Payload, Symbols};
+use syclbin::properties::Aspect;
 
 use super::ffi::unreadable;
 use crate::{Backend, Result};
@@ -24,9 +25,16 @@ impl Kernels {
         names.into_iter().map(str::to_owned).collect()
     }
 
+    pub(super) fn uses_esimd(&self) -> bool {
+        self.0.iter().any(|code| code.aspects().contains(&Aspect::ESIMD))
+    }
+
+    pub(super) fn get(&self, symbol: &str) -> Option<&KernelCode> {
+        self.0.iter().find_map(|code| code.kernel(symbol))
+    }
+
     pub(super) fn required_work_group_size(&self, symbol: &str) -> Option<[usize; 3]> {
-        let sizes =
-            self.0.iter().find_map(|code| code.kernel(symbol))?.required_work_group_size()?;
+        let sizes = self.get(symbol)?.required_work_group_size()?;
         Some(sizes.map(|size| size as usize))
     }
 }

@@ -30,6 +30,11 @@ impl Library {
         Err(Error::DriverUnavailable { backend, library: names.join(" or "), cause })
     }
 
+    /// The name by which it was opened.
+    pub(super) fn name(&self) -> &'static str {
+        self.name
+    }
+
     pub(super) fn find(&self, symbol: &CStr) -> Result<NonNull<c_void>> {
         // SAFETY: the symbol is taken as a bare address.
         let found = unsafe { self.library.get::<*mut c_void>(symbol) };

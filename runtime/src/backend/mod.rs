@@ -6,6 +6,7 @@
 //! a queue may still touch.
 
 mod capabilities;
+mod clock;
 mod command;
 mod cuda;
 mod ffi;
@@ -18,6 +19,8 @@ mod offload;
 mod opencl;
 #[cfg(test)]
 pub(crate) mod recording;
+#[cfg(test)]
+mod sid;
 
 use std::any::Any;
 use std::ops::Range;

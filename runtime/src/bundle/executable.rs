@@ -78,6 +78,10 @@ impl KernelBundle<Executable> {
         }
         shared.check_has(device)?;
         let symbol = shared.inventory.resolve(SymbolKind::Global, name, &[])?;
+        if device.info().lacks_globals {
+            let feature = "device globals on this driver".to_owned();
+            return Err(Error::Unsupported { backend: device.backend(), feature });
+        }
         let mut planner = shared.planner(device);
         let (picks, mut reasons) = planner.candidates(SymbolKind::Global, &symbol);
         picks

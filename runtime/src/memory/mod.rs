@@ -34,13 +34,15 @@ impl Region {
         align: usize,
     ) -> Result<Self> {
         let padded = size.max(1).saturating_add(if align > DRIVERS_ALIGN { align } else { 0 });
-        // Some drivers let the other kinds of memory exceed the device's.
-        let limit = context.device.info().max_allocation().filter(|_| kind == MemoryKind::Device);
-        let limit = limit.unwrap_or(isize::MAX.cast_unsigned());
-        if padded > limit {
-            return Err(Error::TooLarge { device: context.device.to_string(), size, limit });
+        let most = isize::MAX.cast_unsigned();
+        let limit = context.device.info().max_allocation().unwrap_or(most);
+        let too_large = || Error::TooLarge { device: context.device.to_string(), size, limit };
+        // Some drivers let the other kinds of memory exceed the limit, so those are tried.
+        if padded > if kind == MemoryKind::Device { limit } else { most } {
+            return Err(too_large());
         }
-        let memory = Arc::clone(&context.raw).allocate(kind, padded)?;
+        let memory = Arc::clone(&context.raw).allocate(kind, padded);
+        let memory = memory.map_err(|error| if padded > limit { too_large() } else { error })?;
         let address = memory.address().0.expose_provenance().next_multiple_of(align);
         Ok(Self::owned_by(Box::new(memory), context, kind, address, size))
     }

@@ -31,7 +31,12 @@ pub(super) fn of(
         }
     };
     let each = plan.picks.iter().map(|pick| &**pick).zip(&recorded).map(spell).collect();
-    let linking = driver.map(|driver| BuildOptions::for_link(recorded.iter().flatten(), driver));
+    // A driver that generates code at the link needs the caller's compile options there too.
+    let texts = plan.sources.iter().flat_map(|texts| texts.iter()).map(|text| &*text.options);
+    let given = plan.picks.iter().map(|pick| pick.image.file().options()).chain(texts);
+    let given = BuildOptions::new(&join(given.chain([&*compile])), "", Default::default());
+    let all = recorded.iter().flatten().chain([&given]);
+    let linking = driver.map(|driver| BuildOptions::for_link(all, driver));
     Ok((each, linking.map(|own| join([&*own, &link])).unwrap_or_default()))
 }
 

@@ -28,7 +28,7 @@ pub(crate) fn with_units<T>(
     let images = plan.picks.iter().zip(&codes).zip(&values).zip(options);
     let mut units = Vec::from_iter(images.map(|(((pick, code), values), options)| BuildUnit {
         options,
-        ..unit(pick, code, values, device)
+        ..unit(pick, code, values)
     }));
     let is_spirv = units.iter().all(|unit| unit.format == CodeFormat::Spirv);
     let unified;
@@ -68,23 +68,11 @@ fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
 }
 
 /// A unit without its options.
-fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8], device: &DeviceInfo) -> BuildUnit<'a> {
+fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8]) -> BuildUnit<'a> {
     let mut unit =
         BuildUnit { format: pick.fit.format, code, options: String::new(), constants: Vec::new() };
     if unit.format != CodeFormat::Spirv {
         return unit;
-    }
-    if let (Some(version), Some(newest)) =
-        (Payload::new(code).spirv_version(), device.spirv_version)
-        && version > newest
-    {
-        let ((major, minor), name) = (version, &device.name);
-        log::warn!(
-            "{} is SPIR-V {major}.{minor}, but the driver of {name} declares only {}.{}",
-            pick.image,
-            newest.0,
-            newest.1
-        );
     }
     // A driver refuses the id of a leaf that was optimized away, so only changed ones are passed.
     let defaults = pick.interface.constant_defaults();

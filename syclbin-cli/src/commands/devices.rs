@@ -158,11 +158,21 @@ impl<'a> Found<'a> {
         let local =
             self.local_memory_size.map(|size| text::bytes(size as u64) + " of local memory");
         fact(shell, "work-groups", text::list([group, local].into_iter().flatten()))?;
-        fact(shell, "sub-groups", text::list(self.sub_group_sizes.unwrap_or_default()))?;
+        fact(shell, "sub-groups", runs(self.sub_group_sizes.unwrap_or_default()))?;
         let room = shell.width().saturating_sub(FACT_INDENT);
         fact(shell, "aspects", text::some(&self.aspects, self.aspects.len(), room))?;
         fact(shell, "no launches", self.cannot_launch.unwrap_or_default())
     }
+}
+
+/// A list of numbers in which three or more in a row become `1 to 64`.
+fn runs(numbers: &[u32]) -> String {
+    let number = |&number: &u32| text::number(number as usize);
+    let runs = numbers.chunk_by(|before, after| before.checked_add(1) == Some(*after));
+    text::list(runs.map(|run| match run {
+        [first, _, .., last] => format!("{} to {}", number(first), number(last)),
+        _ => text::list(run.iter().map(number)),
+    }))
 }
 
 impl Report<'_> {

@@ -23,7 +23,7 @@ const PVC: [(&str, &str); 3] = [
 
 /// The driver reads its environment once and litters the current folder, so a test that loads it
 /// runs again in a process of its own.
-fn isolated(variables: &[(&str, &str)], test: impl FnOnce()) {
+pub(crate) fn isolated(variables: &[(&str, &str)], test: impl FnOnce()) {
     if env::var_os("SYCLBIN_ISOLATED").is_some() {
         return test();
     }
@@ -185,12 +185,25 @@ fn a_specialization_constant_changes_the_machine_code() {
 
 #[test]
 #[ignore = "needs Intel's GPU driver"]
-fn spirv_newer_than_the_driver_declares_draws_a_warning() {
+fn only_spirv_that_the_driver_fails_on_is_refused() {
+    // It declares 1.2, and builds 1.3.
     let (folder, mut code) = (Folder::new(), fixtures::read("constant.spv"));
     code[5] = 3;
     folder.write("newer", &code);
-    let (ran, _) = captured(&format!("build {} -o out", folder.path("newer").display()), &[]);
-    ran.says("is SPIR-V 1.3, but the driver of").says("declares only 1.2");
+    captured(&format!("build {} -o out", folder.path("newer").display()), &[]).0.exits(0);
+    let (ran, _) = captured("build iota_input.syclbin -o out", &[]);
+    ran.exits(1).says("it is SPIR-V 1.4, and this driver fails or crashes");
+}
+
+#[test]
+#[ignore = "needs Intel's GPU driver"]
+fn a_wait_on_the_queue_waits_on_the_list_which_makes_the_driver_print() {
+    isolated(&[("SYCLBIN_ZE_RECORD", "calls")], || {
+        let context = context();
+        let queue = Queue::new(&context, &context.devices()[0]).unwrap();
+        queue.wait().unwrap();
+        assert_eq!(fs::read_to_string("calls").unwrap(), "synchronize\n");
+    });
 }
 
 #[test]
@@ -254,9 +267,9 @@ fn the_driver_takes_events_copies_fills_and_shared_handles() {
         };
         copied.wait().and(launched.wait()).unwrap();
         let calls = fs::read_to_string("calls").unwrap();
-        let commands = calls
-            .lines()
-            .filter(|call| !call.starts_with("argument") && !call.starts_with("group"));
+        let commands = calls.lines().filter(|call| {
+            !["argument", "group", "synchronize"].iter().any(|it| call.starts_with(it))
+        });
         let launches = ["launch __sycl_kernel_iota 1 1 1", "launch __sycl_kernel_iota 2 1 1"];
         assert_eq!(
             Vec::from_iter(commands),

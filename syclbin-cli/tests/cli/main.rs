@@ -18,6 +18,7 @@ mod opencl;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod pack;
+mod pocl;
 mod prune;
 mod reading;
 mod schema;

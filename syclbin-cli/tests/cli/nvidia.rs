@@ -159,7 +159,12 @@ fn cuda_times_each_launch() {
     let report = syclbin(&format!("{line} --device cuda:0")).exits(0).json();
     let times = report["times_ns"].as_array().unwrap();
     assert!(times.len() == 3 && times.iter().all(|time| time.as_u64().unwrap() > 0), "{report}");
-    syclbin(&format!("{line} --device offload:gpu")).exits(1).says("does not support timestamps");
+    // Version 23 has them, and 22 does not.
+    let ran = syclbin(&format!("{line} --device offload:gpu"));
+    match ran.status {
+        0 => assert_eq!(ran.json()["times_ns"].as_array().unwrap().len(), 3),
+        _ => drop(ran.exits(1).says("does not support timestamps")),
+    }
 }
 
 const PTX_START: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
@@ -193,4 +198,17 @@ fn cuda_links_ptx_and_liboffload_says_that_it_cannot() {
     let line = "run @both --kernel call --global 1 --arg i32[1] --device";
     folder.make(&format!("{line} cuda:0")).prints("arg0 = 42");
     folder.syclbin(&format!("{line} offload:gpu")).exits(1).says("the driver cannot do");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn both_place_structs_and_keep_limits_as_a_bare_cubin_records_them() {
+    for selector in BACKENDS {
+        let run = |rest| syclbin(&format!("run ../cases/al_sm90.cubin --device {selector} {rest}"));
+        run("--kernel k --global 1 --arg i32[1] --arg i32:1 --arg i32:2,3")
+            .exits(0)
+            .prints("= 321");
+        run("--kernel v --global 1 --arg f32[1] --arg f32:1,0,0,4").exits(0).prints("= 41");
+        run("--kernel bounded --global 256 --arg i32[1]").exits(0).prints("= 64");
+    }
 }

@@ -201,7 +201,8 @@ fn a_tegra_is_no_part_of_its_generation() {
 fn other_runtimes_compile_their_own_ir() {
     check("amd-jit-1.o", "gfx90a", "fill(int*, int): jit");
     check("amd-jit-1.o", "pvc", "fill(int*, int): unusable");
-    syclbin("select ../cases/omp-llvm-spirv-1 --arch pvc").exits(0).prints("1 kernel");
+    // Driver 26.27 does not resolve its calls to OpenMP's device runtime.
+    syclbin("select ../cases/omp-llvm-spirv-1 --arch pvc").prints("1 kernel").prints("unknown");
     syclbin("select ../cases/omp-llvm-spirv-1 --arch pvc --require-native").exits(1);
     syclbin("select ../cases/omp-host-1 --arch x86_64 --require-native")
         .exits(0)
@@ -312,4 +313,11 @@ fn several_architectures_get_a_report_each() {
     let ran = syclbin("select iota_pvc.syclbin --arch pvc,xe2 --arch h100 --json").exits(1);
     let device = |line| serde_json::from_str::<Value>(line).unwrap()["device"].take();
     assert_eq!(Vec::from_iter(ran.text().lines().map(device)), ["pvc", "xe2", "sm_90"]);
+}
+
+#[test]
+fn matrices_of_16_columns_do_not_build_where_the_engines_have_8() {
+    let select = |arch| syclbin(&format!("select ../cases/matrix.syclbin --arch {arch}"));
+    select("acm_g10").prints("its matrices have 16 columns");
+    select("pvc").exits(0).prints("jit             1");
 }

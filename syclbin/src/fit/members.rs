@@ -139,6 +139,7 @@ fn refusal(image: &Interface<'_>, device: &Profile) -> Unfit {
         Some((kind @ PayloadKind::CudaLtoIr, _)) => Unfit::NeedsDeviceLink(kind),
         Some((kind @ PayloadKind::Unknown, _)) => Unfit::Unread(kind),
         Some((PayloadKind::IntelLegacy, _)) if device.recompiles_legacy_code => Unfit::Legacy,
+        Some((_, member)) if minds_bindless(member, device) => Unfit::Bindless,
         Some((_, MemberInfo { name: Some(name), .. })) => Unfit::NotFoundByName(name.clone()),
         _ => {
             // Where the names agree, only the steppings tell the difference.
@@ -178,7 +179,9 @@ fn judge(
         (_, None, _) => fit(CodeFormat::Native, Form::Unchecked, archs.first()),
         (kind, Some(gpu), _) => {
             let arch = archs.iter().find(|arch| arch.runs_on(gpu))?;
-            if kind == PayloadKind::IntelLegacy && device.recompiles_legacy_code {
+            if kind == PayloadKind::IntelLegacy && device.recompiles_legacy_code
+                || minds_bindless(member, device)
+            {
                 return recompiled((position, member));
             }
             let form = if arch.matches(gpu) { Form::Exact } else { Form::Compatible };
@@ -186,6 +189,10 @@ fn judge(
             fit(CodeFormat::Native, form, Some(arch)).map(|fit| Fit { doubt, ..fit })
         }
     }
+}
+
+fn minds_bindless(member: &MemberInfo, device: &Profile) -> bool {
+    device.recompiles_bindless_code && member.symbols().is_some_and(|code| code.is_bindless)
 }
 
 /// Intel's driver compiles the SPIR-V inside machine code that it cannot run.

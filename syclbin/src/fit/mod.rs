@@ -17,7 +17,7 @@ pub use reason::{Doubt, Unchecked, Unfit};
 use crate::interface::{Interface, MemberInfo};
 use crate::payload::{Parameter, PayloadKind, Symbols, Tie};
 use crate::properties::Aspect;
-use crate::target::{Arch, CodeFormat, Profile};
+use crate::target::{Arch, CodeFormat, Family, Profile};
 
 /// How a kernel runs on a device, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,10 +124,16 @@ fn doubt(image: &Interface<'_>, fit: &Fit, device: &Profile) -> Option<Doubt> {
                 let most = device.local_memory_size.filter(|&most| size > most as u64)?;
                 Some(Doubt::LocalMemory { size, most })
             };
+            // Intel's driver lacks these, though an OpenMP runtime may bring them.
+            let openmp = || {
+                let mut code = fit.code(image).filter(|_| device.family == Some(Family::IntelGpu));
+                code.find_map(|code| code.openmp_import.clone()).map(Doubt::OpenMpImport)
+            };
             tie.cloned()
                 .map(Doubt::Tied)
                 .or_else(|| unlisted().copied().map(Doubt::UnlistedAspect))
                 .or_else(too_large)
+                .or_else(openmp)
         }
         Form::Exact | Form::Compatible => {
             let (code, gpu) = fit.arch.as_ref().zip(device.arch.as_ref())?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Fit, Unchecked, Unfit};
-use crate::interface::Interface;
+use crate::interface::{Interface, MemberInfo};
 use crate::payload::{KernelCode, Symbols};
 use crate::properties::{Aspect, Bfloat16Library};
 use crate::target::{Family, Profile};
@@ -14,6 +14,7 @@ pub(super) fn of_image(
     fit: &Fit,
     device: &Profile,
 ) -> Result<Vec<Unchecked>, Unfit> {
+    fit.taken(image).try_for_each(|member| version(member, device))?;
     let (needs, is_esimd) = (image.requirements(), image.hints().esimd);
     // The driver builds a module as a whole. Machine code has been built already.
     let to_compile = || fit.code(image).filter(|_| fit.is_jit());
@@ -30,6 +31,14 @@ pub(super) fn of_image(
     let lacking = Vec::from_iter(with_answer(Some(false)));
     if !lacking.is_empty() {
         return Err(Unfit::Aspects(lacking));
+    }
+    // Each generation has one of these two widths. Larger shapes are made of several steps.
+    let results = needs.joint_matrix.iter().filter(|shape| !shape.contains("use::a,"));
+    let mut widths = results.filter_map(|shape| shape.rsplit(',').next()?.parse().ok());
+    if let Some(present) = device.matrix_columns.filter(|_| fit.is_jit())
+        && let Some(columns) = widths.find(|&width| matches!(width, 8 | 16) && width != present)
+    {
+        return Err(Unfit::MatrixColumns { columns, present });
     }
     if image.bfloat16_library() == Some(Bfloat16Library::Native) && !device.native_bfloat16 {
         return Err(Unfit::Bfloat16);
@@ -83,6 +92,21 @@ pub(super) fn of_kernel(
     match limits.sub_group_size.filter(|_| !image.hints().esimd) {
         Some(size) => sub_group(size, device).map(drop),
         None => Ok(()),
+    }
+}
+
+/// Checks that the driver knows the version of a member's format.
+fn version(member: &MemberInfo, device: &Profile) -> Result<(), Unfit> {
+    if let Some((version, newest)) = member.spirv_version.zip(device.newest_spirv)
+        && version > newest
+    {
+        return Err(Unfit::SpirvVersion { version, newest });
+    }
+    match member.code_object_version.zip(device.code_object_versions.as_ref()) {
+        Some((version, known)) if !known.contains(&version) => {
+            Err(Unfit::CodeObjectVersion(version))
+        }
+        _ => Ok(()),
     }
 }
 

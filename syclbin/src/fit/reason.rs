@@ -23,6 +23,16 @@ pub enum Unfit {
     OtherArch(Vec<Arch>),
     NotFoundByName(Box<str>),
     Legacy,
+    Bindless,
+    MatrixColumns {
+        columns: u32,
+        present: u32,
+    },
+    SpirvVersion {
+        version: (u8, u8),
+        newest: (u8, u8),
+    },
+    CodeObjectVersion(u8),
     Shader,
     LocalMemory {
         size: u32,
@@ -90,6 +100,21 @@ impl Display for Unfit {
             }
             Self::Legacy => {
                 f.write_str("it is in the format before zebin, which the driver no longer runs")
+            }
+            Self::Bindless => f.write_str("it uses bindless surfaces, which OpenCL does not run"),
+            Self::MatrixColumns { columns, present } => {
+                write!(f, "its matrices have {columns} columns, and the device's have {present}")
+            }
+            Self::SpirvVersion { version, newest } => write!(
+                f,
+                "it is SPIR-V {}.{}, and this driver fails or crashes on versions after {}.{}",
+                version.0, version.1, newest.0, newest.1
+            ),
+            Self::CodeObjectVersion(version) => {
+                write!(
+                    f,
+                    "it is a code object of version {version}, which the driver does not load"
+                )
             }
             Self::Shader => f.write_str("it is a shader, which only a graphics API takes"),
             Self::LocalMemory { size, most } => {
@@ -159,6 +184,7 @@ pub enum Doubt {
     LocalMemory { size: u64, most: usize },
     UnlistedAspect(Aspect),
     UnlistedImport(String),
+    OpenMpImport(String),
     Unordered,
 }
 
@@ -185,6 +211,13 @@ impl Display for Doubt {
             }
             Self::UnlistedImport(name) => {
                 write!(f, "its code needs {}, which only the driver could supply", brief_name(name))
+            }
+            Self::OpenMpImport(name) => {
+                write!(
+                    f,
+                    "it needs {}, which only an OpenMP runtime could supply",
+                    brief_name(name)
+                )
             }
             Self::Unordered => f.write_str(
                 "Intel's runtime takes one of its several images, whatever GPU that is for",

@@ -20,6 +20,9 @@ pub struct MemberInfo {
     pub size: u64,
     /// The version of SPIR-V or PTX that it is written in.
     pub ir_version: Option<String>,
+    pub(crate) spirv_version: Option<(u8, u8)>,
+    /// That of an AMD code object.
+    pub(crate) code_object_version: Option<u8>,
     /// The architectures that its own header allows, with a zebin's stepping.
     pub(crate) built_for: Vec<Arch>,
     /// Whether it carries the SPIR-V that it was built from.
@@ -47,6 +50,8 @@ impl MemberInfo {
             archs: Vec::new(),
             size,
             ir_version: None,
+            spirv_version: None,
+            code_object_version: None,
             built_for: Vec::new(),
             carries_spirv: false,
             oddity: None,
@@ -63,6 +68,8 @@ impl MemberInfo {
             archs: member.arch().map_or_else(|| allowed.clone(), |arch| vec![arch.clone()]),
             size: member.size(),
             ir_version: ptx_version.or_else(|| member.ir_version()),
+            spirv_version: member.spirv_version(),
+            code_object_version: member.code_object_version(),
             built_for: member.ip_version().map_or(allowed, |version| vec![Arch::stepping(version)]),
             carries_spirv: member.embedded_spirv().is_some(),
             oddity: member.oddity(),

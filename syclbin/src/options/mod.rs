@@ -23,7 +23,7 @@ mod parse;
 
 use parse::BuildOption;
 
-use crate::properties::{BuildHints, PropertySets};
+use crate::properties::{Aspect, BuildHints, PropertySets};
 use crate::target::{Arch, Family};
 use crate::{Image, Result};
 
@@ -81,7 +81,13 @@ impl BuildOptions {
         let labels = image.labels()?;
         let [compile, link] =
             [labels.compile_options, labels.link_options].map(Option::unwrap_or_default);
-        Ok(Self::new(&compile, &link, image.locate(properties.build_hints())?))
+        let mut hints = image.locate(properties.build_hints())?;
+        // The new offload driver marks ESIMD only by its aspect. The GPU's driver finds such code
+        // by itself, and then refuses an optimization level.
+        if !hints.esimd && image.requirements(properties)?.aspects.contains(&Aspect::ESIMD) {
+            hints.opt_level = None;
+        }
+        Ok(Self::new(&compile, &link, hints))
     }
 
     /// Replaces the compile options, as `SYCL_PROGRAM_COMPILE_OPTIONS` does. The optimization

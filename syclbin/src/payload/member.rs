@@ -103,11 +103,28 @@ impl<'data> Member<'data> {
         Some(text.trim_end_matches('\0'))
     }
 
+    /// The unique name and the symbol of each device global of a zebin. Other code has no such
+    /// table.
+    pub fn global_symbols(&self) -> Result<Vec<(String, String)>> {
+        match self.kind {
+            PayloadKind::Zebin => zebin::global_symbols(self.stored),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub(crate) fn spirv_version(&self) -> Option<(u8, u8)> {
+        spirv::version(self.stored.bytes)
+    }
+
+    pub(crate) fn code_object_version(&self) -> Option<u8> {
+        amd::version(self.stored).filter(|_| self.kind == PayloadKind::Amdgpu)
+    }
+
     /// The version of SPIR-V or PTX that it is written in, such as `1.4`.
     pub fn ir_version(&self) -> Option<String> {
         match self.kind {
             PayloadKind::Spirv => {
-                spirv::version(self.stored.bytes).map(|(major, minor)| format!("{major}.{minor}"))
+                self.spirv_version().map(|(major, minor)| format!("{major}.{minor}"))
             }
             PayloadKind::Ptx => ptx::version(&self.bytes().ok()?),
             _ => None,

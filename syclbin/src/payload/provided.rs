@@ -84,3 +84,8 @@ pub(super) fn plain_name(symbol: &str) -> &str {
     };
     unmangled().unwrap_or(symbol)
 }
+
+/// Whether it belongs to OpenMP's device runtime.
+pub(super) fn is_from_openmp(name: &str) -> bool {
+    name.starts_with("__kmpc_")
+}

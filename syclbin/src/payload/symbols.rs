@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::provided::{is_from_device_library, is_provided};
+use super::provided::{is_from_device_library, is_from_openmp, is_provided};
 use super::{KernelCode, PayloadKind, Tie, text};
 use crate::elf::Symbol;
 use crate::properties::{Aspect, DeviceGlobal};
@@ -31,6 +31,10 @@ pub struct Symbols {
     pub(crate) local_memory: u64,
     /// Whether SPIR-V has entry points for a graphics API.
     pub(crate) has_shaders: bool,
+    /// Whether a zebin reaches an argument's memory through a bindless surface.
+    pub(crate) is_bindless: bool,
+    /// A function of OpenMP's device runtime that it calls and does not define.
+    pub(crate) openmp_import: Option<String>,
     /// Kept so that compressed PTX need not be expanded a second time.
     pub(crate) ptx_version: Option<String>,
 }
@@ -82,6 +86,8 @@ impl Symbols {
             names
         });
         (symbols.exports, symbols.variables) = (exports, variables);
+        let is_openmp = |name: &&String| is_from_openmp(name) && !symbols.defines(name);
+        symbols.openmp_import = linkage.imports.iter().find(is_openmp).cloned();
         let is_missing = |name: &String| !is_provided(kind, name) && !symbols.defines(name);
         let imports: IndexSet<String> = linkage.imports.into_iter().filter(is_missing).collect();
         (symbols.library_imports, symbols.imports) =

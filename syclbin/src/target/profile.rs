@@ -1,6 +1,7 @@
 //! What a device has, as far as it decides which code the device gets.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use super::{Arch, Family, InstructionSet, amd, cpu};
 use crate::properties::Aspect;
@@ -41,6 +42,16 @@ pub struct Profile {
     pub links_machine_code: bool,
     /// Whether its driver compiles Intel's format before zebin again, instead of running it.
     pub recompiles_legacy_code: bool,
+    /// Whether its driver does the same with a zebin that reaches memory through bindless surfaces.
+    /// Intel's OpenCL driver does, and Level Zero does not.
+    pub recompiles_bindless_code: bool,
+    /// The columns of the products that an Intel GPU's matrix engines compute in one step.
+    pub matrix_columns: Option<u32>,
+    /// The newest SPIR-V that its driver may be given, where it is known to fail on newer. Most
+    /// drivers build more than they declare.
+    pub newest_spirv: Option<(u8, u8)>,
+    /// The versions of AMD's code objects that its driver loads.
+    pub code_object_versions: Option<RangeInclusive<u8>>,
     /// The most work-items in one group.
     pub max_work_group_size: Option<usize>,
     /// The most in each dimension, in backend order.
@@ -128,6 +139,8 @@ impl Profile {
                 let matrix = gpu.or(cpu.map(|set| set >= InstructionSet::Amx));
                 profile.aspects.extend(matrix.map(|has| (Aspect::MATRIX, has)));
                 profile.instruction_set = cpu;
+                let hardware = arch.as_ref().and_then(Arch::gpu).map(|gpu| gpu.hardware);
+                profile.matrix_columns = hardware.filter(|it| it.matrix).map(|it| it.sub_groups[0]);
             }
             Some(Family::NvidiaGpu) => {
                 profile.describe_nvidia_gpu(arch.as_ref().and_then(Arch::compute_capability));
@@ -149,6 +162,20 @@ impl Profile {
         let ip_version = (ip_version >> 22 >= 8).then_some(ip_version);
         let arch = ip_version.map(Arch::from_ip_version).or_else(|| Arch::from_pci_id(pci_id));
         Self { ip_version, ..Self::of_family(Some(Family::IntelGpu), arch) }
+    }
+
+    /// Adds what is known of a build of Intel's GPU driver: the last number of its version, or 0
+    /// where its packager gave it none.
+    #[must_use]
+    pub fn with_intel_driver(self, build: u32) -> Self {
+        const RELEASE_22_43: u32 = 24595;
+        const RELEASE_26_27: u32 = 39122;
+        Self {
+            // It crashes on most of what DPC++ writes as 1.4, and refuses anything newer.
+            newest_spirv: (1..=RELEASE_22_43).contains(&build).then_some((1, 3)),
+            recompiles_legacy_code: build >= RELEASE_26_27,
+            ..self
+        }
     }
 
     /// Whether it has an aspect.
@@ -195,7 +222,8 @@ impl Profile {
         );
         self.recompiles_legacy_code = !gpu.is_legacy();
         if !gpu.is_legacy() {
-            self.native_bfloat16 = true;
+            // Level Zero declares the conversions from Arc on.
+            self.native_bfloat16 = gpu.version >= [12, 55, 0];
             self.set(ATOMIC64, true);
         }
     }

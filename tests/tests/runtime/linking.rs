@@ -79,7 +79,7 @@ fn exactly_one_bfloat16_library_is_linked() {
             linked[0].image().properties().unwrap().bfloat16_library().unwrap().unwrap()
         )
     };
-    assert_eq!(["tgllp", "skl", "x86_64"].map(library), ["Native", "Fallback", "Fallback"]);
+    assert_eq!(["pvc", "tgllp", "x86_64"].map(library), ["Native", "Fallback", "Fallback"]);
 }
 
 fn with_set(part: Part<'static>, key: &'static str, names: &str) -> Part<'static> {

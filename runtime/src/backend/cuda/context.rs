@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use super::device::Device;
-use super::event::Clock;
+use super::event::Mark;
 use super::kernel::Kernel;
 use super::program::Program;
 use super::queue::Queue;
 use super::sys::{self, Api, Status, obtain};
+use crate::backend::clock::Clock;
 use crate::backend::ffi::{Handle, call, check_belongs};
 use crate::backend::{
     BuildUnit, Foreign, Owner, RawContext, RawKernel, RawMemory, RawProgram, RawQueue,
@@ -19,7 +20,7 @@ pub(super) struct Context {
     pub(super) handle: Handle,
     pub(super) device: Arc<Device>,
     pub(super) api: &'static Api,
-    pub(super) clock: Clock,
+    pub(super) clock: Clock<Mark>,
     /// `None` for the primary context.
     owner: Option<Owner>,
 }

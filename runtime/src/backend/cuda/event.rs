@@ -1,19 +1,16 @@
-//! Events, and the clock that is made from them.
+//! Events.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::context::Context;
-use super::sys::{self, Api, Status, obtain};
+use super::sys::{self, Status, obtain};
 use crate::Result;
 use crate::backend::RawEvent;
 use crate::backend::ffi::{Handle, Owned, call, lock};
 
 /// The most unused events that a queue keeps.
 const SPARE: usize = 1024;
-
-/// The driver gives a time as a 32-bit float, which is exact to 0.06 µs over this long.
-const LONGEST_SPAN_NS: i64 = 1_000_000_000;
 
 /// A driver event, which marks one point of a stream. The clock may share it.
 pub(super) type Mark = Arc<Owned<Status>>;
@@ -85,11 +82,13 @@ impl RawEvent for Event {
     }
 
     fn times(&self) -> Result<Range<u64>> {
-        let (context, start) =
-            (&self.pool.context, self.start.as_ref().expect("the queue is timed"));
+        let marks = [&self.start, &self.end].map(|mark| mark.as_ref().expect("the queue is timed"));
+        let context = &self.pool.context;
         context.enter(|api| {
-            let started = context.clock.time_of(api, start)?;
-            Ok(started..started.saturating_add_signed(elapsed(api, start.get(), self.end())?))
+            // SAFETY: both events are alive.
+            context.clock.times(marks, |from, to| unsafe {
+                obtain!(api, cuEventElapsedTime(from.get(), to.get()))
+            })
         })
     }
 }
@@ -102,37 +101,4 @@ impl Drop for Event {
             .chain(self.end.take())
             .for_each(|mark| self.pool.give_back(mark));
     }
-}
-
-/// CUDA tells only the time between two events. This keeps a recent one whose time is known.
-#[derive(Default)]
-pub(super) struct Clock(Mutex<Option<(Mark, u64)>>);
-
-impl Clock {
-    /// Sets it going, unless it is. `record` gives an event that is complete.
-    pub(super) fn start(&self, record: impl FnOnce() -> Result<Mark>) -> Result<()> {
-        let mut known = lock(&self.0);
-        if known.is_none() {
-            *known = Some((record()?, 0));
-        }
-        Ok(())
-    }
-
-    fn time_of(&self, api: &Api, mark: &Mark) -> Result<u64> {
-        let mut known = lock(&self.0);
-        let (origin, origin_time) = known.as_ref().expect("a timed queue starts the clock");
-        let span = elapsed(api, origin.get(), mark.get())?;
-        let time = origin_time.saturating_add_signed(span);
-        if span > LONGEST_SPAN_NS {
-            *known = Some((Arc::clone(mark), time));
-        }
-        Ok(time)
-    }
-}
-
-/// The nanoseconds between two complete events, negative if `to` came first.
-fn elapsed(api: &Api, from: Handle, to: Handle) -> Result<i64> {
-    // SAFETY: the callers hold both events.
-    let milliseconds: f32 = unsafe { obtain!(api, cuEventElapsedTime(from, to)) }?;
-    Ok((f64::from(milliseconds) * 1e6).round() as i64)
 }

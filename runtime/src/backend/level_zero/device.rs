@@ -36,6 +36,8 @@ pub(super) struct Driver {
     pub(super) api: &'static Api,
     pub(super) handle: Handle,
     version: String,
+    /// The last number of that.
+    build: u16,
     extensions: Vec<String>,
 }
 
@@ -45,13 +47,14 @@ impl Driver {
         let properties: sys::ze_driver_properties_t =
             unsafe { fetch!(api, zeDriverGetProperties(handle)) }?;
         let [major, minor, build @ ..] = properties.driverVersion.to_be_bytes();
-        let version = format!("{major}.{minor}.{}", u16::from_be_bytes(build));
+        let build = u16::from_be_bytes(build);
+        let version = format!("{major}.{minor}.{build}");
         // SAFETY: `list` passes a buffer of the length that it states.
         let extensions = list(|_, items, count| unsafe {
             call!(api, zeDriverGetExtensionProperties(handle, count, items))
         })?;
         let extensions = extensions.iter().map(|extension| text(&extension.name)).collect();
-        Ok(Arc::new(Self { api, handle, version, extensions }))
+        Ok(Arc::new(Self { api, handle, version, build, extensions }))
     }
 
     pub(super) fn has(&self, extension: &str) -> bool {
@@ -101,12 +104,13 @@ impl Device {
         };
         let is_intel_gpu = kind == DeviceKind::Gpu && general.vendorId == INTEL;
         let known = match is_intel_gpu {
-            true => Profile::of_intel_gpu(ip.ipVersion, general.deviceId),
+            true => Profile::of_intel_gpu(ip.ipVersion, general.deviceId)
+                .with_intel_driver(driver.build.into()),
             false => Profile::default(),
         };
         let facts =
             aspects(module.flags, &memory).into_iter().chain([(Aspect::ESIMD, is_intel_gpu)]);
-        let [_, major, _, minor] = module.spirvVersionSupported.to_be_bytes();
+        let [_, major, ..] = module.spirvVersionSupported.to_be_bytes();
         let formats = [
             (major > 0).then_some(CodeFormat::Spirv),
             (is_intel_gpu && ocloc::is_installed()).then_some(CodeFormat::OpenClC),
@@ -127,7 +131,6 @@ impl Device {
             backend: Some(BACKEND),
             driver_version: Some(driver.version.clone()),
             kind,
-            spirv_version: (major > 0).then_some((major, minor)),
             memory_size: Some(memories.iter().map(|each| each.totalSize).sum())
                 .filter(|&size| size > 0),
             max_allocation: general.maxMemAllocSize.try_into().ok().filter(|&size| size > 0),

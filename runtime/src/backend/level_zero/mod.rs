@@ -1,4 +1,4 @@
-//! Intel's Level Zero. It keeps to version 1.0 and two extensions, so that old drivers work.
+//! Intel's Level Zero. It needs only version 1.0 and two extensions, so that old drivers work.
 
 mod context;
 mod device;
@@ -23,9 +23,22 @@ pub(super) const OUT_OF_MEMORY: [i64; 3] = [0x7000_0002, 0x7000_0003, 0x7800_000
 
 const BACKEND: Backend = Backend::LevelZero;
 
+static LIBRARY: LazyLock<Result<Library>> =
+    LazyLock::new(|| Library::open(BACKEND, &["libze_loader.so.1", "libze_loader.so"]));
+
+/// Nothing where the loader is too old to have it.
+fn list_wait() -> Option<&'static sys::ListWait> {
+    static LIST_WAIT: LazyLock<Option<sys::ListWait>> = LazyLock::new(|| {
+        let library = LIBRARY.as_ref().ok()?;
+        // SAFETY: the specification fixes this signature, and the library stays loaded.
+        unsafe { sys::ListWait::load(|name| library.find(name)) }.ok()
+    });
+    LIST_WAIT.as_ref()
+}
+
 fn api() -> Result<&'static sys::Api> {
     static API: LazyLock<Result<sys::Api>> = LazyLock::new(|| {
-        let library = Library::open(BACKEND, &["libze_loader.so.1", "libze_loader.so"])?;
+        let library = LIBRARY.as_ref().map_err(Clone::clone)?;
         // SAFETY: the specification fixes these signatures, and the library stays loaded.
         let api = unsafe { sys::Api::load(|name| library.find(name)) }?;
         // SAFETY: this is the first call.

@@ -97,9 +97,10 @@ impl Module {
             find(self.handle.get(), name.as_ptr(), &mut global.size, &mut global.address)
         };
         match status.0 {
-            sys::ZE_RESULT_ERROR_INVALID_ARGUMENT | sys::ZE_RESULT_ERROR_INVALID_GLOBAL_NAME => {
-                Ok(None)
-            }
+            // Each says that it is absent: for old drivers, for native code, and for SPIR-V.
+            sys::ZE_RESULT_ERROR_INVALID_ARGUMENT
+            | sys::ZE_RESULT_ERROR_INVALID_GLOBAL_NAME
+            | sys::ZE_RESULT_ERROR_UNSUPPORTED_FEATURE => Ok(None),
             _ => status.check("zeModuleGetGlobalPointer").map(|()| Some(global)),
         }
     }

@@ -70,7 +70,8 @@ fn input<'a>(
     // Without this option the compiler drops every function that no kernel of the module calls.
     let keep_exports = if dynamic { " -library-compilation" } else { "" };
     let zebin = if context.device.must_ask_for_zebin { " -ze-allow-zebin" } else { "" };
-    let options = c_string(BACKEND, &format!("{}{keep_exports}{zebin}", unit.options))?;
+    // A static link joins its inputs' options with nothing between them, so each ends in a space.
+    let options = c_string(BACKEND, &format!("{}{keep_exports}{zebin} ", unit.options))?;
     Ok(Input { format, code, options })
 }
 

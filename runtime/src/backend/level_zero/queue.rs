@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::context::Context;
 use super::event::{Event, Signal};
 use super::kernel::Kernel;
+use super::list_wait;
 use super::sys::{self, Status};
 use crate::Result;
 use crate::backend::ffi::{Handle, Owned, call, fetch, lock, own_event, own_kernel};
@@ -18,6 +20,8 @@ pub(super) struct Queue {
     list: Owned<Status>,
     /// Its lock also guards the list, which only one thread may use at a time.
     pending: Mutex<VecDeque<Pending>>,
+    /// Whether the last command is a marker. It changes only under that lock.
+    ends_in_marker: AtomicBool,
     context: Arc<Context>,
     is_timed: bool,
 }
@@ -45,7 +49,8 @@ impl Queue {
     }
 
     pub(super) fn with(context: Arc<Context>, list: Owned<Status>, is_timed: bool) -> Self {
-        Self { list, pending: Mutex::default(), context, is_timed }
+        let (pending, ends_in_marker) = Default::default();
+        Self { list, pending, ends_in_marker, context, is_timed }
     }
 
     /// Appends a command that starts after all earlier ones have ended, and then sets `signal`.
@@ -56,6 +61,7 @@ impl Queue {
         let (api, list) = (self.context.api, self.list.get());
         let done = signal.map_or(Handle::NULL, |signal| signal.handle);
         let (mut pending, mut awaited) = (lock(&self.pending), None);
+        self.ends_in_marker.store(matches!(command, Command::Marker), Ordering::Relaxed);
         // SAFETY: we hold the list's lock and the kernel's, the driver copies a pattern, and the
         // caller vouches for the rest.
         unsafe {
@@ -127,6 +133,13 @@ impl RawQueue for Queue {
         let mut pending = lock(&self.pending);
         if let Some(last) = pending.iter().position(|each| Arc::ptr_eq(&each.signal, &signal)) {
             pending.drain(..=last);
+        }
+        // Only a wait on the list makes the driver write out what kernels printed. It needs the
+        // lock, so it is left to a later wait if another thread has added work since.
+        let is_idle = pending.is_empty() && self.ends_in_marker.load(Ordering::Relaxed);
+        if let Some(wait) = list_wait().filter(|_| is_idle) {
+            // SAFETY: we hold the list's lock. An old driver refuses the call, which does no harm.
+            unsafe { (wait.zeCommandListHostSynchronize)(self.list.get(), u64::MAX) };
         }
         Ok(())
     }

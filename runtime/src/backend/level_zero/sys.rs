@@ -23,6 +23,7 @@ impl Status {
 constants! {
     u32 {
         ZE_RESULT_NOT_READY = 1,
+        ZE_RESULT_ERROR_UNSUPPORTED_FEATURE = 0x7800_0003,
         ZE_RESULT_ERROR_INVALID_ARGUMENT = 0x7800_0004,
         ZE_RESULT_ERROR_INVALID_GLOBAL_NAME = 0x7800_0010,
         ZE_INIT_FLAG_GPU_ONLY = 1,
@@ -160,6 +161,13 @@ structures! {
     }
     ze_kernel_timestamp_result_t { global: [u64; 2], context: [u64; 2], }
     ze_group_count_t { groupCountX: u32, groupCountY: u32, groupCountZ: u32, }
+}
+
+functions! {
+    /// From version 1.6 on.
+    ListWait {
+        fn zeCommandListHostSynchronize(Handle, u64) -> Status;
+    }
 }
 
 functions! {

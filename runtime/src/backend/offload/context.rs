@@ -1,22 +1,25 @@
-//! Memory. LLVM 22 has no contexts, so the device stands for one.
+//! Memory. The library has no contexts, so the device stands for one.
 
 use std::sync::Arc;
 
 use super::device::Device;
-use super::program::{Kernel, Program};
-use super::queue::Queue;
+use super::kernel::Kernel;
+use super::program::Program;
+use super::queue::{Mark, Queue};
 use super::sys::{self, Status};
+use crate::backend::clock::Clock;
 use crate::backend::ffi::{Handle, Owned, fetch};
 use crate::backend::{BuildUnit, Foreign, RawContext, RawKernel, RawMemory, RawProgram, RawQueue};
 use crate::{MemoryKind, Result};
 
 pub(super) struct Context {
     pub(super) device: Arc<Device>,
+    pub(super) clock: Clock<Arc<Mark>>,
 }
 
 impl Context {
     pub(super) fn new(device: Arc<Device>) -> Self {
-        Self { device }
+        Self { device, clock: Clock::default() }
     }
 }
 
@@ -34,16 +37,16 @@ impl RawContext for Context {
         Ok(Box::new(Memory(address)))
     }
 
-    fn queue(self: Arc<Self>, _is_timed: bool) -> Result<Box<dyn RawQueue>> {
-        Ok(Box::new(Queue::new(&self.device)?))
+    fn queue(self: Arc<Self>, is_timed: bool) -> Result<Box<dyn RawQueue>> {
+        Ok(Box::new(Queue::new(self, is_timed)?))
     }
 
     unsafe fn adopt_queue(self: Arc<Self>, queue: Foreign) -> Result<Box<dyn RawQueue>> {
-        Ok(Box::new(Queue::with(&self.device, queue.into())))
+        Ok(Box::new(Queue::with(self, queue.into(), false)))
     }
 
     unsafe fn adopt_kernel(self: Arc<Self>, kernel: Foreign) -> Result<Box<dyn RawKernel>> {
-        Ok(Box::new(Kernel::with(&self.device, kernel, None)))
+        Ok(Box::new(Kernel::new(&self.device, kernel, None, true)))
     }
 
     fn native(&self) -> Handle {

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use syclbin::fit::ranked_for_nvidia;
+use syclbin::options;
 use syclbin::payload::{Payload, PayloadKind};
 use syclbin::target::Profile;
 
@@ -11,6 +12,7 @@ use super::api;
 use super::context::Context;
 use super::platform::{Platform, in_order};
 use super::sys::{self, Api, ask};
+use super::version::Version;
 use crate::backend::ffi::{Handle, call, check_belongs, fetch, text};
 use crate::backend::loader::survivors;
 use crate::backend::{Capabilities, Foreign, RawContext, RawDevice};
@@ -18,13 +20,14 @@ use crate::info::Probe;
 use crate::{DeviceInfo, DeviceKind, Result};
 
 pub(in crate::backend) fn devices() -> Result<Vec<Arc<dyn RawDevice>>> {
-    let api = api()?;
+    let (api, version) = api()?;
     let listed = list(api)?;
     let host = listed.iter().find(|(backend, _)| *backend == sys::OL_PLATFORM_BACKEND_HOST);
     let host = host.map_or(Handle::NULL, |(_, handle)| *handle);
     survivors(in_order(listed).into_iter().map(|(platform, handle)| {
-        let info = describe(api, handle, platform)?;
-        Ok(Arc::new(Device { api, handle, host, platform, info }) as Arc<dyn RawDevice>)
+        let cannot_launch = version.cannot_launch(platform);
+        let info = DeviceInfo { cannot_launch, ..describe(api, handle, platform)? };
+        Ok(Arc::new(Device { api, version, handle, host, platform, info }) as Arc<dyn RawDevice>)
     }))
 }
 
@@ -79,10 +82,13 @@ fn describe(api: &'static Api, device: Handle, platform: Platform) -> Result<Dev
         )
     };
     let common = platform.describe(kind);
+    // That plugin's product is only a family, and it calls any zebin valid.
+    let is_intel = platform == Platform::LevelZero;
+    let name = if is_intel { sys::OL_DEVICE_INFO_NAME } else { sys::OL_DEVICE_INFO_PRODUCT_NAME };
     Ok(DeviceInfo {
-        name: words(sys::OL_DEVICE_INFO_PRODUCT_NAME)?,
+        name: words(name)?,
         driver_version: words(sys::OL_DEVICE_INFO_DRIVER_VERSION).ok(),
-        probe: Some(Probe(Arc::new(probe))),
+        probe: (!is_intel).then(|| Probe(Arc::new(probe))),
         memory_size: memory.ok().filter(|&size| size > 0),
         max_allocation: largest.ok().filter(|&size| size > 0),
         compute_units: units.ok(),
@@ -116,6 +122,7 @@ pub(super) fn machine_code(api: &Api, device: Handle, code: &[u8]) -> Option<Vec
 /// Devices belong to the library, and last as long as it does.
 pub(super) struct Device {
     pub(super) api: &'static Api,
+    pub(super) version: &'static Version,
     pub(super) handle: Handle,
     /// The device that stands for the process's memory in a copy.
     pub(super) host: Handle,
@@ -129,7 +136,12 @@ impl RawDevice for Device {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { max_fill_pattern: 4, ..Capabilities::default() }
+        Capabilities {
+            options: (self.platform == Platform::LevelZero).then_some(options::Api::LevelZero),
+            max_fill_pattern: 4,
+            has_timestamps: self.version.has_timestamps(self.platform),
+            ..Capabilities::default()
+        }
     }
 
     fn native(&self) -> Handle {
@@ -157,7 +169,7 @@ mod offload_library {
     #[test]
     #[ignore = "needs `tests/install offload`"]
     fn the_host_is_listed_but_is_no_device() {
-        let listed = list(api().unwrap()).unwrap();
+        let listed = list(api().unwrap().0).unwrap();
         let hosts = listed.iter().filter(|(backend, _)| *backend == sys::OL_PLATFORM_BACKEND_HOST);
         let hosts = hosts.count();
         assert_ne!(hosts, 0);
@@ -167,7 +179,7 @@ mod offload_library {
     #[test]
     #[ignore = "needs `tests/install offload`"]
     fn an_error_has_its_name_and_details() {
-        let error = describe(api().unwrap(), Handle::NULL, Platform::Cuda).unwrap_err();
+        let error = describe(api().unwrap().0, Handle::NULL, Platform::Cuda).unwrap_err();
         let start = "offload: olGetDeviceInfo failed with OL_ERRC_INVALID_NULL_HANDLE: validation";
         assert!(error.to_string().starts_with(start), "{error}");
     }

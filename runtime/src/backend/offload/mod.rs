@@ -2,41 +2,41 @@
 
 mod context;
 mod device;
-mod llvm22;
+mod kernel;
 mod platform;
 mod program;
 mod queue;
 mod sys;
+mod version;
 
 use std::sync::LazyLock;
 
 pub(super) use device::devices;
 
-use super::ffi::call;
+use self::version::Version;
 use super::loader::Library;
 use crate::{Backend, Result};
 
 const BACKEND: Backend = Backend::Offload;
 
-fn api() -> Result<&'static sys::Api> {
-    static API: LazyLock<Result<sys::Api>> = LazyLock::new(|| {
-        let library = open(llvm22::SONAME, "libLLVMOffload.so")?;
-        // SAFETY: it is the version that has these signatures, and it stays loaded.
+/// The functions that every version has, and those of this one.
+fn api() -> Result<(&'static sys::Api, &'static Version)> {
+    static API: LazyLock<Result<(sys::Api, Version)>> = LazyLock::new(|| {
+        let library = open(&version::SONAMES, "libLLVMOffload.so")?;
+        // SAFETY: it is a version that has these signatures, and it stays loaded.
         let api = unsafe { sys::Api::load(|name| library.find(name)) }?;
-        // SAFETY: this is the first call.
-        unsafe { call!(api, olInit()) }.map_err(|error| library.failed_to_start(error))?;
-        Ok(api)
+        Ok((api, Version::start(&library)?))
     });
-    API.as_ref().map_err(Clone::clone)
+    API.as_ref().map(|(api, version)| (api, version)).map_err(Clone::clone)
 }
 
 /// Signatures change between versions under the same names, and only the soname tells which one a
 /// library is. Once it is loaded under any name, it also answers to that one.
-fn open(soname: &'static str, any_version: &'static str) -> Result<Library> {
-    Library::open(BACKEND, &[soname]).or_else(|missing| {
+fn open(sonames: &[&'static str], any_version: &'static str) -> Result<Library> {
+    Library::open(BACKEND, sonames).or_else(|missing| {
         let library = Library::open(BACKEND, &[any_version]).map_err(|_| missing)?;
-        let cause = format!("it is not {soname}, the one version whose interface is known");
-        Library::open(BACKEND, &[soname]).map_err(|_| library.unusable(cause))
+        let cause = format!("it is not {}, so its interface is not known", sonames.join(" or "));
+        Library::open(BACKEND, sonames).map_err(|_| library.unusable(cause))
     })
 }
 
@@ -45,7 +45,7 @@ mod tests {
     use super::*;
 
     fn refusal(any_version: &'static str) -> String {
-        open("libabsent.so.22.1", any_version).err().expect("no such version").to_string()
+        open(&["libabsent.so.22.1"], any_version).err().expect("no such version").to_string()
     }
 
     #[test]

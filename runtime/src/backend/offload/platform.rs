@@ -1,9 +1,9 @@
 //! What follows from the driver behind a device.
 
 use syclbin::properties::Aspect;
-use syclbin::target::{CodeFormat, Family, Profile};
+use syclbin::target::{Family, Profile};
 
-use super::{BACKEND, llvm22, sys};
+use super::{BACKEND, sys};
 use crate::backend::with_aspects;
 use crate::{DeviceInfo, DeviceKind};
 
@@ -30,12 +30,12 @@ impl Platform {
     /// floating-point types are constants, which deny `fp16` to every GPU.
     pub(super) fn describe(self, kind: DeviceKind) -> DeviceInfo {
         let known = match self {
-            Self::LevelZero => {
-                let intel = Profile::of_family(Some(Family::IntelGpu), None);
-                Profile { formats: vec![CodeFormat::Spirv], ..intel }
-            }
+            Self::LevelZero => Profile::of_family(Some(Family::IntelGpu), None),
             Self::Cuda => Profile::of_family(Some(Family::NvidiaGpu), None),
-            Self::Amd => Profile::of_family(Some(Family::AmdGpu), None),
+            Self::Amd => Profile {
+                code_object_versions: Some(5..=6),
+                ..Profile::of_family(Some(Family::AmdGpu), None)
+            },
         };
         let facts = [
             (Aspect::USM_DEVICE_ALLOCATIONS, true),
@@ -47,7 +47,6 @@ impl Platform {
             backend: Some(BACKEND),
             kind,
             profile: with_aspects(known, kind, facts),
-            cannot_launch: llvm22::cannot_launch(self),
             ..DeviceInfo::default()
         }
     }
@@ -63,6 +62,8 @@ pub(super) fn in_order<Device>(listed: Vec<(u32, Device)>) -> Vec<(Platform, Dev
 
 #[cfg(test)]
 mod tests {
+    use syclbin::target::CodeFormat;
+
     use super::*;
 
     #[test]
@@ -95,7 +96,10 @@ mod tests {
             let info = platform.describe(DeviceKind::Gpu);
             (info.profile.family.unwrap(), info.profile.formats)
         };
-        assert_eq!(takes(Platform::LevelZero), (Family::IntelGpu, vec![CodeFormat::Spirv]));
+        assert_eq!(
+            takes(Platform::LevelZero),
+            (Family::IntelGpu, vec![CodeFormat::Spirv, CodeFormat::Native])
+        );
         assert_eq!(
             takes(Platform::Cuda),
             (Family::NvidiaGpu, vec![CodeFormat::Ptx, CodeFormat::Native])

@@ -1,18 +1,21 @@
-//! Programs and kernels. The library loads one finished image: it neither links nor reads back.
+//! Programs. The library loads one finished image: it neither links nor reads back.
 
 use std::sync::Arc;
 
-use syclbin::payload::PayloadKind;
+use syclbin::offload::{EntryWriter, ImageKind, OffloadKind, OffloadWriter, Version};
+use syclbin::payload::{KernelCode, PayloadKind};
+use syclbin::target::CodeFormat;
 
 use super::BACKEND;
 use super::context::Context;
 use super::device::{Device, machine_code};
+use super::kernel::Kernel;
 use super::platform::Platform;
 use super::sys::{self, Status, ask};
 use crate::Result;
 use crate::backend::ffi::{Handle, Owned, c_string, fetch, unsupported, with_log};
 use crate::backend::kernels::Kernels;
-use crate::backend::{BuildUnit, Foreign, Global, Owner, RawDevice, RawKernel, RawProgram, Slot};
+use crate::backend::{BuildUnit, Foreign, Global, RawKernel, RawProgram};
 
 pub(super) struct Program {
     handle: Owned<Status>,
@@ -25,16 +28,16 @@ pub(super) struct Program {
 impl Program {
     pub(super) fn build(context: Arc<Context>, units: &[BuildUnit<'_>]) -> Result<Self> {
         let [unit] = units else { return Err(unsupported(BACKEND, "linking")) };
-        if !unit.options.is_empty() {
+        let Device { api, handle: device, platform, .. } = *context.device;
+        if !unit.options.is_empty() && platform != Platform::LevelZero {
             return Err(unsupported(BACKEND, "build options"));
         }
-        let (api, device) = (context.device.api, context.device.handle);
         let machine_code = machine_code(api, device, unit.code);
+        let kernels = Kernels::read(BACKEND, machine_code.as_deref().unwrap_or(unit.code))?;
         let image = match &machine_code {
             Some(code) => code,
-            None => &source(unit, context.device.platform)?,
+            None => &source(unit, platform)?,
         };
-        let kernels = Kernels::read(BACKEND, image)?;
         // SAFETY: the library copies the image, and the new program is ours.
         let handle = unsafe {
             let program = fetch!(api, olCreateProgram(device, image.as_ptr().cast(), image.len()));
@@ -68,16 +71,34 @@ impl Program {
     }
 }
 
-/// The unit as the driver behind the library compiles it.
+/// The unit as the driver behind the library compiles or judges it.
 fn source(unit: &BuildUnit<'_>, platform: Platform) -> Result<Vec<u8>> {
     match (platform, PayloadKind::of(unit.code)) {
         (Platform::LevelZero, PayloadKind::Spirv) => {
-            Ok(syclbin::payload::spirv::specialize(unit.code, &unit.constants).into_owned())
+            let code = syclbin::payload::spirv::specialize(unit.code, &unit.constants);
+            match &*unit.options {
+                "" => Ok(code.into_owned()),
+                options => wrapped(ImageKind::SPIRV, &code, options),
+            }
+        }
+        (Platform::LevelZero, _) if unit.format == CodeFormat::Native => {
+            wrapped(ImageKind::OBJECT, unit.code, "")
         }
         (Platform::Cuda, PayloadKind::Ptx) => Ok([unit.code, b"\0"].concat()),
         (Platform::Cuda, PayloadKind::CudaFatbin) => Ok(unit.code.to_vec()),
         (_, kind) => Err(unsupported(BACKEND, format!("this {kind} code on this device"))),
     }
+}
+
+/// Level Zero's plugin takes options and machine code only in an OffloadBinary of one entry.
+fn wrapped(kind: ImageKind, code: &[u8], options: &str) -> Result<Vec<u8>> {
+    let entry = EntryWriter::new(kind, OffloadKind::SYCL, code)
+        .string("triple", "spirv64-intel")
+        .string("compile-opts", c_string(BACKEND, options)?);
+    let mut bytes = Vec::new();
+    let written = OffloadWriter::new(Version::V1).entry(entry).write_to(&mut bytes);
+    written.expect("no string holds a NUL, and a vector takes every byte");
+    Ok(bytes)
 }
 
 impl RawProgram for Program {
@@ -91,9 +112,11 @@ impl RawProgram for Program {
 
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {
         let handle = self.symbol(symbol, sys::OL_SYMBOL_KIND_KERNEL)?;
-        let required_size = self.kernels.required_work_group_size(symbol);
+        let code = self.kernels.get(symbol);
+        let is_esimd = self.kernels.uses_esimd()
+            || code.map(KernelCode::resources).unwrap_or_default().simd == Some(1);
         let symbol = Foreign { handle, owner: Box::new(Arc::clone(&self)) };
-        Ok(Box::new(Kernel::with(&self.context.device, symbol, required_size)))
+        Ok(Box::new(Kernel::new(&self.context.device, symbol, code, is_esimd)))
     }
 
     fn native_code(&self, _index: usize) -> Result<Vec<u8>> {
@@ -103,43 +126,5 @@ impl RawProgram for Program {
 
     fn globals(&self, symbol: &str) -> Result<Vec<Global>> {
         Ok(Vec::from_iter(self.global(symbol)?))
-    }
-}
-
-pub(super) struct Kernel {
-    handle: Handle,
-    /// A symbol belongs to its program.
-    _program: Owner,
-    required_size: Option<[usize; 3]>,
-    max_size: usize,
-}
-
-impl Kernel {
-    /// It has the device's limit, as the library does not tell a kernel's own.
-    pub(super) fn with(
-        device: &Device,
-        symbol: Foreign,
-        required_size: Option<[usize; 3]>,
-    ) -> Self {
-        let max_size = device.info().max_work_group_size().unwrap_or(usize::MAX);
-        Self { handle: symbol.handle, _program: symbol.owner, required_size, max_size }
-    }
-}
-
-impl RawKernel for Kernel {
-    fn parameters(&self) -> Option<Vec<Slot>> {
-        None
-    }
-
-    fn required_work_group_size(&self) -> Option<[usize; 3]> {
-        self.required_size
-    }
-
-    fn max_work_group_size(&self) -> usize {
-        self.max_size
-    }
-
-    fn native(&self) -> Handle {
-        self.handle
     }
 }

@@ -4,35 +4,57 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
-use super::device::Device;
-use super::sys::{self, Api, Status, ask};
-use super::{BACKEND, llvm22};
+use super::context::Context;
+use super::platform::Platform;
+use super::sys::{self, Status, ask};
 use crate::Result;
-use crate::backend::ffi::{Handle, Owned, call, fetch, own_event, unsupported};
+use crate::backend::ffi::{Handle, Owned, call, fetch, own_event, own_kernel};
 use crate::backend::{Command, RawEvent, RawQueue, Side};
 
 pub(super) struct Queue {
     handle: Arc<Owned<Status>>,
-    device: Arc<Device>,
+    context: Arc<Context>,
+    is_timed: bool,
+}
+
+/// An event of the library, which marks one point of a queue.
+pub(super) struct Mark {
+    handle: Owned<Status>,
+    /// The library reaches the device through it.
+    _queue: Arc<Owned<Status>>,
 }
 
 impl Queue {
-    pub(super) fn new(device: &Arc<Device>) -> Result<Self> {
-        let api = device.api;
+    pub(super) fn new(context: Arc<Context>, is_timed: bool) -> Result<Self> {
+        let (api, device) = (context.device.api, context.device.handle);
         // SAFETY: the device is alive, and the new queue is ours.
-        let handle =
-            unsafe { Owned::new(fetch!(api, olCreateQueue(device.handle))?, api.olDestroyQueue) };
-        Ok(Self::with(device, handle))
+        let handle = unsafe { Owned::new(fetch!(api, olCreateQueue(device))?, api.olDestroyQueue) };
+        let queue = Self::with(context, handle, is_timed);
+        if is_timed {
+            let record = || queue.mark().and_then(|mark| queue.wait().map(|()| mark));
+            queue.context.clock.start(record)?;
+        }
+        Ok(queue)
     }
 
-    pub(super) fn with(device: &Arc<Device>, handle: Owned<Status>) -> Self {
-        Self { handle: Arc::new(handle), device: Arc::clone(device) }
+    pub(super) fn with(context: Arc<Context>, handle: Owned<Status>, is_timed: bool) -> Self {
+        Self { handle: Arc::new(handle), context, is_timed }
+    }
+
+    fn mark(&self) -> Result<Arc<Mark>> {
+        let device = &self.context.device;
+        // SAFETY: the queue is alive, and the new event is ours.
+        let handle = unsafe {
+            let event = device.version.create_event(self.handle.get(), self.is_timed)?;
+            Owned::new(event, device.api.olDestroyEvent)
+        };
+        Ok(Arc::new(Mark { handle, _queue: Arc::clone(&self.handle) }))
     }
 
     fn owner(&self, side: Side) -> Handle {
         match side {
-            Side::Process(_) => self.device.host,
-            Side::Allocation(_) => self.device.handle,
+            Side::Process(_) => self.context.device.host,
+            Side::Allocation(_) => self.context.device.handle,
         }
     }
 }
@@ -43,13 +65,20 @@ impl RawQueue for Queue {
         command: Command<'_>,
         wants_event: bool,
     ) -> Result<Option<Box<dyn RawEvent>>> {
-        let (api, queue) = (self.device.api, self.handle.get());
-        // SAFETY: the caller vouches for the command, the library copies a pattern, and a new
-        // event is ours.
+        let device = &self.context.device;
+        let (api, queue) = (device.api, self.handle.get());
+        // That plugin may write host and shared memory at once, ahead of the queued kernels.
+        if device.platform == Platform::LevelZero
+            && matches!(command, Command::Copy { .. } | Command::Fill { .. })
+        {
+            self.wait()?;
+        }
+        let start = (wants_event && self.is_timed).then(|| self.mark()).transpose()?;
+        // SAFETY: the caller vouches for the command, and the library copies a pattern.
         unsafe {
             match command {
                 Command::Launch(kernel, launch) => {
-                    llvm22::launch(&self.device, queue, kernel.native(), launch)
+                    device.version.launch([queue, device.handle], own_kernel(kernel), launch)
                 }
                 Command::Copy { to, from, size } => {
                     let (target, source) = (self.owner(to), self.owner(from));
@@ -60,25 +89,23 @@ impl RawQueue for Queue {
                     call!(api, olMemFill(queue, to, pattern.len(), pattern.as_ptr().cast(), size))
                 }
                 Command::WaitFor(event) => {
-                    call!(api, olWaitEvents(queue, &mut own_event::<Event>(event).handle.get(), 1))
+                    let mut event = own_event::<Event>(event).end.handle.get();
+                    call!(api, olWaitEvents(queue, &mut event, 1))
                 }
                 Command::Marker => Ok(()),
             }?;
-            if !wants_event {
-                return Ok(None);
-            }
-            let handle = Owned::new(fetch!(api, olCreateEvent(queue))?, api.olDestroyEvent);
-            Ok(Some(Box::new(Event { handle, _queue: Arc::clone(&self.handle), api })))
         }
+        let end = wants_event.then(|| self.mark()).transpose()?;
+        Ok(end.map(|end| Box::new(Event { start, end, context: Arc::clone(&self.context) }) as _))
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the queue is alive.
-        unsafe { call!(self.device.api, olSyncQueue(self.handle.get())) }
+        unsafe { call!(self.context.device.api, olSyncQueue(self.handle.get())) }
     }
 
     fn is_timed(&self) -> bool {
-        false
+        self.is_timed
     }
 
     fn native(&self) -> Handle {
@@ -87,24 +114,30 @@ impl RawQueue for Queue {
 }
 
 struct Event {
-    handle: Owned<Status>,
-    /// The library reaches the device through it.
-    _queue: Arc<Owned<Status>>,
-    api: &'static Api,
+    /// Only on a timed queue.
+    start: Option<Arc<Mark>>,
+    end: Arc<Mark>,
+    context: Arc<Context>,
 }
 
 impl RawEvent for Event {
     fn is_complete(&self) -> Result<bool> {
+        let (api, event) = (self.context.device.api, self.end.handle.get());
         // SAFETY: the answer is a `bool`.
-        unsafe { ask!(self.api, olGetEventInfo(self.handle.get(), sys::OL_EVENT_INFO_IS_COMPLETE)) }
+        unsafe { ask!(api, olGetEventInfo(event, sys::OL_EVENT_INFO_IS_COMPLETE)) }
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
-        unsafe { call!(self.api, olSyncEvent(self.handle.get())) }
+        unsafe { call!(self.context.device.api, olSyncEvent(self.end.handle.get())) }
     }
 
     fn times(&self) -> Result<Range<u64>> {
-        Err(unsupported(BACKEND, "timestamps"))
+        let Context { device, clock } = &*self.context;
+        let start = self.start.as_ref().expect("the queue is timed");
+        // SAFETY: both events are alive.
+        clock.times([start, &self.end], |from, to| unsafe {
+            device.version.elapsed(from.handle.get(), to.handle.get())
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The part of LLVM 22's `OffloadAPI.h` that we use.
+//! The part of `OffloadAPI.h` that we use, in LLVM 22 and 23.
 
 #![allow(non_snake_case, non_camel_case_types, clippy::needless_update)]
 
@@ -34,6 +34,7 @@ constants! {
 
         OL_DEVICE_INFO_TYPE = 0,
         OL_DEVICE_INFO_PLATFORM = 1,
+        OL_DEVICE_INFO_NAME = 2,
         OL_DEVICE_INFO_PRODUCT_NAME = 3,
         OL_DEVICE_INFO_DRIVER_VERSION = 6,
         OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE = 7,
@@ -75,7 +76,6 @@ structures! {
 
 functions! {
     Api {
-        fn olInit() -> Status;
         fn olIterateDevices(Handle, *mut c_void) -> Status;
         fn olGetPlatformInfo(Handle, u32, usize, *mut c_void) -> Status;
         fn olGetDeviceInfo(Handle, u32, usize, *mut c_void) -> Status;
@@ -84,7 +84,6 @@ functions! {
         fn olMemFree(Handle) -> Status;
         fn olMemcpy(Handle, *mut c_void, Handle, *const c_void, Handle, usize) -> Status;
         fn olMemFill(Handle, *mut c_void, usize, *const c_void, usize) -> Status;
-        fn olCreateEvent(Handle, *mut Handle) -> Status;
         fn olGetEventInfo(Handle, u32, usize, *mut c_void) -> Status;
         fn olSyncEvent(Handle) -> Status;
         fn olWaitEvents(Handle, *mut Handle, usize) -> Status;
@@ -97,11 +96,33 @@ functions! {
         fn olDestroyProgram(Handle) -> Status;
         fn olGetSymbol(Handle, *const c_char, u32, *mut Handle) -> Status;
         fn olGetSymbolInfo(Handle, u32, usize, *mut c_void) -> Status;
+    }
+}
+
+functions! {
+    Llvm22 {
+        fn olInit() -> Status;
+        fn olCreateEvent(Handle, *mut Handle) -> Status;
         fn olLaunchKernel(
             Handle, Handle, Handle, *const c_void, usize, *const ol_kernel_launch_size_args_t,
         ) -> Status;
     }
 }
+
+functions! {
+    Llvm23 {
+        fn olInit(Handle) -> Status;
+        fn olCreateEvent(Handle, u32, *mut Handle) -> Status;
+        fn olGetEventElapsedTime(Handle, Handle, *mut f32) -> Status;
+        fn olLaunchKernel(
+            Handle, Handle, Handle, *const ol_kernel_launch_size_args_t, Handle, usize,
+            *const *const c_void, *const usize,
+        ) -> Status;
+    }
+}
+
+/// Only in LLVM 23.
+pub(super) const OL_EVENT_FLAGS_ENABLE_PROFILING: u32 = 1;
 
 /// Asks an `olGet*Info` function for a property that has the size of the result.
 macro_rules! ask {
@@ -123,19 +144,38 @@ statuses! { "OL_ERRC_":
     INVALID_QUEUE = 22, INVALID_EVENT = 23, SYMBOL_KIND = 24,
 }
 
+/// The assertions that hold for every version.
+#[cfg(test)]
+fn common(preamble: &str) -> crate::backend::headers::Assertions {
+    let preamble =
+        format!("{preamble}\n#include <offload/OffloadAPI.h>\nusing Status = ol_error_struct_t *;");
+    crate::backend::headers::Assertions::new(&preamble)
+        .constants(CONSTANTS)
+        .constants(STATUSES)
+        .structures(LAYOUTS)
+        .functions(Api::SIGNATURES)
+}
+
 #[cfg(test)]
 mod headers {
-    use super::*;
-    use crate::backend::headers::Assertions;
-
     #[test]
     #[ignore = "needs `tests/install headers` and g++"]
     fn declarations_match() {
-        Assertions::new("#include <offload/OffloadAPI.h>\nusing Status = ol_error_struct_t *;")
-            .constants(CONSTANTS)
-            .constants(STATUSES)
-            .structures(LAYOUTS)
-            .functions(Api::SIGNATURES)
-            .check();
+        super::common("").functions(super::Llvm22::SIGNATURES).check();
+    }
+}
+
+#[cfg(test)]
+mod sid {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs `tests/sid`"]
+    fn declarations_match_llvm_23() {
+        // We pass only null for these two.
+        let opaque = "template <> struct erase<struct ol_init_args_t> { using type = void; };
+            template <> struct erase<struct ol_kernel_launch_prop_t> { using type = void; };";
+        let profiling = ("OL_EVENT_FLAGS_ENABLE_PROFILING", OL_EVENT_FLAGS_ENABLE_PROFILING.into());
+        common(opaque).functions(Llvm23::SIGNATURES).constants(&[profiling]).check();
     }
 }

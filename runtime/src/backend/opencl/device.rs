@@ -98,6 +98,10 @@ pub(super) struct Device {
 }
 
 impl Device {
+    pub(super) fn is_intel_gpu(&self) -> bool {
+        self.info.profile.family == Some(Family::IntelGpu)
+    }
+
     fn ask(&self, key: u32) -> Result<Answer> {
         // SAFETY: the device is alive.
         unsafe { ask!(self.platform.api, clGetDeviceInfo(self.handle.get(), key)) }
@@ -116,12 +120,12 @@ impl Device {
         };
         let extensions = self.ask(sys::CL_DEVICE_EXTENSIONS)?.text();
         let has = |name: &str| extensions.split_whitespace().any(|listed| listed == name);
-        let known = self.identify(kind);
+        let driver_version = self.ask(sys::CL_DRIVER_VERSION)?.text();
+        let known = self.identify(kind, &driver_version);
         let facts = self.aspects(has, known.family);
-        let spirv_version =
-            self.ask(sys::CL_DEVICE_IL_VERSION).ok().and_then(|list| newest_spirv(&list.text()));
+        let languages = self.ask(sys::CL_DEVICE_IL_VERSION).map(Answer::text).unwrap_or_default();
         let formats = [
-            spirv_version.map(|_| CodeFormat::Spirv),
+            languages.contains("SPIR-V_").then_some(CodeFormat::Spirv),
             (self.optional::<u32>(sys::CL_DEVICE_COMPILER_AVAILABLE) != 0)
                 .then_some(CodeFormat::OpenClC),
             known.family.map(|_| CodeFormat::Native),
@@ -132,9 +136,9 @@ impl Device {
         Ok(DeviceInfo {
             name: self.ask(sys::CL_DEVICE_NAME)?.text(),
             backend: Some(BACKEND),
-            driver_version: Some(self.ask(sys::CL_DRIVER_VERSION)?.text()),
+            driver_version: Some(driver_version),
             kind,
-            spirv_version,
+            lacks_globals: self.platform.globals.is_none(),
             memory_size: Some(self.ask(sys::CL_DEVICE_GLOBAL_MEM_SIZE)?.number()),
             max_allocation: self
                 .ask(sys::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?
@@ -147,13 +151,16 @@ impl Device {
                 max_work_group_size: Some(self.ask(sys::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.number()),
                 max_work_item_sizes: item_sizes.first_chunk().copied(),
                 sub_group_sizes: sub_group_sizes.map(|sizes| {
-                    sizes.numbers::<usize>().into_iter().map(|size| size as u32).collect()
+                    // PoCL's list starts with 0.
+                    let sizes = sizes.numbers::<usize>().into_iter().filter(|&size| size > 0);
+                    sizes.map(|size| size as u32).collect()
                 }),
                 local_memory_size: self
                     .ask(sys::CL_DEVICE_LOCAL_MEM_SIZE)?
                     .number::<u64>()
                     .try_into()
                     .ok(),
+                recompiles_bindless_code: true,
                 native_bfloat16: has("cl_intel_bfloat16_conversions"),
                 ..with_aspects(known, kind, facts)
             },
@@ -163,14 +170,16 @@ impl Device {
     }
 
     /// Only Intel's drivers take the native code that SYCL compilers make.
-    fn identify(&self, kind: DeviceKind) -> Profile {
+    fn identify(&self, kind: DeviceKind, driver_version: &str) -> Profile {
         if !self.platform.is_intel {
             return Profile::default();
         }
         let ip_version = self.optional(sys::CL_DEVICE_IP_VERSION_INTEL);
         match kind {
             DeviceKind::Gpu => {
-                Profile::of_intel_gpu(ip_version, self.optional(sys::CL_DEVICE_ID_INTEL))
+                let gpu = Profile::of_intel_gpu(ip_version, self.optional(sys::CL_DEVICE_ID_INTEL));
+                let build = driver_version.split('.').nth(2).and_then(|build| build.parse().ok());
+                build.into_iter().fold(gpu, Profile::with_intel_driver)
             }
             DeviceKind::Cpu => {
                 let name = match ip_version {
@@ -277,13 +286,4 @@ impl RawDevice for Device {
     fn open(self: Arc<Self>) -> Result<Arc<dyn RawContext>> {
         Ok(Arc::new(Context::new(self)?))
     }
-}
-
-/// The highest version in a list such as `SPIR-V_1.0 SPIR-V_1.2`.
-fn newest_spirv(list: &str) -> Option<(u8, u8)> {
-    let version = |name: &str| {
-        let (major, minor) = name.strip_prefix("SPIR-V_")?.split_once('.')?;
-        Some((major.parse().ok()?, minor.parse().ok()?))
-    };
-    list.split_whitespace().filter_map(version).max()
 }

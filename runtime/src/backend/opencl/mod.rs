@@ -3,6 +3,7 @@
 mod context;
 mod device;
 mod event;
+mod globals;
 mod kernel;
 mod program;
 mod query;

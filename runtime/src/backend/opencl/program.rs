@@ -8,11 +8,12 @@ use syclbin::target::CodeFormat;
 
 use super::BACKEND;
 use super::context::Context;
+use super::globals::Globals;
 use super::kernel::Kernel;
 use super::query::{Answer, ask};
 use super::sys::{self, Status, create};
 use crate::backend::ffi::{Handle, Owned, append_log, c_string, call, unsupported, with_log};
-use crate::backend::{BuildUnit, Global, RawKernel, RawProgram};
+use crate::backend::{BuildUnit, Global, RawDevice, RawKernel, RawProgram};
 use crate::{Error, Result};
 
 /// For callbacks and their data.
@@ -26,6 +27,7 @@ pub(super) struct Program {
     pub(super) context: Arc<Context>,
     /// Only for source. Intel's GPU driver calls every parameter of a zebin a pointer.
     pub(super) describes_parameters: bool,
+    globals: Globals,
     log: String,
 }
 
@@ -42,6 +44,9 @@ impl Program {
             Self::link(&context, &objects.collect::<Result<Vec<_>>>()?, link_options)?
         };
         program.describes_parameters = units.iter().any(|unit| unit.format == CodeFormat::OpenClC);
+        if context.device.platform.globals.is_none() {
+            program.globals = Globals::out_of_reach(units);
+        }
         Ok(program)
     }
 
@@ -65,6 +70,7 @@ impl Program {
             handle,
             context: Arc::clone(context),
             describes_parameters: false,
+            globals: Globals::default(),
             log: String::new(),
         }
     }
@@ -171,29 +177,6 @@ impl Program {
         // SAFETY: the program and its device are alive.
         unsafe { ask!(self.context.api, clGetProgramBuildInfo(self.handle.get(), device, key)) }
     }
-
-    fn global(&self, symbol: &str) -> Result<Option<Global>> {
-        let device = &self.context.device;
-        let Some(extension) = &device.platform.globals else {
-            return Err(unsupported(BACKEND, "device globals on this driver"));
-        };
-        let name = c_string(BACKEND, symbol)?;
-        let mut global = Global::default();
-        // SAFETY: the handles are alive, and the outputs have the declared types.
-        let status = unsafe {
-            (extension.clGetDeviceGlobalVariablePointerINTEL)(
-                device.handle.get(),
-                self.handle.get(),
-                name.as_ptr(),
-                &mut global.size,
-                &mut global.address,
-            )
-        };
-        if status.0 == sys::CL_INVALID_ARG_VALUE {
-            return Ok(None);
-        }
-        status.check("clGetDeviceGlobalVariablePointerINTEL").map(|()| Some(global))
-    }
 }
 
 fn options(unit: &BuildUnit<'_>) -> Result<CString> {
@@ -221,10 +204,15 @@ impl RawProgram for Program {
     }
 
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Box<dyn RawKernel>> {
+        self.globals.check_kernel(symbol)?;
         Ok(Box::new(Kernel::new(&self, symbol)?))
     }
 
     fn native_code(&self, _index: usize) -> Result<Vec<u8>> {
+        if self.context.device.info().profile.family.is_none() {
+            let feature = "native code on this driver, whose binaries are in a format of its own";
+            return Err(unsupported(BACKEND, feature));
+        }
         // Intel's driver answers only once all devices of the context have been built for.
         if self.ask(sys::CL_PROGRAM_DEVICES)?.numbers::<usize>().len() != 1 {
             return Err(unsupported(
@@ -251,6 +239,6 @@ impl RawProgram for Program {
     }
 
     fn globals(&self, symbol: &str) -> Result<Vec<Global>> {
-        Ok(Vec::from_iter(self.global(symbol)?))
+        Ok(Vec::from_iter(self.globals.find(self, symbol)?))
     }
 }

@@ -34,6 +34,11 @@ pub(super) fn arch(code: Region<'_>) -> Result<Option<Arch>> {
     Ok(target_id.and_then(|(_, target_id)| Arch::from_label(target_id)))
 }
 
+/// The code object's version. The ELF header counts from version 2.
+pub(super) fn version(code: Region<'_>) -> Option<u8> {
+    Identity::of(code.bytes)?.abi_version.checked_add(2)
+}
+
 pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let elf = Elf::parse(code)?;
     elf.check(&[])?;

@@ -16,6 +16,9 @@ pub(super) struct ZeInfo {
     pub(super) kernels: Vec<KernelCode>,
     /// The names by which the host finds device globals.
     pub(super) globals: Vec<String>,
+    /// Their symbols, in the same order.
+    pub(super) global_symbols: Vec<String>,
+    pub(super) is_bindless: bool,
 }
 
 /// An item of `kernels` or of `kernels_misc_info`.
@@ -46,17 +49,23 @@ struct Argument {
 impl ZeInfo {
     pub(super) fn read(section: Region<'_>) -> Result<Self> {
         let (mut kernels, mut details, mut globals) = (Vec::new(), Vec::new(), Vec::new());
-        let mut version = None;
+        let (mut version, mut global_symbols, mut is_bindless) = (None, Vec::new(), false);
         yaml::walk(section, ".ze_info", |keys, node| match (keys, node) {
             (["version"], Node::Scalar(text)) => {
                 let parts = text.split_once('.');
                 version =
                     parts.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
             }
+            (["kernels", "payload_arguments", "addrmode"], Node::Scalar(mode)) => {
+                is_bindless |= mode == "bindless";
+            }
             (["kernels", keys @ ..], node) => read_item(&mut kernels, keys, node),
             (["kernels_misc_info", keys @ ..], node) => read_item(&mut details, keys, node),
             (["global_host_access_table", "host_name"], Node::Scalar(name)) => {
                 globals.push(name.to_owned());
+            }
+            (["global_host_access_table", "device_name"], Node::Scalar(name)) => {
+                global_symbols.push(name.to_owned());
             }
             _ => {}
         })?;
@@ -66,7 +75,7 @@ impl ZeInfo {
             let arguments = arguments.remove(&kernel.name).unwrap_or_default();
             Kernel { arguments, ..kernel }.into_code(version >= Some(FIRST_WITH_SIZES))
         });
-        Ok(Self { kernels: kernels.collect(), globals })
+        Ok(Self { kernels: kernels.collect(), globals, global_symbols, is_bindless })
     }
 }
 

@@ -91,6 +91,7 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
     });
     let kernels = kernels.collect();
     let mut symbols = Symbols::with_table(PayloadKind::Zebin, kernels, &table).with_source(source);
+    symbols.is_bindless = info.is_bindless;
     let known: HashSet<&str> = symbols.globals.iter().map(|global| &*global.name).collect();
     info.globals.retain(|name| !known.contains(&**name));
     if !info.globals.is_empty() {
@@ -129,6 +130,12 @@ pub(in crate::payload) fn instructions<'data>(
     }
     let table = elf.symbols()?;
     Ok(table.iter().find(|symbol| symbol.name == kernel.as_bytes()).and_then(|it| elf.code_of(it)))
+}
+
+/// The name of each device global, and its symbol.
+pub(in crate::payload) fn global_symbols(code: Region<'_>) -> Result<Vec<(String, String)>> {
+    let info = ZeInfo::read(ze_info(&Elf::parse(code)?)?.unwrap_or_default())?;
+    Ok(info.globals.into_iter().zip(info.global_symbols).collect())
 }
 
 pub(in crate::payload) fn has_ze_info(code: Region<'_>) -> Result<bool> {

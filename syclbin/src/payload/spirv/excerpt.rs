@@ -1,4 +1,4 @@
-//! Cuts a module down to one kernel, for people to read.
+//! Cuts a module down to one kernel.
 
 use std::ops::Range;
 
@@ -79,7 +79,10 @@ fn ids(instruction: Instruction<'_>) -> Vec<u32> {
     let is_known = !matches!(instruction.op, Op::ExtInst | Op::Switch)
         && grammar::operands(instruction, |_| false, |_| false, &mut operands).is_some();
     if !is_known {
-        return instruction.operands_from(0).collect();
+        // An extended instruction's number is no ID.
+        let number = (instruction.op == Op::ExtInst).then_some(3);
+        let words = instruction.operands_from(0).enumerate();
+        return words.filter(|(index, _)| Some(*index) != number).map(|(_, word)| word).collect();
     }
     operands.into_iter().filter(|(kind, _)| *kind != Operand::Literal).map(|(_, id)| id).collect()
 }

@@ -49,6 +49,12 @@ pub(super) fn version(bytes: &[u8]) -> Option<(u8, u8)> {
     }
 }
 
+/// What one kernel of a module reaches, as if nothing else were in it. `None` if there is no such
+/// kernel, or the module is damaged.
+pub fn reached_by(module: &[u8], kernel: &str) -> Option<Symbols> {
+    symbols(Region::new(&excerpt(Region::new(module), kernel)?)).ok()
+}
+
 pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     if is_big_endian(code.bytes) {
         return symbols(Region { bytes: &swapped(code.bytes), start: code.start });

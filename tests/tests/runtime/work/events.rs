@@ -64,7 +64,10 @@ fn events_and_transfers_are_awaited(bench: &Bench) {
 fn times_follow_the_work_on_one_clock(bench: &Bench) {
     assert_eq!(bench.queue.event().unwrap().times().unwrap_err().kind(), ErrorKind::InvalidInput);
     let timed = || Queue::timed(bench.context(), &bench.device);
-    if bench.device.backend() == Backend::Offload {
+    // Only the name of the library that has been loaded tells liboffload's version.
+    let is_llvm_22 =
+        || std::fs::read_to_string("/proc/self/maps").unwrap().contains("Offload.so.22");
+    if bench.device.backend() == Backend::Offload && is_llvm_22() {
         return assert_eq!(timed().unwrap_err().kind(), ErrorKind::Unsupported);
     }
     let (first, second) = (timed().unwrap(), timed().unwrap());

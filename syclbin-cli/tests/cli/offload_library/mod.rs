@@ -1,5 +1,7 @@
 //! liboffload on a machine with no GPU.
 
+mod recorded;
+
 use crate::support::syclbin;
 
 #[test]
