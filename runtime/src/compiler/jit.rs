@@ -35,7 +35,7 @@ pub(super) fn release(library: &Path) -> Result<Release, String> {
         |path: &Path| Some(path.file_name()?.to_str()?.strip_prefix(FILE_NAME)?.to_owned());
     let version = library.canonicalize().ok().and_then(|real| version(&real)).or(version(library));
     let known = VERSIONS.map(|(version, _)| version).join(", ");
-    let version = version.ok_or(format!("its name must be {FILE_NAME} and one of {known}"))?;
+    let version = version.ok_or(format!("its name must end in its version, one of {known}"))?;
     match VERSIONS.iter().find(|(known, _)| *known == version) {
         None => Err(format!("its interface is known for versions {known}, not for {version}")),
         Some((_, Release::V2025_3)) if !library.with_file_name("libsycl-crt.bc").exists() => {

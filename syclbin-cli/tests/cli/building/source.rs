@@ -31,6 +31,27 @@ fn results(bundle: &KernelBundle<Executable>, name: &str) -> Vec<i32> {
     queue.read(&values).unwrap()
 }
 
+/// As [`results`], for native code and through OpenCL alone.
+#[allow(unsafe_code, reason = "it launches a kernel")]
+fn on_the_raw_driver(code: &[u8], symbol: &str) -> [i32; 4] {
+    use opencl3::{command_queue, context, device, kernel, memory, program, types};
+    let cpu = device::Device::new(device::get_all_devices(device::CL_DEVICE_TYPE_CPU).unwrap()[0]);
+    let context = context::Context::from_device(&cpu).unwrap();
+    let program = program::Program::create_and_build_from_binary(&context, &[code], "").unwrap();
+    let kernel = kernel::Kernel::create(&program, symbol).unwrap();
+    let queue = command_queue::CommandQueue::create_default(&context, 0).unwrap();
+    let mut values = [0; 4];
+    // SAFETY: the buffer is a copy of `values`, and each work-item writes its own element.
+    unsafe {
+        let (flags, start) = (memory::CL_MEM_COPY_HOST_PTR, values.as_mut_ptr().cast());
+        let buffer = memory::Buffer::<i32>::create(&context, flags, 4, start).unwrap();
+        let mut launch = kernel::ExecuteKernel::new(&kernel);
+        launch.set_arg(&buffer).set_global_work_size(4).enqueue_nd_range(&queue).unwrap();
+        queue.enqueue_read_buffer(&buffer, types::CL_BLOCKING, 0, &mut values, &[]).unwrap();
+    }
+    values
+}
+
 fn cpu() -> Context {
     let devices = Device::of(Backend::OpenCl).unwrap();
     Context::new(devices.iter().find(|it| it.info().kind().to_string() == "cpu").unwrap())
@@ -53,8 +74,7 @@ fn a_template_a_header_in_memory_and_a_global_compile_run_and_save() {
     }
     let image = built.images().into_iter().find(|it| it.kernel_names().concat().contains("plain"));
     let code = image.unwrap().native_code().unwrap();
-    let bare = [CodeFile::from_bytes("native", code.to_vec()).unwrap()];
-    assert!(KernelBundle::from_files(&context, &bare).unwrap().has_kernel("plain"));
+    assert_eq!(on_the_raw_driver(&code, "__sycl_kernel_plain"), [1, 2, 3, 4]);
 }
 
 #[test]
