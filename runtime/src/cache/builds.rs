@@ -1,14 +1,19 @@
 //! Keeps what a driver builds from IR, and gives it back as native code.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use syclbin::target::CodeFormat;
+use syclbin::interface::Interface;
+use syclbin::target::{CodeFormat, InstructionSet};
 
 use super::{Cache, Key, Record, fields, system};
 use crate::backend::{BuildUnit, Global, RawKernel, RawProgram};
 use crate::context::DeviceContext;
 use crate::select::Plan;
-use crate::{DeviceKind, Result};
+use crate::{DeviceInfo, DeviceKind, Result};
+
+/// Once Intel's CPU driver has loaded native code, it compiles for the processor of that code.
+static HAS_LOADED_CPU_CODE: AtomicBool = AtomicBool::new(false);
 
 /// Has the driver build the units of `plan`, unless it has built the same before.
 pub(crate) fn build(
@@ -18,7 +23,15 @@ pub(crate) fn build(
     link_options: &str,
 ) -> Result<Arc<dyn RawProgram>> {
     let build = || Arc::clone(&context.raw).build(units, link_options);
-    let cache = Cache::active().filter(|_| reloads_alike(context, plan, units, link_options));
+    let device = context.device.info();
+    let is_cpu = device.kind == DeviceKind::Cpu;
+    if is_cpu && units.iter().any(|unit| unit.format == CodeFormat::Native) {
+        HAS_LOADED_CPU_CODE.store(true, Ordering::SeqCst);
+    }
+    let is_unswayed = || !is_cpu || !HAS_LOADED_CPU_CODE.load(Ordering::SeqCst);
+    let cache = Cache::active()
+        .filter(|_| is_unswayed())
+        .filter(|_| reloads_alike(context, plan, units, link_options));
     let keyed = cache.and_then(|cache| Some((cache, key(context, units, link_options)?)));
     let Some((cache, key)) = keyed else {
         return build();
@@ -28,10 +41,23 @@ pub(crate) fn build(
         return Ok(program);
     }
     let program = build()?;
-    if let Some(code) = one_binary(&*program, units.len()) {
+    if let Some(code) = one_binary(&*program, units.len())
+        && is_unswayed()
+        && (!is_cpu || is_for_this_processor(&code, device))
+    {
         cache.put(&key, Record::default().add(code).add(program.log()));
     }
     Ok(program)
+}
+
+/// Another library of the process may have swayed the driver too, which only the code shows.
+fn is_for_this_processor(code: &[u8], device: &DeviceInfo) -> bool {
+    let Ok(code) = Interface::of_code(code) else { return false };
+    let built = code.members().iter().filter_map(|it| it.symbols()?.instruction_set()).max();
+    // A processor's AMX may be switched off.
+    let [built, own] =
+        [built, device.profile.instruction_set].map(|set| set.min(Some(InstructionSet::Avx512)));
+    built.is_some() && built == own
 }
 
 /// Whether the native code is sure to behave as the build that it came from.

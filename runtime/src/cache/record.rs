@@ -5,7 +5,7 @@ use sha2::{Digest as _, Sha256};
 pub(crate) type Digest = [u8; 32];
 
 /// Changes whenever an entry's layout does, or the way in which the same inputs are built.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
 
 /// All that decides the result of a build.
 #[derive(Clone)]

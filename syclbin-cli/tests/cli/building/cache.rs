@@ -143,3 +143,15 @@ fn a_cached_build_behaves_as_a_fresh_one() {
     }
     assert!(cached >= 10, "only {cached} came from the cache");
 }
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
+#[cfg(target_arch = "x86_64")]
+fn a_build_after_code_for_an_older_processor_is_not_kept() {
+    let project = Project::new();
+    project.syclbin("build iota_x86_64.syclbin multi.syclbin -o @mixed --force").exits(0);
+    assert!(project.cache.names().is_empty());
+    let ran = project.syclbin("build multi.syclbin -o @alone").exits(0);
+    assert_eq!(ran.stderr.contains("with AVX"), is_x86_feature_detected!("avx"), "{}", ran.stderr);
+    assert_eq!(project.cache.names().len(), 1);
+}
