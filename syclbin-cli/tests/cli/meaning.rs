@@ -113,7 +113,12 @@ fn a_file_that_its_release_cannot_use_is_neither_written_nor_valid() {
             "links nothing",
             "--state object",
         ),
-        ("pack --state executable virtual.syclbin", "2025.3", "links nothing", "--state object"),
+        (
+            "pack --state executable virtual.syclbin",
+            "2025.3",
+            "virtual functions",
+            "--state object",
+        ),
     ] {
         let line = format!("{line} --for {release}");
         refused(&line, &[fault, remedy, "--force"]);

@@ -39,9 +39,14 @@ pub enum Fault {
     #[error("links nothing in the executable state, but the code needs {:?}", display_name(import))]
     #[non_exhaustive]
     Unlinked {
-        /// An imported symbol, or a set of virtual functions.
+        /// An imported symbol.
         import: String,
     },
+    /// The same for virtual functions, which the compiler puts in an image of their own.
+    #[error(
+        "links nothing in the executable state, but the code calls another image's virtual functions"
+    )]
+    UnlinkedVirtualFunctions,
     /// A link takes each kernel and export from one image only.
     #[error("will not link it, as two images define {:?}", display_name(symbol))]
     #[non_exhaustive]

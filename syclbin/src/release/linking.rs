@@ -37,7 +37,7 @@ pub(super) fn fault(modules: &[impl Module], state: State, release: Release) -> 
 pub(super) fn is_linked_native(module: &impl Module, state: State, release: Release) -> bool {
     (state == State::Object && release >= Release::V2026_2)
         && module.kind().family() == Some(Family::IntelGpu)
-        && (module.first_import().is_some() || module.keys(sets::KERNEL_NAMES).is_empty())
+        && (module.has_imports() || module.keys(sets::KERNEL_NAMES).is_empty())
 }
 
 fn disagreement(modules: &[impl Module], release: Release) -> Found {

@@ -44,15 +44,24 @@ pub(crate) trait Module {
         self.kind().rivals_spirv()
     }
 
-    /// A symbol or a set of virtual functions that it needs from another image.
-    fn first_import(&self) -> Option<String> {
-        self.keys(sets::IMPORTS).into_iter().next().or_else(|| {
-            let properties = self.mentions(sets::VIRTUAL_FUNCTIONS).then(|| self.properties())?;
-            let defined = properties.virtual_functions_defined().ok()?;
-            let used = properties.virtual_functions_used().ok()?;
-            let defined = foldhash::HashSet::from_iter(defined);
-            used.into_iter().find(|set| !defined.contains(set))
-        })
+    /// Whether it needs a symbol or a set of virtual functions from another image.
+    fn has_imports(&self) -> bool {
+        !self.keys(sets::IMPORTS).is_empty() || self.needs_virtual_functions()
+    }
+
+    /// Whether it calls a set of virtual functions that it does not define.
+    fn needs_virtual_functions(&self) -> bool {
+        if !self.mentions(sets::VIRTUAL_FUNCTIONS) {
+            return false;
+        }
+        let properties = self.properties();
+        let (Ok(defined), Ok(used)) =
+            (properties.virtual_functions_defined(), properties.virtual_functions_used())
+        else {
+            return false;
+        };
+        let defined = foldhash::HashSet::from_iter(defined);
+        used.iter().any(|set| !defined.contains(set))
     }
 }
 

@@ -62,9 +62,11 @@ pub(super) fn find<M: Module>(modules: &[M], mut fault: impl FnMut(&M) -> Option
 fn unlinked(modules: &[impl Module], release: Release) -> Found {
     let builds_spirv = builds_spirv(modules, release);
     find(modules, |module| {
-        let import = module.first_import()?;
-        (module.is_native() || module.is_spirv() && builds_spirv)
-            .then_some(Fault::Unlinked { import })
+        let fault = match module.keys(sets::IMPORTS).into_iter().next() {
+            Some(import) => Fault::Unlinked { import },
+            None => module.needs_virtual_functions().then_some(Fault::UnlinkedVirtualFunctions)?,
+        };
+        (module.is_native() || module.is_spirv() && builds_spirv).then_some(fault)
     })
 }
 

@@ -89,7 +89,7 @@ impl Draft<'_> {
         let imports_fail =
             release::builds_spirv(&self.parts, release) || self.parts.iter().any(has_options);
         let must_go = |part: &Part<'_>| {
-            has_options(part) || imports_fail && part.is_spirv() && part.first_import().is_some()
+            has_options(part) || imports_fail && part.is_spirv() && part.has_imports()
         };
         let is_built = |part: &Part<'_>| {
             let mut kernels = part.keys(sets::KERNEL_NAMES).into_iter();
