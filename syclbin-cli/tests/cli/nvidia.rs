@@ -8,7 +8,7 @@ use syclbin_tests::fixtures;
 
 use crate::folder::Folder;
 use crate::launches::{self, check_all, recorded};
-use crate::support::syclbin;
+use crate::support::{run, syclbin};
 
 const BACKENDS: [&str; 2] = ["cuda:0", "offload:gpu"];
 
@@ -198,6 +198,26 @@ fn cuda_links_ptx_and_liboffload_says_that_it_cannot() {
     let line = "run @both --kernel call --global 1 --arg i32[1] --device";
     folder.make(&format!("{line} cuda:0")).prints("arg0 = 42");
     folder.syclbin(&format!("{line} offload:gpu")).exits(1).says("the driver cannot do");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn cuda_takes_what_it_built_from_ptx_from_the_cache() {
+    let (folder, cache) = (Folder::new(), Folder::new());
+    folder.make("prune iota_sm80_sm90_spir64.syclbin --keep-arch sm_80 -o @old");
+    folder.write("caller", [PTX_START, CALLER].concat().as_bytes());
+    folder.write("callee", [PTX_START, CALLEE].concat().as_bytes());
+    for (line, result) in [
+        ("@old --kernel iota --global 2 --arg f32:1 --arg f32[2]", "arg1 = 1 2"),
+        ("@caller @callee --kernel call --global 1 --arg i32[1]", "arg0 = 42"),
+    ] {
+        let hits = [(); 2].map(|()| {
+            let mut command = folder.command(&format!("run {line} -v --device cuda:0"));
+            command.env("SYCLBIN_CACHE_DIR", cache.path("")).env_remove("SYCLBIN_CACHE_SIZE");
+            run(&mut command, &[]).exits(0).prints(result).stderr.contains("from the cache")
+        });
+        assert_eq!(hits, [false, true], "{line}");
+    }
 }
 
 #[test]
