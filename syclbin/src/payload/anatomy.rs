@@ -40,10 +40,7 @@ impl<'data> Anatomy<'data> {
 
     /// The same for a member as for that code alone.
     pub(crate) fn fingerprint(&self) -> u64 {
-        // A fatbin pads PTX with zeros.
-        let is_padding = |byte: &&u8| self.kind == PayloadKind::Ptx && **byte == 0;
-        let padding = self.code.iter().rev().take_while(is_padding).count();
-        fingerprint::of(&self.code[..self.code.len() - padding])
+        fingerprint::of(&self.code)
     }
 
     /// The part of it, from 0 to 1, that is debug information.

@@ -79,15 +79,26 @@ impl<'data> Member<'data> {
         self.compression.is_some()
     }
 
-    /// The size of its code, once expanded.
+    /// The size of its code, once expanded, with any padding.
     pub fn size(&self) -> u64 {
         self.compression.map_or(self.stored.len(), |(_, size)| size)
     }
 
     /// Its code. Compressed members need the `compression` feature.
+    ///
+    /// PTX comes without the NULs that pad it in a fatbin, as `ptxas` refuses them.
     pub fn bytes(&self) -> Result<Cow<'data, [u8]>> {
-        let Some((codec, size)) = self.compression else { return Ok(self.stored.bytes.into()) };
-        compression::expand(codec, self.stored, size).map(Cow::Owned)
+        let unpadded = |code: &[u8]| match self.kind {
+            PayloadKind::Ptx => code.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1),
+            _ => code.len(),
+        };
+        let stored = self.stored.bytes;
+        let Some((codec, size)) = self.compression else {
+            return Ok(stored[..unpadded(stored)].into());
+        };
+        let mut code = compression::expand(codec, self.stored, size)?;
+        code.truncate(unpadded(&code));
+        Ok(code.into())
     }
 
     /// The SPIR-V that Intel GPU code was built from, if the code carries it.

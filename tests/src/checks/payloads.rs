@@ -35,6 +35,9 @@ fn check_member(member: &Member<'_>, payload: &[u8]) {
     assert!(member.ir_version().is_none() || member.kind().is_ir());
     assert!(member.ip_version().is_none() || member.kind() == PayloadKind::Zebin);
     match member.bytes() {
+        Ok(code) if member.kind() == PayloadKind::Ptx => {
+            assert!(code.len() as u64 <= member.size() && code.last() != Some(&0));
+        }
         Ok(code) => assert_eq!(code.len() as u64, member.size()),
         Err(error) => assert!(error.offset() <= payload.len() as u64, "{error}"),
     }

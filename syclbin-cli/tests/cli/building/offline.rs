@@ -108,7 +108,10 @@ fn ptx_is_assembled_and_linked() {
     );
     project.write("b.ptx", &format!("{head}.visible .func f() {{ ret; }}\n"));
     project.write("bad.ptx", &format!("{head}.visible .entry k() {{ frob; }}\n"));
-    for files in ["twice_sm_80.ptx", "@a.ptx @b.ptx"] {
+    // A fatbin pads its PTX with NULs.
+    project.files.make("prune iota_sm80_sm90_spir64.syclbin --keep-arch sm_80 -o @old");
+    project.syclbin("select @old --arch sm_90 --compile").exits(0).prints("jit             1");
+    for files in ["twice_sm_80.ptx", "@a.ptx @b.ptx", "@old"] {
         project.syclbin(&format!("build {files} --arch sm_90 -o @out")).exits(0);
         project.syclbin("select @out --arch sm_90 --require-native").exits(0);
     }
