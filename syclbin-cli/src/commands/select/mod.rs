@@ -109,7 +109,8 @@ impl Select {
         let limit = if self.require_native { Verdict::Native } else { Verdict::Jit };
         let gate = Gate { limit, allowed: self.allow.read()? };
         let (inputs, mut status) = shell.open_all(&self.files)?;
-        let has_collections = inputs.iter().any(|input| !self.files.contains(&input.path));
+        let named = foldhash::HashSet::from_iter(&self.files);
+        let has_collections = inputs.iter().any(|input| !named.contains(&input.path));
         let (mut paths, mut files) = (Vec::new(), Vec::new());
         for input in inputs {
             for damage in input.binary.damage() {
