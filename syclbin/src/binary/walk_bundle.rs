@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::walk::{Scope, Walker};
 use super::{Format, Labels};
 use crate::bundle::{self, Bundle, BundleId, CompressedBundle, Form};
+use crate::payload::is_host_bitcode;
 use crate::region::Region;
 use crate::{ErrorKind, Result};
 
@@ -32,7 +33,13 @@ impl Walker {
         // Past an entry that is cut off, there is no telling where the next bundle starts.
         let is_whole = entries.iter().all(|entry| entry.contents().is_ok());
         let size = if is_whole { bundle.size() } else { rest.len() };
-        let scope = self.enter(format, rest.head(size), outer)?;
+        let mut scope = self.enter(format, rest.head(size), outer)?;
+        // With `-flto`, the old offload model writes an object as a bundle with the host's bitcode.
+        let host = entries.iter().find(|entry| entry.id().is_ok_and(|id| id.is_host()));
+        if let Some(code) = host.and_then(|entry| entry.contents().ok()) {
+            self.spend(code.len(), code)?;
+            scope.description.unlinked |= is_host_bitcode(code.bytes);
+        }
         for entry in entries {
             self.bundle_entry(entry.raw_id(), entry.contents(), &scope)?;
         }

@@ -10,14 +10,6 @@ use crate::region::Region;
 use crate::{ErrorKind, Format, Result};
 
 const SHT_LLVM_OFFLOADING: u32 = 0x6fff_4c0b;
-const SHF_ALLOC: u64 = 2;
-const SHF_EXECINSTR: u64 = 4;
-const DT_RELA: u64 = 7;
-const DT_RELASZ: u64 = 8;
-const DT_TEXTREL: u64 = 22;
-const DT_FLAGS: u64 = 30;
-const DF_TEXTREL: u64 = 4;
-const PF_W: u32 = 2;
 /// On every machine, the relocation of this type does nothing.
 const R_NONE: u64 = 0;
 
@@ -64,7 +56,7 @@ pub(super) fn read_linked<'data>(host: &mut HostFile<'data>, file: Region<'data>
         let is_movable = Identity::of(file.bytes).is_some_and(|it| it.file_type == elf::ET_DYN.0);
         if is_movable && !has_text_relocations(dynamic) {
             let read_only =
-                of_type(elf::PT_LOAD).filter(|header| header.p_flags.get(LE).0 & PF_W == 0);
+                of_type(elf::PT_LOAD).filter(|header| header.p_flags.get(LE).0 & elf::PF_W.0 == 0);
             host.memory.mark_constant(read_only.map(|header| {
                 let start = header.p_vaddr.get(LE);
                 start..start.saturating_add(header.p_filesz.get(LE))
@@ -85,7 +77,8 @@ fn has_descriptor_layout(file: Region<'_>) -> bool {
 fn sections<'data>(elf: &Elf<'data>) -> impl Iterator<Item = Section<'data>> {
     elf.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS.0).map(|section| {
         let is_loaded_data = section.kind == elf::SHT_PROGBITS.0
-            && section.placement.flags & (SHF_ALLOC | SHF_EXECINSTR) == SHF_ALLOC;
+            && section.placement.flags & (elf::SHF_ALLOC.0 | elf::SHF_EXECINSTR.0)
+                == elf::SHF_ALLOC.0;
         let kind = match section.kind {
             SHT_LLVM_OFFLOADING => SectionKind::Offloading,
             _ => SectionKind::of(section.name, is_loaded_data),
@@ -96,22 +89,25 @@ fn sections<'data>(elf: &Elf<'data>) -> impl Iterator<Item = Section<'data>> {
 }
 
 /// The value of a tag in the dynamic section.
-fn tagged(dynamic: Region<'_>, wanted: u64) -> Option<u64> {
+fn tagged(dynamic: Region<'_>, wanted: elf::DynamicTag) -> Option<u64> {
     let mut words = memory::words(dynamic.bytes);
     let entries = std::iter::from_fn(|| words.next().zip(words.next()));
-    entries.take_while(|&(tag, _)| tag != 0).find(|&(tag, _)| tag == wanted).map(|(_, value)| value)
+    entries
+        .take_while(|&(tag, _)| tag != 0)
+        .find(|&(tag, _)| tag as i64 == wanted.0)
+        .map(|(_, value)| value)
 }
 
 /// Whether the loader writes pointers into segments that are otherwise read-only.
 fn has_text_relocations(dynamic: Region<'_>) -> bool {
-    tagged(dynamic, DT_TEXTREL).is_some()
-        || tagged(dynamic, DT_FLAGS).is_some_and(|flags| flags & DF_TEXTREL != 0)
+    tagged(dynamic, elf::DT_TEXTREL).is_some()
+        || tagged(dynamic, elf::DT_FLAGS).is_some_and(|flags| flags & elf::DF_TEXTREL.0 != 0)
 }
 
 /// Applies the relocations that name no symbol. Packed ones (RELR) keep their values in place.
 fn relocate(host: &mut HostFile<'_>, dynamic: Region<'_>) -> Result<()> {
     let value = |tag| tagged(dynamic, tag).unwrap_or(0);
-    let range = value(DT_RELA)..value(DT_RELA).wrapping_add(value(DT_RELASZ));
+    let range = value(elf::DT_RELA)..value(elf::DT_RELA).wrapping_add(value(elf::DT_RELASZ));
     let table = host.memory.range(&range, dynamic, "the relocations")?;
     let is_relative =
         |entry: &&elf::Rela64<LE>| entry.r_sym(LE, false) == 0 && entry.r_info.get(LE) != R_NONE;

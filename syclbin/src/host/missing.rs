@@ -3,16 +3,19 @@
 use indexmap::IndexSet;
 use memchr::memmem;
 
-use super::{HostFile, Registration, SectionKind, listed_kernels};
+use super::memory::WORD;
+use super::{HostFile, Registration, Section, SectionKind, listed_kernels};
 use crate::names::display_name;
-use crate::payload::{Payload, PayloadKind};
+use crate::payload::{OPENMP_KERNEL_PREFIX, Payload, PayloadKind};
 use crate::region::Region;
 use crate::{ErrorKind, Result};
 
 /// The functions to which a program hands its device code when it starts.
+const SYCL_REGISTRAR: &str = "__sycl_register_lib";
+const OPENMP_REGISTRAR: &str = "__tgt_register_lib";
 const REGISTRARS: [&str; 5] = [
-    "__sycl_register_lib",
-    "__tgt_register_lib",
+    SYCL_REGISTRAR,
+    OPENMP_REGISTRAR,
     "__cudaRegisterFatBinary",
     "__cudaRegisterLinkedBinary",
     "__hipRegisterFatBinary",
@@ -20,6 +23,10 @@ const REGISTRARS: [&str; 5] = [
 /// How the symbol of `sycl::detail::getKernelParamDesc<Kernel>` starts. Host code has one for each
 /// kernel that it launches.
 const LAUNCHER: &[u8] = b"_ZN4sycl3_V16detail18getKernelParamDescI";
+/// The table of OpenMP's kernels and variables, in the host code of Intel's compilers.
+const OPENMP_ENTRIES: &[u8] = b"omp_offloading_entries";
+/// How much of an OpenMP kernel's name is read.
+const LONGEST_NAME: u64 = 256;
 /// How many kernels a message names.
 const KERNELS_SHOWN: usize = 5;
 /// How many names are demangled to find them, as a list repeats a kernel for each target.
@@ -47,33 +54,66 @@ impl HostFile<'_> {
             return symbols.map_or(Ok(()), refuse_unread_registration);
         }
         // Damage may be what hides the images.
-        let may_have_code = !registered.is_empty()
-            || !self.damage.errors().is_empty()
-            || has(|kind| matches!(kind, SectionKind::Entry(_) | SectionKind::ImageTable));
-        if may_have_code {
+        if !self.damage.errors().is_empty() {
             return Ok(());
         }
-        if let Some(list) = contents(SectionKind::SymbolList) {
-            refuse_dropped(listed_kernels(list.bytes).map(|(_, kernel)| shown(kernel)), list)?;
+        let has_images = !registered.is_empty()
+            || has(|kind| matches!(kind, SectionKind::Entry(_) | SectionKind::ImageTable));
+        // A link with one model's options drops the other's code. Only SYCL's images have records.
+        let has_sycl = registered.iter().any(|image| image.record.is_some())
+            || has_images && self.may_call(SYCL_REGISTRAR);
+        if !has_sycl {
+            if let Some(list) = contents(SectionKind::SymbolList) {
+                refuse_dropped(listed_kernels(list.bytes).map(|(_, kernel)| shown(kernel)), list)?;
+            }
+            self.refuse_launches()?;
         }
-        self.refuse_launches()?;
-        // OpenMP's device code for a CPU has the same list, and is the code itself.
+        // OpenMP's device code for a CPU has the same lists, and is the code itself.
         let is_code = || Payload::new(self.memory.file.bytes).kind() == PayloadKind::HostElf;
-        let names = contents(SectionKind::EntryNames).filter(|_| !frames_code && !is_code());
-        let names = names.unwrap_or_default();
-        refuse_dropped(strings(names).map(shown), names)
+        let names = contents(SectionKind::EntryNames);
+        if let Some(names) = names.filter(|_| !has_images && !frames_code && !is_code()) {
+            refuse_dropped(strings(names).map(shown), names)?;
+        }
+        let has_openmp = || {
+            registered.iter().any(|image| image.record.is_none())
+                || has(|kind| kind == SectionKind::Offloading)
+                || self.may_call(OPENMP_REGISTRAR)
+                || is_code()
+        };
+        let entries = self.named(OPENMP_ENTRIES).filter(|_| !has_openmp());
+        entries.map_or(Ok(()), |entries| self.refuse_openmp_entries(entries))
+    }
+
+    fn named(&self, name: &[u8]) -> Option<&Section<'_>> {
+        self.sections.iter().find(|section| section.name == name)
+    }
+
+    /// False only if the file has dynamic symbols, and `function` is not among them.
+    fn may_call(&self, function: &str) -> bool {
+        let names = self.named(b".dynstr").map(|names| names.remains(self.memory.file));
+        names.is_none_or(|names| memmem::find(names.bytes, function.as_bytes()).is_some())
     }
 
     /// The new offload model leaves no list of SYCL kernels, so only the host's symbols tell.
     fn refuse_launches(&self) -> Result<()> {
-        let table = |name: &[u8]| self.sections.iter().find(|section| section.name == name);
         // A separate file of debug information has a library's symbols, but no `.dynstr`.
-        let Some(dynamic) = table(b".dynstr") else { return Ok(()) };
-        [dynamic].into_iter().chain(table(b".strtab")).try_for_each(|section| {
+        let Some(dynamic) = self.named(b".dynstr") else { return Ok(()) };
+        [dynamic].into_iter().chain(self.named(b".strtab")).try_for_each(|section| {
             let names = section.remains(self.memory.file);
             let launchers = strings(names).filter(|name| name.starts_with(LAUNCHER));
             refuse_dropped(launchers.map(launched_kernel), names)
         })
+    }
+
+    /// The layout of an entry has changed over time, but one word always points at its name.
+    fn refuse_openmp_entries(&self, entries: &Section<'_>) -> Result<()> {
+        let table = entries.remains(self.memory.file);
+        let names = (0..table.len()).step_by(WORD as usize).filter_map(|offset| {
+            let [pointer] = self.memory.peek(entries.address.checked_add(offset)?)?;
+            let name = self.memory.from(pointer)?.head(LONGEST_NAME);
+            name.bytes.starts_with(OPENMP_KERNEL_PREFIX).then(|| strings(name).next())?
+        });
+        refuse_dropped(names.map(shown), table)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::elf::{Elf, Identity, Symbol};
 use crate::region::Region;
 use crate::target::Arch;
 
-const KERNEL_PREFIX: &[u8] = b"__omp_offloading_";
+pub(crate) const KERNEL_PREFIX: &[u8] = b"__omp_offloading_";
 
 fn arch_name(identity: Identity) -> Option<&'static str> {
     match object::elf::Machine(identity.machine) {

@@ -24,6 +24,8 @@ mod yaml;
 use std::{fmt, io};
 
 pub(crate) use anatomy::Anatomy;
+#[cfg(feature = "host")]
+pub(crate) use host_elf::KERNEL_PREFIX as OPENMP_KERNEL_PREFIX;
 use indexmap::IndexSet;
 pub use kernel::KernelCode;
 pub use kind::PayloadKind;
@@ -42,7 +44,7 @@ use self::intel::{ocloc, openmp};
 use self::nvidia::fatbin;
 use crate::region::Region;
 use crate::target::Arch;
-use crate::{Budget, ErrorKind, Limits, Result, elf};
+use crate::{Budget, Error, ErrorKind, Limits, Result, elf};
 
 /// A view of one piece of device code, at any alignment.
 ///
@@ -140,13 +142,7 @@ impl<'data> Payload<'data> {
         let rest = self.code.tail(size).after_zeros();
         match PayloadKind::of(rest.bytes) {
             PayloadKind::Unknown => Ok(()),
-            next => {
-                let message = format_args!(
-                    "more code ({next}) follows the end of this {}; keep each piece apart",
-                    self.kind
-                );
-                Err(rest.error(ErrorKind::Malformed, 0, message))
-            }
+            _ => Err(joined(self.kind, rest)),
         }
     }
 
@@ -197,6 +193,13 @@ impl fmt::Debug for Payload<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Payload({}, {} bytes)", self.kind, self.code.len())
     }
+}
+
+/// The error for code of this `kind` that has more code, the `rest`, after its end.
+fn joined(kind: PayloadKind, rest: Region<'_>) -> Error {
+    let message =
+        format_args!("more device code follows the end of this {kind}; keep each piece apart");
+    rest.error(ErrorKind::Malformed, 0, message)
 }
 
 fn text(bytes: &[u8]) -> String {

@@ -28,7 +28,7 @@ use self::module::Module;
 pub(crate) use self::references::used_globals;
 pub use self::specialize::specialize;
 pub use self::unify::unify_globals;
-use super::Symbols;
+use super::{PayloadKind, Symbols, joined};
 use crate::Result;
 use crate::region::Region;
 
@@ -79,6 +79,9 @@ pub(super) fn symbols(code: Region<'_>) -> Result<Symbols> {
     let mut module = Module::sized_for(code);
     let mut rest = code.tail(HEADER_SIZE);
     while rest.len() > 0 {
+        if rest.bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) {
+            return Err(joined(PayloadKind::Spirv, rest));
+        }
         let instruction = Instruction::first(rest)?;
         module.read(instruction)?;
         rest = rest.tail(instruction.size());

@@ -42,13 +42,15 @@ fn each_fatbin_of_a_bare_run_is_an_image() {
 
 #[test]
 fn code_after_the_end_of_an_image_is_damage() {
-    let names = ["v2.zebin", "al.hsaco", "al_sm90.cubin", "omp_icx_aot.elf", "spills.fatbin"];
+    let names =
+        ["image.spv", "v2.zebin", "al.hsaco", "al_sm90.cubin", "omp_icx_aot.elf", "spills.fatbin"];
     for code in names.map(fixtures::case) {
         let in_bundle = |after: &[u8]| {
-            let joined = [&code[..], &[0; 3], after].concat();
+            let joined = [&code[..], after].concat();
             findings(bundle(&[(PVC, &joined)]))
         };
         assert!(in_bundle(&code).contains(&Code::Malformed));
+        assert!(in_bundle(&[&[0; 12], &code[..]].concat()).contains(&Code::Malformed));
         assert!(!in_bundle(b"").contains(&Code::Malformed));
     }
 }

@@ -1,8 +1,8 @@
-use syclbin::{Binary, Format, Release};
+use syclbin::{Binary, ErrorKind, Format, Release};
 use syclbin_tests::assemble::{offsets, patched};
 use syclbin_tests::fixtures;
 
-use super::{codes, kernels};
+use super::{codes, kernels, salvage};
 
 fn open(name: &str) -> Binary<'static> {
     Binary::open(fixtures::read(name)).unwrap()
@@ -87,4 +87,17 @@ fn without_a_descriptor_the_table_of_images_gives_the_code() {
     let binary = Binary::open(file).unwrap();
     assert!(codes(&binary) == codes(&open("libk_old.so")));
     assert!(binary.images().all(|image| image.property_text().text().is_empty()));
+}
+
+#[test]
+fn a_link_that_keeps_one_models_code_may_drop_the_others() {
+    for (name, lost) in
+        [("hostlink-lost-omp.so", "__omp_offloading_"), ("hostlink-lost-sycl.so", "Scale, Shift")]
+    {
+        let binary = salvage(fixtures::case(name));
+        let [error] = binary.damage() else { panic!("{name}: {:?}", binary.damage()) };
+        assert_eq!(error.kind(), ErrorKind::DroppedCode);
+        assert!(error.message().contains(&format!("the code of {lost}")), "{error}");
+        assert_eq!(binary.images().len(), 1, "{name}");
+    }
 }

@@ -75,3 +75,11 @@ fn a_cut_object_never_passes_for_one_without_device_code() {
         assert!(is_read || is_refused || !binary.damage().is_empty(), "{size} bytes");
     }
 }
+
+#[test]
+fn a_bundle_with_the_hosts_bitcode_is_an_object() {
+    let unlinked =
+        |file| Vec::from_iter(Binary::open(file).unwrap().images().map(|it| it.is_unlinked()));
+    assert_eq!(unlinked(fixtures::case("lto-icx.o")), [true]);
+    assert_eq!(unlinked(fixtures::read("hip_plain.hipfb")), [false; 2]);
+}
