@@ -27,6 +27,9 @@ pub(crate) struct Filter {
     /// Whether members are wanted, and not whole images.
     #[arg(skip)]
     pub(crate) by_members: bool,
+    /// Whether a value may match nothing, as in one of the files of a folder or wheel.
+    #[arg(skip)]
+    pub(crate) allows_misses: bool,
     /// Only the image with this ID, as `inspect --all` lists it
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub(crate) id: Vec<ImageId>,
@@ -65,7 +68,11 @@ impl Filter {
             }
             let mut passed = Vec::new();
             for value in values {
-                passed.extend(matching(&images, value).map_err(|problem| input.no(problem))?);
+                match matching(&images, value) {
+                    Ok(found) => passed.extend(found),
+                    Err(_) if self.allows_misses => {}
+                    Err(problem) => return Err(input.no(problem)),
+                }
             }
             images = passed;
         }

@@ -78,7 +78,7 @@ fn all() -> MutexGuard<'static, Vec<Source>> {
 }
 
 /// Remembers a file before it is read, if it is a regular one, and returns its place for
-/// [`set_kind`].
+/// [`set_kind`] and [`ignore`].
 pub(crate) fn add(name: String, path: &Path, file: &File) -> io::Result<Option<usize>> {
     let stamp = identity::regular(file)?.map(|metadata| Stamp::of(&metadata, identity::of(file)));
     Ok(stamp.map(|stamp| push(name, path, stamp)))
@@ -99,6 +99,11 @@ fn push(name: String, path: &Path, stamp: Stamp) -> usize {
 
 pub(crate) fn set_kind(place: usize, kind: Kind) {
     all()[place].kind = kind;
+}
+
+/// Stops watching a file that has turned out to be no input.
+pub(crate) fn ignore(place: usize) {
+    all()[place].real_path = None;
 }
 
 /// The inputs that were read from this file or from this path, which has no links.

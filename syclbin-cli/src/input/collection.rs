@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 use std::convert::Infallible;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use foldhash::HashSet;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::{Input, zipped};
 use crate::outcome::{Failure, Outcome};
-use crate::{identity, parallel, text};
+use crate::{identity, parallel, sources, text};
 
 /// How many files are opened together, and so may be open at once.
 const BATCH_FILES: usize = 64;
@@ -88,7 +88,7 @@ pub(crate) fn walk(
 pub fn unzip(zip: Binary<'static>) -> Vec<Result<(PathBuf, Binary<'static>), String>> {
     let limits = zip.limits();
     let mut pending = vec![
-        zipped::entries(Input { path: "zip".into(), binary: zip, mapping: None })
+        zipped::entries(Input { path: "zip".into(), binary: zip, mapping: None, source: None })
             .map(Opened::Collection),
     ];
     let mut files = Vec::new();
@@ -209,6 +209,8 @@ impl Entry {
         if matches!(self.place, Place::Named) || may_have_code(&input) {
             return Ok(Opened::Input(input.into()));
         }
+        // It may be a log, or the very file that our output goes to.
+        input.source.into_iter().for_each(sources::ignore);
         let kind = infer::get(input.binary.bytes());
         Ok(Opened::WithoutCode {
             is_packed: kind.is_some_and(|it| PACKED.contains(&it.extension())),
@@ -244,6 +246,15 @@ fn size_of_file(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }
 
+/// Whether a link has no target, or goes in a circle. Such a link hides no file.
+fn leads_nowhere(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    if error.raw_os_error() == Some(libc::ELOOP) {
+        return true;
+    }
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
 /// The regular files, sorted by name. Links are followed, and each file comes once.
 fn in_folder(folder: &Path) -> Vec<Entry> {
     let (mut entries, mut seen) = (Vec::new(), HashSet::default());
@@ -261,11 +272,8 @@ fn in_folder(folder: &Path) -> Vec<Entry> {
                 }
             }
             Err(error) => {
-                // A link in a circle, or to nowhere, hides nothing.
                 let path = error.path().unwrap_or(folder).to_owned();
-                let is_real =
-                    |cause: &&std::io::Error| cause.kind() != std::io::ErrorKind::NotFound;
-                if let Some(cause) = error.io_error().filter(is_real) {
+                if let Some(cause) = error.io_error().filter(|cause| !leads_nowhere(cause)) {
                     entries.push(Entry {
                         path,
                         size: 0,

@@ -68,17 +68,20 @@ pub(crate) struct Input {
     pub(crate) binary: Binary<'static>,
     /// Unless the file was read into memory.
     mapping: Option<Mapping>,
+    /// Its place among the [`sources`], if it is a regular file.
+    source: Option<usize>,
 }
 
 impl Input {
     fn in_memory(path: &Path, bytes: Vec<u8>, limits: Limits) -> Self {
-        Self { path: path.to_owned(), binary: Binary::salvage(bytes, limits), mapping: None }
+        let binary = Binary::salvage(bytes, limits);
+        Self { path: path.to_owned(), binary, mapping: None, source: None }
     }
 
     fn mapped(path: &Path, map: Mmap, limits: Limits) -> Self {
         let mapping = Mapping::new(map);
         let binary = Binary::salvage(mapping.clone(), limits);
-        Self { path: path.to_owned(), binary, mapping: Some(mapping) }
+        Self { path: path.to_owned(), binary, mapping: Some(mapping), source: None }
     }
 
     /// `path` may lead through a zip to one of its members.
@@ -201,7 +204,7 @@ fn load(path: &Path, limits: Limits) -> io::Result<Input> {
     if let Some((source, format)) = source.zip(input.binary.format()) {
         sources::set_kind(source, Kind::Format(format));
     }
-    Ok(input)
+    Ok(Input { source, ..input })
 }
 
 /// The bytes of a file that holds no device code, such as a buffer's values.

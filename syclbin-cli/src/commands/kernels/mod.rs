@@ -16,6 +16,7 @@ use crate::filter::{self, Filter};
 use crate::input::Input;
 use crate::names::{self, Pattern};
 use crate::outcome::{Failure, Outcome};
+use crate::scope::{Scope, ScopeArgs};
 use crate::shell::{BOLD, DIM, Shell};
 use crate::{json, parallel};
 
@@ -62,31 +63,55 @@ pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
 
 impl Kernels {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        // Of the files in a folder or wheel, only some need have a match.
-        let (mut has_match, mut first_miss) = (false, None);
+        // Each filter has to match in only one of the files of a folder or wheel.
+        let scope = Scope::from(ScopeArgs { arch: self.arch.clone(), ..ScopeArgs::default() });
+        let (mut is_collection, mut has_match) = (false, false);
         let status = shell.each(std::slice::from_ref(&self.file), |shell, input| {
             input.require_images()?;
-            let damage = Damage::of(input);
-            match self.list(shell, input, &damage) {
-                Ok(()) => has_match = true,
-                Err(miss @ Failure::Message(..)) => drop(first_miss.get_or_insert(miss)),
-                Err(stdout) => return Err(stdout),
+            input.identify_large_images();
+            is_collection = self.is_collected(input);
+            if is_collection && !self.arch.is_empty() {
+                input.binary.distinct_images().for_each(|image| drop(scope.members(image)));
             }
-            Ok(damage.report(shell, input))
+            let damage = Damage::of(input);
+            let listed = self.list(shell, input, &damage);
+            // Damage may be why nothing matches, so it is told first.
+            let status = damage.report(shell, input);
+            has_match |= listed?;
+            Ok(status)
         })?;
-        shell.worst(status, first_miss.filter(|_| !has_match).map_or(Ok(()), Err))
+        if !is_collection {
+            return Ok(status);
+        }
+        let matched = scope.require_matches().and_then(|()| match &self.pattern {
+            Some(pattern) if !has_match => {
+                Err(Failure::no(format_args!("no kernel matches {pattern}")))
+            }
+            _ => Ok(()),
+        });
+        shell.worst(status, matched)
     }
 
-    /// Fails if nothing matches.
-    fn list(&self, shell: &mut Shell, input: &Input, damage: &Damage) -> Outcome<()> {
-        input.identify_large_images();
-        let filter = Filter { arch: self.arch.clone(), by_members: true, ..Filter::default() };
+    /// Whether it was found in a folder, wheel or thin archive.
+    fn is_collected(&self, input: &Input) -> bool {
+        input.path != self.file
+    }
+
+    /// Whether anything matches. For the file that the user named, a miss is a failure.
+    fn list(&self, shell: &mut Shell, input: &Input, damage: &Damage) -> Outcome<bool> {
+        let (arch, allows_misses) = (self.arch.clone(), self.is_collected(input));
+        let filter = Filter { arch, by_members: true, allows_misses, ..Filter::default() };
         let images = filter.apply(input, damage)?;
+        if images.is_empty() && !self.arch.is_empty() {
+            return Ok(false);
+        }
         let index = Index::of(&images, &filter, damage);
         let mut kernels = index.kernels();
         if let Some(pattern) = &self.pattern {
             kernels.retain(|kernel| pattern.matches(kernel.symbol()));
-            if kernels.is_empty() {
+            if kernels.is_empty() && allows_misses {
+                return Ok(false);
+            } else if kernels.is_empty() {
                 let there = filter::kernels_there(&images, damage);
                 return Err(input.no(format_args!("no kernel matches {pattern}; {there}")));
             }
@@ -100,12 +125,12 @@ impl Kernels {
         } else if kernels.is_empty() {
             shell.note(format_args!("{} has no kernels", input.name()));
         } else {
-            if input.path != self.file {
+            if self.is_collected(input) {
                 writeln!(shell, "{}", shell.paint(DIM, format!("in {}:", input.name())))?;
             }
             self.print(shell, &kernels, damage)?;
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Demangling takes most of the time, so the text is made on all cores.

@@ -5,7 +5,7 @@ use syclbin_tests::fixtures;
 
 use super::{paths, with_wheel, within, zipped};
 use crate::folder::Folder;
-use crate::support::{syclbin, symlink};
+use crate::support::{command, syclbin, symlink};
 
 const REPORTS: [&str; 6] =
     ["inspect", "validate", "size", "resources", "kernels", "select --arch pvc"];
@@ -64,12 +64,38 @@ fn links_in_a_folder_are_followed_and_each_file_is_read_once() {
     fs::create_dir(folder.path("lib")).unwrap();
     folder.write("lib/libk.so.1", &fixtures::read("libk_old.so"));
     folder.write("outside", &fixtures::read("iota_input.syclbin"));
-    for (link, target) in
-        [("libk.so", "libk.so.1"), ("in", "../outside"), ("loop", "."), ("gone", "absent")]
-    {
+    for (link, target) in [
+        ("libk.so", "libk.so.1"),
+        ("in", "../outside"),
+        ("loop", "."),
+        ("gone", "absent"),
+        ("self", "self"),
+        ("under", "libk.so.1/x"),
+    ] {
         symlink(target, folder.path("lib").join(link)).unwrap();
     }
     assert_eq!(paths(&within(&folder, "inspect lib --json").exits(0)), ["lib/in", "lib/libk.so.1"]);
+}
+
+#[test]
+fn a_report_may_be_written_into_the_folder_that_it_is_about() {
+    let folder = with_wheel();
+    let report = fs::File::create(folder.path("report.txt")).unwrap();
+    let mut validate = command(["validate", "."]);
+    let ran = validate.current_dir(folder.path("")).stdout(report).output().unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+    assert!(folder.read("report.txt").ends_with(b"third.spv: valid\n"));
+}
+
+#[test]
+fn kernels_lists_each_file_that_has_any_of_the_architectures() {
+    let folder = with_wheel();
+    let ran = within(&folder, "kernels app.whl --arch tgllp,pvc --json").exits(0);
+    assert_eq!(paths(&ran), ["app.whl/app/libk.so", "app.whl/app/multi.syclbin"]);
+    let ran = within(&folder, "kernels app.whl answer --arch tgllp --json").exits(0);
+    assert_eq!(paths(&ran), ["app.whl/app/multi.syclbin"]);
+    within(&folder, "kernels app.whl --arch pvc,sm_90").exits(1).says("no code is for sm_90");
+    within(&folder, "kernels app.whl third --arch tgllp").exits(1).says("no kernel matches");
 }
 
 #[test]
