@@ -187,21 +187,24 @@ impl Catalog {
 
         let mut signature = String::new();
         for (kind, name, name_print) in names {
-            if scope
-                .is_some_and(|scope| !scope.has_kernel((kind == EntryKind::Kernel).then_some(name)))
-            {
+            let holds = |code: Option<&Symbols>| code.is_none_or(|code| code.defines(name));
+            // A symbol that is listed but that no member holds is still compared.
+            let is_held = holders.len() > 1 && holders.iter().any(|&(_, code, ..)| holds(code));
+            let counted = holders
+                .iter()
+                .filter(|&&(_, code, .., counts)| counts && (!is_held || holds(code)));
+            // A scope may note what it is asked, so it hears only of kernels in members that count.
+            let is_wanted = |scope: &dyn Scope| {
+                counted.clone().next().is_some()
+                    && scope.has_kernel((kind == EntryKind::Kernel).then_some(name))
+            };
+            if !scope.is_none_or(is_wanted) {
                 continue;
             }
             let own = if by_kernel.is_empty() { None } else { by_kernel.remove(name) };
             let settings = [shared, own.map_or(no_settings, |own| self.keep(own))];
-            let holds = |code: Option<&Symbols>| code.is_none_or(|code| code.defines(name));
-            // A symbol that is listed but that no member holds is still compared.
-            let is_held = holders.len() > 1 && holders.iter().any(|&(_, code, ..)| holds(code));
             let first = self.variants.len();
-            for &(target, code, prints, company, counts) in &holders {
-                if !counts || is_held && !holds(code) {
-                    continue;
-                }
+            for &(target, code, prints, company, _) in counted {
                 let kernel = code.and_then(|code| code.kernel(name));
                 let resources =
                     kernel.map_or(no_resources, |kernel| self.position(kernel.resources()));

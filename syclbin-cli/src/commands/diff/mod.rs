@@ -39,7 +39,7 @@ pub(crate) struct Diff {
     new: PathBuf,
     #[command(flatten)]
     scope: ScopeArgs,
-    /// Print only the counts and the largest changes
+    /// Leave out the list of kernels
     #[arg(long, conflicts_with_all = ["all", "json"])]
     summary: bool,
     /// List what is unchanged too, and every name in full
@@ -121,9 +121,7 @@ impl Diff {
             let files = all.iter().map(|it| (&*it.pair.name, it.counts, &*it.entries));
             summary::print(shell, &Vec::from_iter(files))?;
             let room = shell.room_for_names().filter(|_| !self.all);
-            all.iter()
-                .filter(|_| !self.summary)
-                .try_for_each(|compared| compared.print(shell, room))?;
+            all.iter().try_for_each(|compared| compared.print(shell, room, self.summary))?;
         }
         Ok(Status::yes_if(is_equal))
     }
@@ -156,8 +154,10 @@ impl<'a> Compared<'a> {
     }
 
     /// Names are shortened to a line of `room` columns, if that is given.
-    fn print(&self, shell: &mut Shell, room: Option<usize>) -> io::Result<()> {
-        if !self.pair.name.is_empty() && self.changes.len() + self.entries.len() > 0 {
+    fn print(&self, shell: &mut Shell, room: Option<usize>, is_summary: bool) -> io::Result<()> {
+        // The counts stand for the entries, but not for what differs about the file as a whole.
+        let entries = if is_summary { &[] } else { &self.entries[..] };
+        if !self.pair.name.is_empty() && self.changes.len() + entries.len() > 0 {
             writeln!(shell, "{}", shell.paint(BOLD, format!("in {}:", Safe(&self.pair.name))))?;
         }
         if !self.changes.is_empty() {
@@ -166,10 +166,10 @@ impl<'a> Compared<'a> {
                 .iter()
                 .try_for_each(|change| Detail::of(change).print(shell, diff::Status::Changed))?;
         }
-        let symbols = Vec::from_iter(self.entries.iter().map(|entry| entry.symbol));
+        let symbols = Vec::from_iter(entries.iter().map(|entry| entry.symbol));
         let short = room.map(|room| names::shorten_symbols(&symbols, room - "~ : changed".len()));
         let mut short = short.into_iter().flatten();
-        self.entries.iter().try_for_each(|entry| match short.next() {
+        entries.iter().try_for_each(|entry| match short.next() {
             Some(name) => Row::named(name.into(), entry).print(shell),
             None => Row::of(entry).print(shell),
         })

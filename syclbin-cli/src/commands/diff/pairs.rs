@@ -1,7 +1,7 @@
 //! Pairs the files of two folders or wheels.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::{panic, slice, thread};
 
 use indexmap::IndexMap;
@@ -37,7 +37,9 @@ impl Side {
         input.identify_large_images();
         let catalog = Catalog::within(&input.binary, scope).map_err(|error| input.no(error))?;
         let (path, root) = (input.path.to_string_lossy(), root.to_string_lossy());
-        let name = path.strip_prefix(&*root).unwrap_or(&path).trim_start_matches('/').to_owned();
+        // A wheel's paths have slashes on Windows too.
+        let name = path.strip_prefix(&*root).unwrap_or(&path).replace(MAIN_SEPARATOR, "/");
+        let name = name.trim_start_matches('/').to_owned();
         Ok((name, Self { path: Some(input.path.clone()), catalog }))
     }
 

@@ -93,6 +93,32 @@ fn diff_compares_only_what_passes_its_filters() {
 }
 
 #[test]
+fn filters_that_match_only_apart_fail() {
+    let folder = with_wheel();
+    // That kernel has only SPIR-V.
+    for report in ["diff app.whl", "size", "resources"] {
+        let ran = within(&folder, &format!("{report} app.whl --kernel third --arch pvc"));
+        ran.exits(1).says("no kernel matches \"third\"");
+    }
+}
+
+#[test]
+fn a_summary_tells_why_files_with_equal_kernels_differ() {
+    let ran = syclbin("diff iota_input.syclbin iota_executable.syclbin --summary");
+    ran.exits(1).prints("input -> executable");
+}
+
+#[test]
+fn a_wheel_equals_the_folder_that_it_unpacks_to() {
+    let (folder, iota) = (Folder::new(), fixtures::read("iota_input.syclbin"));
+    folder.write("app.whl", &zipped(&[("app/a", &iota), ("app/b", &iota)]));
+    std::fs::create_dir_all(folder.path("out/app")).unwrap();
+    folder.write("out/app/a", &iota);
+    folder.write("out/app/b", &iota);
+    within(&folder, "diff app.whl out").exits(0);
+}
+
+#[test]
 fn diff_pairs_the_files_of_two_wheels() {
     let folder = Folder::new();
     let [one, two, iota] = ["multi_per_kernel", "multi_v2_per_kernel", "iota_input"]
