@@ -35,6 +35,11 @@ impl Damage {
         self.errors.borrow_mut().insert(error.to_string());
     }
 
+    /// Adds an error that the report has found itself.
+    pub(crate) fn add_message(&self, message: String) {
+        self.errors.borrow_mut().insert(message);
+    }
+
     /// Adds what another thread has met.
     pub(crate) fn append(&self, other: Self) {
         self.past_limit.update(|past| past || other.is_past_limit());

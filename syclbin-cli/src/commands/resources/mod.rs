@@ -125,6 +125,12 @@ impl Resources {
             input.require_images()?;
             let damage = Damage::of(input);
             let Rows { mut rows, unread, elsewhere } = Rows::of(input, &scope, is_gated, &damage);
+            let problem = format!("the code of {} cannot be read", text::count(unread, "image"));
+            match unread {
+                0 => {}
+                _ if is_gated => damage.add_message(problem),
+                _ => shell.note(format_args!("{}: {problem}", input.name())),
+            }
             for row in &mut rows {
                 for gate in &mut gates {
                     row.fails |= !gate.admits(row, &allowed);
@@ -144,14 +150,7 @@ impl Resources {
                     input.name()
                 ));
             }
-            let status = damage.report(shell, input);
-            let problem = format!("the code of {} cannot be read", text::count(unread, "image"));
-            match unread {
-                0 => {}
-                _ if is_gated => return Err(input.no(problem)),
-                _ => shell.note(format_args!("{}: {problem}", input.name())),
-            }
-            Ok(status)
+            Ok(damage.report(shell, input))
         })?;
         if !self.json {
             self.sort.order(&mut all);

@@ -26,10 +26,12 @@ pub(super) enum Mark {
 pub(super) struct Judged {
     pub(super) choices: Vec<Choice>,
     marks: Vec<Mark>,
+    /// Damage may hide kernels, so it fails the file.
+    pub(super) is_damaged: bool,
 }
 
 impl Gate {
-    pub(super) fn judge(&self, choices: Vec<Choice>) -> Judged {
+    pub(super) fn judge(&self, choices: Vec<Choice>, is_damaged: bool) -> Judged {
         let has_registered = choices.iter().any(|choice| choice.is_registered);
         let mark = |choice: &Choice| match choice {
             Choice { is_registered: false, is_kernel: true, .. } if has_registered => Mark::Ungated,
@@ -37,7 +39,7 @@ impl Gate {
             _ if was_read(choice) && self.allowed.matches(&choice.name) => Mark::Allowed,
             _ => Mark::Fails,
         };
-        Judged { marks: choices.iter().map(mark).collect(), choices }
+        Judged { marks: choices.iter().map(mark).collect(), choices, is_damaged }
     }
 }
 
@@ -62,6 +64,6 @@ impl Judged {
     }
 
     pub(super) fn passes(&self) -> bool {
-        !self.marks.contains(&Mark::Fails)
+        !self.is_damaged && !self.marks.contains(&Mark::Fails)
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct Matrix<'a> {
     pub(super) files: Vec<&'a str>,
     /// Each device's name, and each file's choices there.
     pub(super) devices: Vec<(&'a str, Vec<Judged>)>,
+    /// Whether every input was read whole.
+    pub(super) is_complete: bool,
 }
 
 impl Matrix<'_> {
@@ -34,7 +36,8 @@ impl Matrix<'_> {
         while !rest.is_empty() {
             let widths = rest.iter().scan(ROOM_FOR_FILES + "  Kernels".len(), |sum, device| {
                 let (name, files) = device;
-                *sum += 2 + files.iter().map(|it| cell(it).len()).fold(name.len(), usize::max);
+                let cells = files.iter().map(cell).chain([self.total(files)]);
+                *sum += 2 + cells.map(|cell| cell.len()).fold(name.len(), usize::max);
                 Some(*sum)
             });
             let count = widths.take_while(|&width| width <= shell.width()).count().max(1);
@@ -77,16 +80,17 @@ impl Matrix<'_> {
             add(&name[folder.len()..], kernels, row().map(cell).collect(), style);
             total += kernels;
         }
-        let outcome = |(_, files): &(&str, Vec<Judged>)| match files
-            .iter()
-            .flat_map(|it| it.marked(Mark::Fails))
-            .count()
-        {
-            0 => "pass".to_owned(),
-            count => format!("{} fail", text::number(count)),
-        };
-        add("Total", total, devices.iter().map(outcome).collect(), BOLD);
+        add("Total", total, devices.iter().map(|(_, files)| self.total(files)).collect(), BOLD);
         table
+    }
+
+    /// The last cell of a device's column.
+    fn total(&self, files: &[Judged]) -> String {
+        match files.iter().flat_map(|it| it.marked(Mark::Fails)).count() {
+            0 if self.is_complete => "pass".to_owned(),
+            0 => "incomplete".to_owned(),
+            count => format!("{} fail", text::number(count)),
+        }
     }
 
     /// Lists the kernels that fail, by file, device and cause.
@@ -100,6 +104,9 @@ impl Matrix<'_> {
                     by_cause.entry((choice.verdict, cause(choice))).or_default().push(choice);
                 }
                 writeln!(shell, "{} on {}", shell.paint(BOLD, file), Safe(device))?;
+                if files[position].is_damaged {
+                    writeln!(shell, "  the file is damaged")?;
+                }
                 for ((verdict, cause), choices) in by_cause {
                     let line =
                         format!("{} {verdict}: {}", text::number(choices.len()), Safe(&cause));
@@ -147,7 +154,8 @@ fn cell(judged: &Judged) -> String {
     });
     let allowed = Some(judged.marked(Mark::Allowed).count()).filter(|&count| count > 0);
     let allowed = allowed.map(|count| format!("{} allowed", text::number(count)));
-    Some(text::list(worst.into_iter().chain(allowed)))
+    let damaged = judged.is_damaged.then(|| "damaged".to_owned());
+    Some(text::list(worst.into_iter().chain(allowed).chain(damaged)))
         .filter(|cell| !cell.is_empty())
         .unwrap_or("-".to_owned())
 }

@@ -18,6 +18,7 @@ use syclbin_runtime::{CodeFile, DeviceInfo, ImageRef};
 
 use self::gate::{Gate, Judged, Mark};
 use self::matrix::Matrix;
+use crate::damage::Damage;
 use crate::driver::{DeviceArgs, code_file, compile_bar};
 use crate::json::{self, Stream};
 use crate::outcome::{Outcome, Status};
@@ -75,8 +76,9 @@ struct Report<'a, Registered, Unregistered> {
     kernels: Registered,
     /// The kernels of code that no table registers.
     unregistered: Unregistered,
-    /// Whether no kernel fails.
+    /// Whether no kernel fails, and the file has no errors.
     passes: bool,
+    errors: &'a Damage,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -111,14 +113,12 @@ impl Select {
         let (inputs, mut status) = shell.open_all(&self.files)?;
         let named = foldhash::HashSet::from_iter(&self.files);
         let has_collections = inputs.iter().any(|input| !named.contains(&input.path));
-        let (mut paths, mut files) = (Vec::new(), Vec::new());
+        let (mut opened, mut files) = (Vec::new(), Vec::new());
         for input in inputs {
-            for damage in input.binary.damage() {
-                shell.error(format_args!("{}: {damage}", input.name()));
-                status = status.max(Status::No);
-            }
+            let damage = Damage::of(&input);
+            status = status.max(damage.report(shell, &input));
             input.identify_images();
-            paths.push(input.path.clone());
+            opened.push((input.path.clone(), damage));
             files.push(code_file(input));
         }
         if files.is_empty() {
@@ -132,7 +132,10 @@ impl Select {
         } else {
             parallel::try_map(&devices, |(info, _)| Ok(select::choose_as_shipped(&files, info)))
         }?;
-        let judge = |files: Vec<Vec<Choice>>| files.into_iter().map(|it| gate.judge(it)).collect();
+        let judge = |files: Vec<Vec<Choice>>| {
+            let files = files.into_iter().zip(&opened);
+            files.map(|(choices, (_, damage))| gate.judge(choices, !damage.is_empty())).collect()
+        };
         let matrix = Matrix {
             files: files.iter().map(CodeFile::name).collect(),
             devices: devices
@@ -140,8 +143,9 @@ impl Select {
                 .map(|(_, name)| &**name)
                 .zip(choices.into_iter().map(judge))
                 .collect(),
+            is_complete: status == Status::Yes,
         };
-        self.print(shell, &matrix, &paths, has_collections || devices.len() > 1)?;
+        self.print(shell, &matrix, &opened, has_collections || devices.len() > 1)?;
         gate.allowed.note_unused(shell);
         let passes = matrix.devices.iter().flat_map(|(_, files)| files).all(Judged::passes);
         leave_to_exit(matrix);
@@ -153,7 +157,7 @@ impl Select {
         &self,
         shell: &mut Shell,
         matrix: &Matrix<'_>,
-        paths: &[PathBuf],
+        opened: &[(PathBuf, Damage)],
         is_many: bool,
     ) -> io::Result<()> {
         if !self.json && self.failing {
@@ -164,9 +168,9 @@ impl Select {
         }
         let mut is_first = true;
         for (device, files) in &matrix.devices {
-            for ((path, file), judged) in paths.iter().zip(&matrix.files).zip(files) {
+            for (((path, damage), file), judged) in opened.iter().zip(&matrix.files).zip(files) {
                 if self.json {
-                    self.print_json(shell, path, device, judged)?;
+                    self.print_json(shell, path, damage, device, judged)?;
                     continue;
                 }
                 if !std::mem::take(&mut is_first) {
@@ -192,6 +196,7 @@ impl Select {
         &self,
         shell: &mut Shell,
         path: &Path,
+        errors: &Damage,
         device: &str,
         judged: &Judged,
     ) -> io::Result<()> {
@@ -202,7 +207,7 @@ impl Select {
             Stream::of(listed.map(Kernel::of))
         });
         let (path, passes) = (path.to_string_lossy(), judged.passes());
-        json::print(shell, &Report { path, device, kernels, unregistered, passes })
+        json::print(shell, &Report { path, device, kernels, unregistered, passes, errors })
     }
 }
 

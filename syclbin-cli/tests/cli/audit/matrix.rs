@@ -70,6 +70,21 @@ fn allow_excuses_the_kernels_that_it_names() {
 }
 
 #[test]
+fn no_report_says_that_a_damaged_file_passes() {
+    let folder = with_wheel();
+    let [whole, cut] = ["iota_pvc.syclbin", "saxpy_executable.syclbin"].map(fixtures::read);
+    folder.write("cut", &[&whole, &cut[..1000]].concat());
+    let report = within(&folder, "select cut --arch pvc --json").exits(1).json();
+    assert_eq!(report["kernels"][0]["verdict"], "native");
+    assert_eq!(report["passes"], false);
+    assert!(report["errors"][0].as_str().unwrap().starts_with("truncated"));
+    let ran = within(&folder, "select cut app.whl --arch pvc").exits(1);
+    ran.prints("native, damaged").prints("incomplete");
+    within(&folder, "select cut --arch pvc --failing").exits(1).prints("the file is damaged");
+    within(&folder, "select absent app.whl --arch pvc").exits(2).prints("incomplete");
+}
+
+#[test]
 fn nothing_excuses_code_that_was_not_read() {
     for case in ["ltoir-1.fatbin", "bad.cubin", "no-text-1.zebin", "hostlink-1.so"] {
         syclbin(&format!("select ../cases/{case} --arch sm_80,pvc --allow * --allow image"))

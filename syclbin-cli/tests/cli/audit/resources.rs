@@ -133,6 +133,8 @@ fn no_gate_passes_on_what_it_cannot_see() {
         resources(&format!("{line} --max-spill 1M")).exits(1).says("spill is not recorded");
     }
     resources("ltoir-1.fatbin --max-spill 1M --allow *").exits(1).says("cannot be read");
+    let report = resources("ltoir-1.fatbin --max-spill 1M --json").exits(1).json();
+    assert_eq!(report["errors"], json!(["the code of 1 image cannot be read"]));
     resources("bad.cubin --max-private 1M --allow *").exits(1);
     resources("spills.ar --max-spill 1M --arch tgllp,pvc").exits(1).says("no code is for pvc");
     resources("spills.ar --max-spill 1M --kernel absent").exits(1).says("no kernel matches");
