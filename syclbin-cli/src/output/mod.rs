@@ -11,7 +11,7 @@ mod place;
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use checked::save_checked;
 use partial::PartialFile;
@@ -26,6 +26,14 @@ use crate::{identity, text};
 /// Whether `path` is `-` or another name of stdout.
 pub(crate) fn is_stdout(path: &Path) -> bool {
     matches!(Place::of(path), Ok(Place::Stdout))
+}
+
+/// The file that writing to `path` would replace or make, by a path without links. A stream has none.
+pub(crate) fn real_path(path: &Path) -> Outcome<Option<PathBuf>> {
+    match Place::of(path).map_err(|error| Failure::io("write", path, error))? {
+        Place::File(real_path) => Ok(Some(real_path)),
+        Place::Stdout | Place::Stream(_) => Ok(None),
+    }
 }
 
 /// Writes raw bytes to a file that the user named; see [`save_as`].

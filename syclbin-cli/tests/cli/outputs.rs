@@ -233,3 +233,15 @@ fn the_status_is_the_same_whether_or_not_anyone_reads() {
         assert_eq!(within(&folder, line).output().unwrap().status.code(), Some(status), "{line}");
     }
 }
+
+#[test]
+fn run_refuses_to_save_where_a_result_would_be_lost() {
+    let folder = Folder::new();
+    let run = |saves: &str| {
+        let mut command = within(&folder, &format!("run absent --kernel k --global 1 {saves}"));
+        crate::support::run(&mut command, &[]).exits(2)
+    };
+    run("--save 0=out --save 1=./out").says("names ./out twice");
+    run("--save 0=- --json").says("both need stdout");
+    run("--save 0=nowhere/out").says("cannot write nowhere/out");
+}

@@ -5,11 +5,12 @@ mod printf;
 pub mod syntax;
 
 use std::collections::VecDeque;
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use arguments::Array;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use numbers::Numbers;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -23,7 +24,7 @@ use syntax::{Argument, Field, Type};
 use crate::job::Job;
 use crate::outcome::{Failure, Outcome, Status};
 use crate::shell::Shell;
-use crate::text::Safe;
+use crate::text::{self, Safe};
 use crate::{json, output};
 
 /// Build and link files, launch a kernel, and print its buffers
@@ -116,6 +117,18 @@ pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
     generator.subschema_for::<Report<'_>>()
 }
 
+impl Report<'_> {
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        self.buffers.iter().try_for_each(|(key, all)| writeln!(out, "arg{key} = {all}"))?;
+        self.globals.iter().try_for_each(|(name, all)| writeln!(out, "{} = {all}", Safe(name)))?;
+        if let Some(times) = &self.times_ns {
+            let times = Vec::from_iter(times.iter().map(u128::to_string));
+            writeln!(out, "times_ns = {}", times.join(" "))?;
+        }
+        Ok(())
+    }
+}
+
 fn range(text: &str) -> Result<Range, String> {
     Range::try_from(&syntax::sizes(text)?[..]).map_err(|error| error.to_string())
 }
@@ -131,30 +144,38 @@ fn named<T>(
 
 impl Run {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
-        let is_for_programs =
-            self.json || self.save.iter().any(|(_, path)| output::is_stdout(path));
-        let mut report = printf::aside_if(is_for_programs, || self.execute(shell))??;
+        let saves_to_stdout = self.save.iter().any(|(_, path)| output::is_stdout(path));
+        if self.json && saves_to_stdout {
+            return Err(Failure::usage("--json and `--save N=-` both need stdout"));
+        }
+        self.check_saves()?;
+        let mut report = printf::aside_if(self.json || saves_to_stdout, || self.execute(shell))??;
         for (key, path) in &self.save {
             output::save(shell, path, |out| out.write_all(&report.buffers[key].bytes))?;
         }
         report.buffers.retain(|key, _| self.save.iter().all(|(saved, _)| saved != key));
         if self.json {
             json::print(shell, &report)?;
-            return Ok(Status::Yes);
-        }
-        report.buffers.iter().try_for_each(|(key, all)| writeln!(shell, "arg{key} = {all}"))?;
-        report
-            .globals
-            .iter()
-            .try_for_each(|(name, all)| writeln!(shell, "{} = {all}", Safe(name)))?;
-        if let Some(times) = &report.times_ns {
-            writeln!(
-                shell,
-                "times_ns = {}",
-                Vec::from_iter(times.iter().map(u128::to_string)).join(" ")
-            )?;
+        } else if saves_to_stdout {
+            // With stderr gone, there is nowhere left to complain.
+            let _ = report.print(&mut BufWriter::new(io::stderr()));
+        } else {
+            report.print(shell)?;
         }
         Ok(Status::Yes)
+    }
+
+    /// Finds before the launch what would lose its results: a missing folder, or two buffers for
+    /// one file.
+    fn check_saves(&self) -> Outcome<()> {
+        let mut files = HashSet::default();
+        for (_, path) in &self.save {
+            if output::real_path(path)?.is_some_and(|file| !files.insert(file)) {
+                let name = text::path(path);
+                return Err(Failure::usage(format_args!("--save names {name} twice")));
+            }
+        }
+        Ok(())
     }
 
     /// It releases all the driver's objects, as some drivers print only then.

@@ -129,6 +129,15 @@ fn a_kernels_printf_stays_out_of_what_programs_read() {
 
 #[test]
 #[ignore = "needs the OpenCL CPU driver"]
+fn a_buffer_has_stdout_to_itself() {
+    let line = "../files/saxpy_executable.syclbin --kernel saxpy --global 1 --time";
+    let ran =
+        case(&format!("{line} --arg i32:1 --arg f32:2 --arg f32[1]:3 --arg f32[1] --save 3=-"));
+    assert_eq!(ran.says("arg2 = 3\ntimes_ns = ").stdout, 6_f32.to_le_bytes());
+}
+
+#[test]
+#[ignore = "needs the OpenCL CPU driver"]
 fn each_launch_has_its_time() {
     let line = "work.syclbin --kernel add --global 4 --arg i32[4] --arg i32:1 --repeat 300";
     let report = case(&format!("{line} --time --json")).exits(0).json();
