@@ -41,7 +41,7 @@ pub(crate) struct OpenClC {
 }
 
 fn ends_in(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own == extension)
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 impl Job {

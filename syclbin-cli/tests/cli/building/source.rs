@@ -139,6 +139,8 @@ fn opencl_c_finds_its_headers_and_links_with_a_syclbin() {
         project.syclbin(&format!("{line} -D C=3")).exits(0).prints(&format!("arg0 = {a}24"));
     }
     project.syclbin(line).exits(1).says("k.cl:4:").says("undeclared identifier 'C'");
+    project.write("UPPER.CL", source);
+    project.syclbin(&format!("{} -D C=3", line.replace("k.cl", "UPPER.CL"))).prints("arg0 = 224");
 }
 
 #[test]
