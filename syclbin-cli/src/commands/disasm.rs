@@ -89,6 +89,10 @@ impl Disasm {
         if inputs.is_empty() {
             return Ok(status);
         }
+        let is_absent = |&id: &ImageId| inputs.iter().all(|input| input.binary.image(id).is_none());
+        if let Some(id) = self.id.filter(is_absent) {
+            return Err(Failure::no(format_args!("no image has the ID {id}")));
+        }
         let symbol = self.resolve(&pattern, &holders)?;
         holders.retain(|holder| holder.symbol == symbol);
         let chosen = self.choose(shell, &holders)?;

@@ -120,3 +120,8 @@ mod disassemblers {
         disasm("iota_cpu.syclbin iota").exits(0).prints("<__sycl_kernel_iota>:").prints("ret");
     }
 }
+
+#[test]
+fn an_id_that_no_image_has_is_named() {
+    syclbin("disasm twice_sm_80.ptx twice --id 9").exits(1).says("no image has the ID 9");
+}
