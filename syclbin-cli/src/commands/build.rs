@@ -56,8 +56,7 @@ impl Build {
         match files.iter().find(stays) {
             Some(library) if self.job.len() == 1 => self.precompile(shell, library),
             Some(library) => Err(Failure::usage(format_args!(
-                "{} can be precompiled only by itself
---format syclbin joins the files in a SYCLBIN",
+                "{} can be precompiled only by itself\n--format syclbin joins the files in a SYCLBIN",
                 library.name()
             ))),
             None if self.compress => Err(rewriting::not_compressible()),

@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use syclbin::Format;
 use syclbin::edit::{Error, IrUse, Keep, Part, Pruned};
+use syclbin::fit::CodeFilter;
 use syclbin::names::display_name;
+use syclbin::payload::PayloadKind;
 use syclbin::target::Arch;
 
 use crate::damage::Damage;
@@ -63,10 +65,7 @@ impl Prune {
             Error::NoSuchKernel(_) => {
                 let images: Vec<_> = binary.distinct_images().collect();
                 let there = filter::kernels_there(&images, &Damage::default());
-                input.no(format_args!(
-                    "{error}
-{there}"
-                ))
+                input.no(format_args!("{error}\n{there}"))
             }
             _ => input.no(error),
         };
@@ -101,7 +100,7 @@ impl Prune {
 
     fn keep(&self, parts: &[Part<'_>]) -> Outcome<Keep> {
         let is_portable =
-            |name: &&String| ["spirv", "spir64"].contains(&&*name.trim().to_ascii_lowercase());
+            |name: &&String| CodeFilter::new(name).matches(PayloadKind::Spirv, &[], None).is_some();
         let mut keep = Keep::all();
         if !self.keep_arch.is_empty() {
             let native = self.keep_arch.iter().filter(|name| !is_portable(name));
