@@ -88,6 +88,11 @@ impl Scope {
 
     /// Fails if a value has matched nothing, as a slip would then pass for a clean report.
     pub(crate) fn require_matches(&self) -> Outcome<()> {
+        self.require_matches_in("code")
+    }
+
+    /// As [`require_matches`](Self::require_matches), where `code` says which images were offered.
+    pub(crate) fn require_matches_in(&self, code: &str) -> Outcome<()> {
         let (matched, met) = (self.matched_archs.borrow(), self.met.borrow());
         if let Some((_, name)) = self.archs.iter().enumerate().find(|(at, _)| !matched.contains(at))
         {
@@ -97,7 +102,7 @@ impl Scope {
                 text::list(met.iter().take(200))
             };
             return Err(Failure::no(format_args!(
-                "no code is for {name}; there is code for: {there}"
+                "no {code} is for {name}; there is {code} for: {there}"
             )));
         }
         match self.kernels.unmatched().first() {

@@ -166,7 +166,7 @@ impl Resources {
             status = status.max(gate.report(shell));
         }
         allowed.note_unused(shell);
-        shell.worst(status, scope.require_matches())
+        shell.worst(status, scope.require_matches_in("kernel code"))
     }
 
     fn gates(&self) -> Vec<Gate> {

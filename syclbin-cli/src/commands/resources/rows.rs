@@ -94,6 +94,10 @@ fn add<'a>(
     held: &mut Vec<Held<'a>>,
 ) {
     let (members, unit) = (image.members(), image.unit());
+    // A library of functions must not count as a match for an architecture that no kernel has.
+    if members.iter().all(|it| it.symbols().is_some_and(|code| code.kernels().is_empty())) {
+        return;
+    }
     // ocloc may put the same code in an archive twice.
     let mut seen = HashSet::default();
     for (member, is_asked_for) in members.iter().zip(scope.members(image)) {

@@ -136,7 +136,11 @@ fn no_gate_passes_on_what_it_cannot_see() {
     let report = resources("ltoir-1.fatbin --max-spill 1M --json").exits(1).json();
     assert_eq!(report["errors"], json!(["the code of 1 image cannot be read"]));
     resources("bad.cubin --max-private 1M --allow *").exits(1);
-    resources("spills.ar --max-spill 1M --arch tgllp,pvc").exits(1).says("no code is for pvc");
+    resources("spills.ar --max-spill 1M --arch tgllp,pvc")
+        .exits(1)
+        .says("no kernel code is for pvc");
+    let ran = resources("spills.ar export_pvc.syclbin --max-spill 0 --arch pvc");
+    ran.exits(1).says("no kernel code is for pvc");
     resources("spills.ar --max-spill 1M --kernel absent").exits(1).says("no kernel matches");
     let ran = resources("spills.ar ../cases/spills.hsaco --max-spill 1M --arch tgllp");
     ran.exits(0).says("not checked, with no code for tgllp: 2 kernels");
