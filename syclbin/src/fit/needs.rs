@@ -78,7 +78,14 @@ pub(super) fn of_image(
     let sizes = kernels.filter_map(KernelCode::required_sub_group_size).chain(needs.sub_group_size);
     // Explicit SIMD code records a size of 1, which no device lists.
     for size in BTreeSet::from_iter(sizes.filter(|_| !is_esimd)) {
-        unchecked.extend(sub_group(size, device)?);
+        // The CPU's driver compiles any power of two for a kernel that does not use its sub-groups.
+        let may_build = device.family == Some(Family::Cpu)
+            && size.is_power_of_two()
+            && needs.sub_group_size != Some(size);
+        unchecked.extend(match sub_group(size, device) {
+            Err(_) if may_build => Some(Unchecked::SubGroup(size)),
+            checked => checked?,
+        });
     }
     Ok(unchecked)
 }

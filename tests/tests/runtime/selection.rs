@@ -146,6 +146,30 @@ fn aspects_count_under_both_numberings() {
 }
 
 #[test]
+fn the_cpu_may_build_a_module_with_a_sub_group_size_that_it_lacks() {
+    let requiring = |size: u32| {
+        let is_sg8 =
+            |part: &Part<'_>| part.properties().kernel_names().any(|it| it.contains("Sg8"));
+        let part = parts("reqd_size.syclbin").into_iter().find(is_sg8).unwrap();
+        // The execution mode `SubgroupSize`. Without a code split, no property repeats it.
+        let (mut code, mode) = (part.code().unwrap().into_owned(), words(&[35, 8]));
+        let at = code.windows(8).position(|window| window == mode).unwrap();
+        code[at + 4..][..4].copy_from_slice(&size.to_le_bytes());
+        let part = edited(part.with_code(code, None).unwrap(), |properties| {
+            properties.remove(sets::REQUIREMENTS, "reqd_sub_group_size").unwrap();
+        });
+        [file([part])]
+    };
+    for (size, arch, verdict) in [
+        (128, "x86_64", Verdict::Unknown),
+        (48, "x86_64", Verdict::Unusable),
+        (128, "pvc", Verdict::Unusable),
+    ] {
+        assert_eq!(choice(&requiring(size), arch, "Sg8").verdict, verdict, "{size} on {arch}");
+    }
+}
+
+#[test]
 fn required_sizes_are_held_against_the_device() {
     let lacks = "unusable: it needs sub-groups of 8, and the device has 16, 32";
     check(open("reqd_size.syclbin"), "Sg8", &[("pvc", lacks), ("dg2", "jit: spirv")]);
