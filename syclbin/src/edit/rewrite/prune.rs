@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
+use super::library::Library;
 use super::survey::Survey;
 use super::{Rewrite, Source};
 use crate::edit::operations::{Place, pruned};
@@ -11,6 +12,7 @@ use crate::edit::{Error, IrUse, Keep, Part, Pruned, Result};
 use crate::fingerprint;
 use crate::interface::{Interface, MemberInfo};
 use crate::names::is_named;
+use crate::payload::PayloadKind;
 use crate::properties::sets;
 use crate::target::{Arch, Profile};
 
@@ -22,8 +24,8 @@ impl<'a> Rewrite<'a> {
     /// Those of a draft, and a library that would serve a kept architecture worse. Nothing has
     /// changed then.
     pub fn prune(&mut self, keep: &Keep) -> Result<Pruned> {
-        let (parts, pruned) = match self.source {
-            Source::Library(_) => prune_library(&self.parts, keep)?,
+        let (parts, pruned) = match &self.source {
+            Source::Library(library) => prune_library(library, &self.parts, keep)?,
             Source::Bundles(_) => pruned(&self.parts, keep, Place::Back(&HashSet::default()))?,
         };
         self.parts = self.completed(parts)?;
@@ -64,7 +66,11 @@ impl<'a> Rewrite<'a> {
 }
 
 /// Machine code is chosen first, as it decides which IR is still in use.
-fn prune_library<'a>(parts: &[Part<'a>], keep: &Keep) -> Result<(Vec<Part<'a>>, Pruned)> {
+fn prune_library<'a>(
+    library: &Library<'_>,
+    parts: &[Part<'a>],
+    keep: &Keep,
+) -> Result<(Vec<Part<'a>>, Pruned)> {
     let with_ir = Keep { drops_ir: false, ..keep.clone() };
     let (chosen, mut report) = pruned(parts, &with_ir, Place::Back(&HashSet::default()))?;
     if keep.archs.is_none() && !keep.drops_ir {
@@ -89,7 +95,7 @@ fn prune_library<'a>(parts: &[Part<'a>], keep: &Keep) -> Result<(Vec<Part<'a>>, 
     if native.is_empty() {
         return Err(Error::NothingLeft);
     }
-    let uses = ir_in_use(&survey, &devices);
+    let uses = ir_in_use(&survey, &devices, library.builds_bundles());
     let mut needed = HashSet::from_iter(uses.keys().copied());
     // The runtime wants both bfloat16 libraries, and picks one by the device.
     if needed.iter().any(|&part| survey.interface(part).imports().next().is_some()) {
@@ -106,7 +112,11 @@ fn prune_library<'a>(parts: &[Part<'a>], keep: &Keep) -> Result<(Vec<Part<'a>>, 
 }
 
 /// The parts whose IR a library cannot do without on these devices.
-fn ir_in_use(survey: &Survey<'_>, devices: &IndexSet<Arch>) -> IndexMap<usize, IrUse> {
+fn ir_in_use(
+    survey: &Survey<'_>,
+    devices: &IndexSet<Arch>,
+    builds_bundles: bool,
+) -> IndexMap<usize, IrUse> {
     let is_native = |member: &MemberInfo| !member.kind.is_ir();
     let parts = || (0..survey.is_sycl.len()).map(|part| (part, survey.interface(part)));
     let mut uses = IndexMap::new();
@@ -147,6 +157,16 @@ fn ir_in_use(survey: &Survey<'_>, devices: &IndexSet<Arch>) -> IndexMap<usize, I
             parts().filter(|(part, it)| !survey.is_sycl[*part] && it.kernels().next().is_none());
         roots.extend(nameless.filter_map(|(part, _)| linker.judge(&part).ok()));
         roots.iter().filter(|root| root.fit.is_jit()).for_each(|root| note(root.image, &reason));
+    }
+    for (part, interface) in parts().filter(|(_, it)| it.kind() == PayloadKind::Spirv) {
+        if !survey.is_sycl[part] || interface.bfloat16_library().is_some() {
+            continue;
+        }
+        if interface.exports().next().is_some() {
+            note(part, &IrUse::Exports);
+        } else if builds_bundles {
+            note(part, &IrUse::KernelBundles);
+        }
     }
     uses
 }

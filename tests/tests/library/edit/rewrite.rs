@@ -150,6 +150,25 @@ fn ir_that_is_still_needed_stays() {
 }
 
 #[test]
+fn exports_and_kernel_bundles_keep_their_spirv() {
+    let keep = Keep::all().without_ir();
+    let (native, pruned) = rewritten(&linked("libbuilt.so"), |it| it.prune(&keep).unwrap());
+    assert_eq!(pruned.needed_ir, [(IrUse::KernelBundles, 2), (IrUse::Exports, 1)]);
+    assert_eq!(members(&native, "Built"), ["opencl-cpu", "spirv"]);
+}
+
+#[test]
+fn an_export_outlives_the_other_kernels() {
+    let keep = Keep::all().kernels(["Built"]);
+    let (small, _) = rewritten(&linked("libbuilt.so"), |it| it.prune(&keep).unwrap());
+    let (binary, mut names) = (Binary::open(&small[..]).unwrap(), Vec::new());
+    for interface in binary.images().map(|image| image.interface().unwrap()) {
+        names.extend(interface.kernels().chain(interface.exports()).map(String::from));
+    }
+    assert_eq!(names, ["_ZTS5Built", "_Z6triplei"].repeat(2));
+}
+
+#[test]
 fn a_fatbin_that_loses_all_its_code_stays_registered() {
     let file = fixtures::case("same-name-1.so");
     let (small, pruned) =

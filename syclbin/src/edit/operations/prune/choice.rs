@@ -202,17 +202,12 @@ impl<'l, 'a> Choice<'l, 'a> {
         }
     }
 
-    /// Drops every part but the roots and those that they import from, however indirectly.
+    /// Drops every part but the `roots`, which stay so far, and those that they import from, however indirectly.
     ///
     /// Code that was to go comes back where nothing else could satisfy an import. Returns how many
     /// parts of IR did.
-    pub(super) fn keep_reachable(
-        &mut self,
-        archs: Option<&[Arch]>,
-        is_root: impl Fn(&Self, usize) -> bool,
-    ) -> usize {
-        let mut reached =
-            Vec::from_iter(self.all().map(|(part, _)| self.stays(part) && is_root(self, part)));
+    pub(super) fn keep_reachable(&mut self, archs: Option<&[Arch]>, roots: Vec<bool>) -> usize {
+        let mut reached = roots;
         let mut pending = Vec::from_iter((0..reached.len()).filter(|&part| reached[part]));
         let (mut resolved, mut restored) = (HashSet::default(), 0);
         while let Some(part) = pending.pop() {

@@ -35,7 +35,8 @@ impl Keep {
         Self { archs: Some(archs.into_iter().collect()), ..self }
     }
 
-    /// Only the parts that hold kernels with these [names](names::is_named).
+    /// Only the parts that hold kernels with these [names](names::is_named). A linked file that is
+    /// rewritten also keeps the functions that its SYCL images export.
     #[must_use]
     pub fn kernels(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { kernels: Some(names.into_iter().map(Into::into).collect()), ..self }
@@ -77,6 +78,10 @@ pub enum IrUse {
     Device(Arch),
     /// Nothing else holds one of its kernels or functions.
     OnlyCode,
+    /// It exports functions, and Intel's runtime links other files' SPIR-V only with SPIR-V.
+    Exports,
+    /// The host code calls `sycl::build`, `compile` or `link`, which start from SPIR-V.
+    KernelBundles,
 }
 
 /// Where the parts that stay are going.
@@ -128,9 +133,15 @@ pub(crate) fn pruned<'a>(
         Some(archs) => choice.keep_archs(archs),
         None => choice.keep_all(),
     }
-    let imported_ir = choice.keep_reachable(keep.archs.as_deref(), |choice, part| {
-        wanted.is_none() || choice.kernels(part).into_iter().any(|(_, name)| is_wanted(name))
-    });
+    let is_root = |part| match wanted {
+        None => choice.stays(part),
+        Some(_) => choice.kernels(part).into_iter().any(|(_, name)| is_wanted(name)),
+    };
+    let mut roots = Vec::from_iter((0..parts.len()).map(is_root));
+    if wanted.is_some() && matches!(place, Place::Back(_)) {
+        add_exporters(&list, &choice, &mut roots);
+    }
+    let imported_ir = choice.keep_reachable(keep.archs.as_deref(), roots);
     let archs = keep.archs.as_deref().unwrap_or_default();
     let portable_only = coverage::portable_only(&list, &mut choice, archs)?;
     if !(0..parts.len()).any(|part| choice.stays(part)) {
@@ -154,6 +165,22 @@ pub(crate) fn pruned<'a>(
             needed_ir: Vec::new(),
         },
     ))
+}
+
+/// Other files may import a SYCL library's exports, so each keeps one image for each target. They
+/// bring their own bfloat16 libraries.
+fn add_exporters(parts: &List<'_>, choice: &Choice<'_, '_>, roots: &mut [bool]) {
+    let mut order = Vec::from_iter((0..roots.len()).filter(|&part| choice.stays(part)));
+    order.sort_by_key(|&part| !roots[part]);
+    let mut held = HashSet::default();
+    for part in order {
+        let image = &parts.images()[part];
+        if image.is_from_compiler && image.bfloat16_library().is_none() {
+            let before = held.len();
+            held.extend(image.exports().map(|name| (name, image.kind(), image.archs())));
+            roots[part] |= held.len() > before;
+        }
+    }
 }
 
 /// The symbols of the kernels that a user means by `queries`.

@@ -18,6 +18,13 @@ use crate::payload::PayloadKind;
 use crate::region::Region;
 use crate::{Binary, Budget, Container, Format, Image};
 
+/// How the symbols behind `sycl::build`, `sycl::compile` and `sycl::link` start.
+const BUNDLE_BUILDERS: [&str; 3] = [
+    "_ZN4sycl3_V16detail10build_impl",
+    "_ZN4sycl3_V16detail12compile_impl",
+    "_ZN4sycl3_V16detail9link_impl",
+];
+
 pub(super) struct Library<'a> {
     binary: &'a Binary<'a>,
     file: Headers<'a>,
@@ -151,6 +158,12 @@ impl<'a> Library<'a> {
 
     pub(super) fn file(&self) -> &Headers<'a> {
         &self.file
+    }
+
+    /// Whether its host code builds kernel bundles itself. Only SPIR-V can start such a bundle, and
+    /// the file does not show which kernels it is for.
+    pub(super) fn builds_bundles(&self) -> bool {
+        BUNDLE_BUILDERS.into_iter().any(|builder| self.file.imports(builder))
     }
 
     /// Upstream clang has the same records, for a runtime that knows neither native code nor zstd.

@@ -212,9 +212,26 @@ impl<'a> Headers<'a> {
 
     /// The names of the libraries that it needs.
     pub(crate) fn needed_libraries(&self) -> impl Iterator<Item = &'a str> {
-        let strings = self.memory(&self.table(elf::DT_STRTAB, elf::DT_STRSZ)).unwrap_or_default();
+        let strings = self.dynamic_strings();
         let needed = self.dynamic.iter().filter(|entry| entry.tag == elf::DT_NEEDED);
         needed.filter_map(|entry| name_at(strings, entry.value))
+    }
+
+    /// Whether it needs a symbol from those whose name starts with `prefix`.
+    pub(crate) fn imports(&self, prefix: &str) -> bool {
+        let strings = self.dynamic_strings();
+        let undefined = self.dynamic_symbols().filter(|it| it.st_shndx.get(LE) == elf::SHN_UNDEF);
+        let mut names = undefined.filter_map(|it| strings.get(it.st_name.get(LE) as usize..));
+        names.any(|name| name.starts_with(prefix.as_bytes()))
+    }
+
+    fn dynamic_strings(&self) -> &'a [u8] {
+        self.memory(&self.table(elf::DT_STRTAB, elf::DT_STRSZ)).unwrap_or_default()
+    }
+
+    pub(super) fn dynamic_symbols(&self) -> impl Iterator<Item = &'a elf::Sym64<LE>> {
+        let tables = self.sections.iter().filter(|section| section.kind() == elf::SHT_DYNSYM);
+        tables.flat_map(|table| pod::slice_from_all_bytes(self.stored(table)).unwrap_or_default())
     }
 }
 

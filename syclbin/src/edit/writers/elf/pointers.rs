@@ -122,14 +122,10 @@ impl<'a> Headers<'a> {
             let target = stored.and_then(|word| word.try_into().ok()).map(u64::from_le_bytes);
             Reference { place: Some(place), target }
         });
-        let tables = self.sections.iter().filter(|section| section.kind() == elf::SHT_DYNSYM);
-        let symbols = tables.flat_map(|table| {
-            pod::slice_from_all_bytes::<elf::Sym64<LE>>(self.stored(table)).unwrap_or_default()
-        });
         let is_address = |symbol: &&elf::Sym64<LE>| {
             symbol.st_shndx.get(LE) != elf::SHN_UNDEF && symbol.st_type() != elf::STT_TLS
         };
-        let exported = symbols.filter(is_address);
+        let exported = self.dynamic_symbols().filter(is_address);
         let exported =
             exported.map(|it| Reference { place: None, target: Some(it.st_value.get(LE)) });
         Ok(plain.chain(packed).chain(exported))
