@@ -166,6 +166,6 @@ pub(crate) fn listed_kernels(list: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])
         // An ID may hold an IP version, such as `12.60.7`.
         let dot = line.windows(2).position(|pair| pair[0] == b'.' && !pair[1].is_ascii_digit())?;
         let symbol = &line[dot + 1..];
-        crate::names::is_kernel(str::from_utf8(symbol).ok()?).then_some((&line[..dot], symbol))
+        crate::names::is_sycl_kernel(str::from_utf8(symbol).ok()?).then_some((&line[..dot], symbol))
     })
 }

@@ -140,12 +140,6 @@ pub(crate) fn squeezed(query: &str) -> Vec<u8> {
     without_spaces(query).collect()
 }
 
-/// Whether a compiler made this symbol for a kernel, and not for a function that kernels call.
-#[cfg(feature = "host")]
-pub(crate) fn is_kernel(symbol: &str) -> bool {
-    symbol.starts_with("_ZTS") || symbol.contains(KERNEL_PREFIX)
-}
-
 fn without_spaces(text: &str) -> impl Iterator<Item = u8> {
     text.bytes().filter(|byte| !byte.is_ascii_whitespace())
 }

@@ -109,6 +109,17 @@ fn the_compilers_own_native_code_or_its_spirv_can_go() {
 
 #[test]
 #[ignore = "needs Intel's SYCL runtimes"]
+fn host_code_can_still_build_its_kernel_bundle() {
+    let subject = Subject::of("libbuilt.so");
+    subject.edit("prune", "--drop-ir").says("builds kernel bundles");
+    let mut program = Command::new(&*HOST);
+    let file = subject.folder.path("file");
+    runtime().lend_driver(program.arg(file).env_remove("ONEAPI_DEVICE_SELECTOR"));
+    assert_eq!(run(&mut program, &[]).exits(0).text(), "built 42\n");
+}
+
+#[test]
+#[ignore = "needs Intel's SYCL runtimes"]
 fn rewritten_files_survive_other_tools_and_further_rewrites() {
     for name in FILES {
         let subject = Subject::of(name);
