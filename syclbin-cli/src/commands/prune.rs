@@ -141,6 +141,8 @@ fn tell(shell: &mut Shell, pruned: &Pruned) {
         let why = match reason {
             IrUse::Constants => "its specialization constants need it".to_owned(),
             IrUse::Device(arch) => format!("{arch} has no other code"),
+            IrUse::Exports => "other libraries may link with its functions".to_owned(),
+            IrUse::KernelBundles => "the host code builds kernel bundles".to_owned(),
             _ => "its kernels or functions have no other code".to_owned(),
         };
         shell.note(format_args!("kept the IR of {}: {why}", text::count(*count, "image")));
