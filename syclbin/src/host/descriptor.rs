@@ -202,8 +202,13 @@ fn records_of(memory: &Memory<'_>, address: u64, count: u64) -> Option<(Range<u6
 fn length_at(memory: &Memory<'_>, address: u64) -> Option<usize> {
     let [header, target] = memory.peek(address)?;
     let layout = Layout::of(header)?;
-    let target = memory.from(target)?.head(LONGEST_TARGET).c_string(0, "").ok()?;
-    (!target.is_empty() && target.iter().all(u8::is_ascii_graphic)).then_some(layout.length)
+    is_target(memory, target).then_some(layout.length)
+}
+
+/// Whether the string at `address` can be a target's name.
+fn is_target(memory: &Memory<'_>, address: u64) -> bool {
+    let name = memory.from(address).and_then(|it| it.head(LONGEST_TARGET).c_string(0, "").ok());
+    name.is_some_and(|name| !name.is_empty() && name.iter().all(u8::is_ascii_graphic))
 }
 
 fn described<'data>(
@@ -221,7 +226,8 @@ fn described<'data>(
         property_sets: ImageRecord::pair(words, ImageRecord::PROPERTY_SETS),
     };
     let code = match layout {
-        Some(_) => memory.range(&record.code, at, "an image"),
+        Some(_) if is_target(memory, words[1]) => memory.range(&record.code, at, "an image"),
+        Some(_) => Err(at.error(ErrorKind::Malformed, WORD, "an image record names no target")),
         None => {
             let message = format!("an image record starts with {:#x}, unlike the others", words[0]);
             Err(at.error(ErrorKind::Malformed, 0, message))

@@ -108,3 +108,25 @@ fn code_that_holds_the_options_of_another_image_stays_where_it_is() {
     let file = Binary::open(bytes).unwrap();
     assert!(file.images().map(|image| image.is_compressed()).eq([true, false]));
 }
+
+/// The library with a symbol in the relative relocation of the word at `address`.
+fn with_symbol_at(address: usize) -> Vec<u8> {
+    let library = fixtures::read("libk_lld.so");
+    let relocation = assemble::words(&[address, 8]);
+    let [place] = assemble::offsets(&library, &relocation)[..] else { panic!() };
+    assemble::patched(library, place + 12, &[1])
+}
+
+#[test]
+fn an_image_record_without_a_target_is_damage() {
+    let error = Binary::open(with_symbol_at(0x62d8)).unwrap_err();
+    assert!(error.message().ends_with("an image record names no target"), "{error}");
+}
+
+#[test]
+fn a_pointer_that_was_not_read_is_not_written_again() {
+    // The second image's compile options.
+    let binary = Binary::open(with_symbol_at(0x62e0)).unwrap();
+    let error = Rewrite::of(&binary).unwrap().write(Vec::new()).unwrap_err();
+    assert!(error.to_string().ends_with("a relative relocation names a symbol"), "{error}");
+}

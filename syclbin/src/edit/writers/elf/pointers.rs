@@ -40,6 +40,10 @@ fn is_relative(entry: &Rela) -> bool {
 impl<'a> Pointers<'a> {
     pub(super) fn read(file: &Headers<'a>) -> Result<Self> {
         let table = file.entries::<Rela>(file.relocations())?;
+        // No linker writes one. The loader would apply it, and the reader has not.
+        if table.iter().any(|entry| is_relative(entry) && entry.r_sym(LE, false) != 0) {
+            return Err(refusal("a relative relocation names a symbol"));
+        }
         let symbolic = table.iter().filter(|entry| !is_relative(entry));
         let mut symbolic = Vec::from_iter(symbolic.map(|entry| entry.r_offset.get(LE)));
         let mut packed = file.packed_relocations()?;
