@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Mutex;
 use std::task::{self, Poll, Waker};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 use crate::backend::lock;
 use crate::{Event, Result};
@@ -97,7 +97,10 @@ fn wake_as_they_end() {
         let goes_on = watch.awaited.values().any(|(_, waker)| waker.is_some());
         watch.has_thread = goes_on;
         drop(watch);
-        ended.into_iter().for_each(Waker::wake);
+        for waker in ended {
+            // One executor's panic must not leave all other futures waiting.
+            drop(panic::catch_unwind(|| waker.wake()));
+        }
         if !goes_on {
             return;
         }

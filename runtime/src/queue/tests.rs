@@ -1,6 +1,6 @@
 //! The order of work, on the recording backend. It runs a command only when that is waited for.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::mpsc;
 use std::task::{self, Wake, Waker};
 use std::{mem, panic, ptr};
@@ -211,14 +211,31 @@ fn a_buffer_holds_on_to_a_bounded_number_of_events_and_queues() {
     assert_eq!((Arc::strong_count(&queue.stream), stream.strong_count()), (4, 0));
 }
 
+/// Waking it panics if nobody listens.
+struct Task(mpsc::Sender<()>);
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        self.0.send(()).unwrap();
+    }
+}
+
+#[test]
+fn a_waker_that_panics_keeps_no_other_task_waiting() {
+    let (bench, (sender, woken)) = (bench(), mpsc::channel());
+    bench.launch(0, 0);
+    let event = bench.queues[0].event().unwrap();
+    let _futures = [mpsc::channel().0, sender].map(|sender| {
+        let (waker, mut future) = (Waker::from(Arc::new(Task(sender))), (&event).into_future());
+        assert!(Pin::new(&mut future).poll(&mut task::Context::from_waker(&waker)).is_pending());
+        future
+    });
+    bench.queues[0].wait().unwrap();
+    woken.recv().unwrap();
+}
+
 #[test]
 fn an_awaited_event_wakes_its_task_when_the_work_ends() {
-    struct Task(mpsc::Sender<()>);
-    impl Wake for Task {
-        fn wake(self: Arc<Self>) {
-            self.0.send(()).unwrap();
-        }
-    }
     let (bench, (sender, woken)) = (bench(), mpsc::channel());
     let waker = Waker::from(Arc::new(Task(sender)));
     let (buffer, mut context) = (bench.buffer(&[8]), task::Context::from_waker(&waker));
