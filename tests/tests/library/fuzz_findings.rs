@@ -130,3 +130,14 @@ fn a_pointer_that_was_not_read_is_not_written_again() {
     let error = Rewrite::of(&binary).unwrap().write(Vec::new()).unwrap_err();
     assert!(error.to_string().ends_with("a relative relocation names a symbol"), "{error}");
 }
+
+#[test]
+fn a_list_of_images_that_is_no_plain_data_is_not_rewritten() {
+    // The type of `.tgtimg`, 12 bytes before the address and the offset in its section header.
+    let library = fixtures::read("libk_lld.so");
+    let header = assemble::words(&[0x75d0, 0x45d0, 0x20]);
+    let [place] = assemble::offsets(&library, &header)[..] else { panic!() };
+    let binary = Binary::open(assemble::patched(library, place - 12, &[0xe4])).unwrap();
+    let error = Rewrite::of(&binary).unwrap().write(Vec::new()).unwrap_err();
+    assert!(error.to_string().ends_with("its list of images is not loaded data"), "{error}");
+}

@@ -143,8 +143,8 @@ pub(crate) fn list_images(
     let words = images.iter().flat_map(|&[start, size]| [Word::Pointer(start), Word::Number(size)]);
     let words = Vec::from_iter(words);
     let size = words.len() as u64 * WORD;
-    let section =
-        file.section_at(&table).ok_or_else(|| refusal("its list of images is not loaded"))?;
+    let section = file.section_at(&table).filter(|&it| file.sections[it].is_data());
+    let section = section.ok_or_else(|| refusal("its list of images is not loaded data"))?;
     if table.start + size <= table.end && editor.can_hold(table.start, &words) {
         editor.write_words(table.start, &words)?;
         return editor.erase_words(table.start + size..table.end);
