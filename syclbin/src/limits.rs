@@ -113,6 +113,11 @@ impl Limits {
         admit_in_image(count, Self::ARCHS, "aspects")
     }
 
+    /// Each of them is taken to hold every kernel that its image lists.
+    pub(crate) fn admit_unread_members(count: usize) -> Result<()> {
+        admit_in_image(count, Self::ARCHS, "members that cannot be read")
+    }
+
     pub(crate) fn refuse_depth(self, at: Region<'_>) -> Error {
         let cause = format_args!("containers are nested deeper than the limit of {}", self.depth);
         refusal("max-depth", cause, at)

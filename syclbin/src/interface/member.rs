@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::payload::{Member, Payload, PayloadKind, Symbols};
 use crate::target::Arch;
-use crate::{Error, Result};
+use crate::{Error, Limits, Result};
 
 /// What a [`Member`] says of itself, kept without its bytes.
 #[derive(Clone, Debug)]
@@ -35,12 +35,14 @@ pub struct MemberInfo {
 impl MemberInfo {
     /// A payload whose members cannot be told apart counts as one damaged member.
     pub(crate) fn all(payload: Payload<'_>, locate: impl Fn(Error) -> Error) -> Arc<[Self]> {
-        match payload.members() {
-            Ok(members) => members.iter().map(|member| Self::of(member, &locate)).collect(),
-            Err(error) => {
-                Self::damaged(payload.kind(), payload.bytes().len() as u64, locate(error))
-            }
-        }
+        let read = payload.members().and_then(|members| {
+            let all = Arc::<[Self]>::from_iter(members.iter().map(|it| Self::of(it, &locate)));
+            Limits::admit_unread_members(all.iter().filter(|it| it.symbols().is_none()).count())?;
+            Ok(all)
+        });
+        read.unwrap_or_else(|error| {
+            Self::damaged(payload.kind(), payload.bytes().len() as u64, locate(error))
+        })
     }
 
     pub(crate) fn damaged(kind: PayloadKind, size: u64, error: Error) -> Arc<[Self]> {

@@ -53,3 +53,13 @@ fn broken_amd_metadata_is_refused() {
 fn a_byte_order_mark_is_named() {
     assert!(refusal(&fixtures::case("bom.ptx")).contains("byte-order mark"));
 }
+
+#[test]
+fn too_many_members_that_cannot_be_read_are_refused_together() {
+    let damage = |count| {
+        let archive = syclbin_tests::assemble::archive(&vec![("64.12.60.7", &b"xx"[..]); count]);
+        let interface = syclbin::interface::Interface::of_code(&archive);
+        interface.err().map(|error| error.kind())
+    };
+    assert_eq!([damage(256), damage(257)], [None, Some(syclbin::ErrorKind::LimitExceeded)]);
+}
