@@ -7,6 +7,7 @@
 mod cost;
 #[cfg(feature = "demangle")]
 mod demangle;
+mod rounded;
 #[cfg(feature = "demangle")]
 mod simple;
 mod table;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 
 #[cfg(feature = "demangle")]
 use demangle::demangle;
+pub(crate) use rounded::rounded_twins;
 #[doc(hidden)]
 pub use table::NameTable;
 

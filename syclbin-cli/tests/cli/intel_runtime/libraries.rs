@@ -57,6 +57,13 @@ impl Subject {
         assert_eq!(ran.stderr, "", "{tool} on {}", self.name);
     }
 
+    /// What a library prints when the host runs its kernels.
+    fn output(&self) -> String {
+        let (mut host, file) = (Command::new(&*HOST), self.folder.path("file"));
+        runtime().lend_driver(host.arg(file).env_remove("ONEAPI_DEVICE_SELECTOR"));
+        run(&mut host, &[]).exits(0).text().to_owned()
+    }
+
     /// Checks its results, and returns how many programs the driver had to compile.
     #[track_caller]
     fn compiles(&self) -> usize {
@@ -112,10 +119,15 @@ fn the_compilers_own_native_code_or_its_spirv_can_go() {
 fn host_code_can_still_build_its_kernel_bundle() {
     let subject = Subject::of("libbuilt.so");
     subject.edit("prune", "--drop-ir").says("builds kernel bundles");
-    let mut program = Command::new(&*HOST);
-    let file = subject.folder.path("file");
-    runtime().lend_driver(program.arg(file).env_remove("ONEAPI_DEVICE_SELECTOR"));
-    assert_eq!(run(&mut program, &[]).exits(0).text(), "built 42\n");
+    assert_eq!(subject.output(), "built 42\n");
+}
+
+#[test]
+#[ignore = "needs Intel's SYCL runtimes"]
+fn kept_kernels_still_run_on_a_range_that_is_rounded_up() {
+    let subject = Subject::of("librounded.so");
+    subject.edit("prune", "--keep-kernel Named --keep-kernel Functor").says("dropped 2 of 6");
+    assert_eq!(subject.output(), "last 64\nlast 4099\n");
 }
 
 #[test]

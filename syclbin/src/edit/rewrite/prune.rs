@@ -11,7 +11,6 @@ use crate::edit::rewrite::slot::Kept;
 use crate::edit::{Error, IrUse, Keep, Part, Pruned, Result};
 use crate::fingerprint;
 use crate::interface::{Interface, MemberInfo};
-use crate::names::is_named;
 use crate::payload::PayloadKind;
 use crate::properties::sets;
 use crate::target::{Arch, Profile};
@@ -84,10 +83,10 @@ fn prune_library<'a>(
     let devices = IndexSet::<Arch>::from_iter(
         IndexSet::<Arch>::from_iter(archs).iter().flat_map(Arch::devices),
     );
-    let is_wanted = |symbol: &str| {
-        keep.kernels.as_ref().is_none_or(|names| names.iter().any(|name| is_named(symbol, name)))
-    };
-    survey.check_no_worse(&Survey::of(parts)?, devices.iter().cloned(), is_wanted)?;
+    let before = Survey::of(parts)?;
+    let wanted = keep.wanted(&before.list, Place::Back(&HashSet::default()))?;
+    let is_wanted = |symbol: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(symbol));
+    survey.check_no_worse(&before, devices.iter().cloned(), is_wanted)?;
     if !keep.drops_ir {
         drop(survey);
         return Ok((chosen, report));
@@ -171,8 +170,9 @@ fn ir_in_use(
     uses
 }
 
-/// The IR with constants whose defaults some machine code may have built in. What a compiler builds
-/// takes them as one more argument, so its kernels' masks differ from the IR's.
+/// The IR images whose machine code may have the constants' defaults built in. A compiler's own
+/// machine code takes the constants as an extra argument, so equal argument masks mean that they
+/// were built in.
 fn folded_ir(survey: &Survey<'_>) -> Vec<usize> {
     let masks = |image: &Interface<'_>| {
         let masks = image.properties().set(sets::ARGUMENT_MASKS);

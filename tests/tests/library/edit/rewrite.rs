@@ -158,6 +158,16 @@ fn exports_and_kernel_bundles_keep_their_spirv() {
 }
 
 #[test]
+fn a_kernel_keeps_its_twin_for_rounded_ranges() {
+    for (kernel, twin) in [("Named", "__pf_kernel_wrapper"), ("Functor", "RoundedRangeKernel")] {
+        let keep = Keep::all().kernels([kernel]);
+        let (small, _) = rewritten(&linked("librounded.so"), |it| it.prune(&keep).unwrap());
+        let counts = ["_ZTS", kernel, twin].map(|name| members(&small, name).len());
+        assert_eq!(counts, [2, 2, 1], "{kernel}");
+    }
+}
+
+#[test]
 fn an_export_outlives_the_other_kernels() {
     let keep = Keep::all().kernels(["Built"]);
     let (small, _) = rewritten(&linked("libbuilt.so"), |it| it.prune(&keep).unwrap());

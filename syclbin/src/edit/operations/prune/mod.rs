@@ -36,7 +36,8 @@ impl Keep {
     }
 
     /// Only the parts that hold kernels with these [names](names::is_named). A linked file that is
-    /// rewritten also keeps the functions that its SYCL images export.
+    /// rewritten also keeps their twins for rounded ranges, and the functions that its SYCL images
+    /// export.
     #[must_use]
     pub fn kernels(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { kernels: Some(names.into_iter().map(Into::into).collect()), ..self }
@@ -46,6 +47,21 @@ impl Keep {
     #[must_use]
     pub fn without_ir(self) -> Self {
         Self { drops_ir: true, ..self }
+    }
+
+    /// The symbols of the kernels that are to stay, unless all are.
+    pub(crate) fn wanted<'l>(
+        &self,
+        parts: &'l List<'_>,
+        place: Place<'_>,
+    ) -> Result<Option<HashSet<&'l str>>> {
+        let Some(queries) = &self.kernels else { return Ok(None) };
+        let kernels = HashSet::from_iter(parts.images().iter().flat_map(|part| part.kernels()));
+        let mut wanted = named(&kernels, queries)?;
+        if let Place::Back(_) = place {
+            wanted.extend(names::rounded_twins(&kernels, &wanted));
+        }
+        Ok(Some(wanted))
     }
 }
 
@@ -121,7 +137,7 @@ pub(crate) fn pruned<'a>(
         .map(|part| part.interface().map(Interface::without_arguments))
         .collect::<Result<Vec<_>>>()?;
     let list = List::new(interfaces, Delivery::Repacked);
-    let wanted = keep.kernels.as_deref().map(|names| named(&list, names)).transpose()?;
+    let wanted = keep.wanted(&list, place)?;
     let is_wanted = |name: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(name));
 
     let units =
@@ -184,10 +200,10 @@ fn add_exporters(parts: &List<'_>, choice: &Choice<'_, '_>, roots: &mut [bool]) 
 }
 
 /// The symbols of the kernels that a user means by `queries`.
-fn named<'l>(parts: &'l List<'_>, queries: &[String]) -> Result<HashSet<&'l str>> {
+fn named<'l>(kernels: &HashSet<&'l str>, queries: &[String]) -> Result<HashSet<&'l str>> {
     let mut found = HashMap::from_iter(queries.iter().map(|name| (names::squeezed(name), false)));
     let mut wanted = HashSet::default();
-    for symbol in parts.images().iter().flat_map(|part| part.kernels()) {
+    for &symbol in kernels {
         for spelling in names::spellings(symbol) {
             if let Some(found) = found.get_mut(&spelling) {
                 *found = true;
