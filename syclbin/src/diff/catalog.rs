@@ -1,5 +1,6 @@
 //! All that a comparison needs of one file, in a few words for each symbol and target.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
@@ -24,6 +25,8 @@ use crate::{Binary, Image, Limits, Release, Result, fingerprint};
 pub struct Catalog {
     pub(super) state: Option<State>,
     pub(super) global: Settings,
+    /// The fingerprints of each variable that other code or the host can reach.
+    pub(super) variables: BTreeMap<String, BTreeSet<u64>>,
     pub(super) symbols: NameTable<EntryKind>,
     /// Sorted by symbol, and then by unit.
     variants: Vec<Variant>,
@@ -103,11 +106,11 @@ impl Catalog {
             let first = sharers[0].1;
             let code = if first.is_compressed() { first.read_with_members() } else { first.read() };
             let code = without_file_ids(code?);
-            let prints = first.in_code(Prints::of_members(Payload::new(&code)))?;
+            let mut prints = first.in_code(Prints::of_members(Payload::new(&code)))?;
             for &(_, image) in sharers {
                 let next = units.len() as u32 + 1;
                 let unit = image.unit().map_or(0, |unit| *units.entry(unit).or_insert(next));
-                catalog.add(image, unit, &prints, scope)?;
+                catalog.add(image, unit, &mut prints, scope)?;
             }
         }
         catalog.number_symbols();
@@ -147,7 +150,7 @@ impl Catalog {
         &mut self,
         image: Image<'_>,
         unit: u32,
-        prints: &[Prints],
+        prints: &mut [Prints],
         scope: Option<&dyn Scope>,
     ) -> Result<()> {
         let interface = image.passing_interface()?;
@@ -173,6 +176,13 @@ impl Catalog {
         let mut counted = scope.map(|scope| scope.members(image)).into_iter().flatten();
         for (member, prints) in interface.members().iter().zip(prints) {
             let counts = counted.next().unwrap_or(true);
+            // They are taken, so that the images which share this code do not add them again.
+            if counts && scope.is_none_or(|scope| scope.has_kernel(None)) {
+                for (name, digest) in prints.variables.drain(..) {
+                    self.variables.entry(name).or_default().insert(digest);
+                }
+            }
+            let prints = &*prints;
             let print = |&(.., name): &(_, _, u64)| fingerprint::of((name, prints.digest(name)));
             let company = names.iter().map(print).fold(prints.order, u64::wrapping_add);
             let archs =

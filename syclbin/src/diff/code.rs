@@ -13,6 +13,8 @@ pub(super) struct Prints {
     pub(super) order: u64,
     /// By the fingerprint of the name.
     by_symbol: HashMap<u64, u64>,
+    /// The variables that other code or the host can reach, which no kernel here need use.
+    pub(super) variables: Vec<(String, u64)>,
 }
 
 impl Prints {
@@ -24,9 +26,16 @@ impl Prints {
 
     fn of(member: &Member<'_>) -> Self {
         let code = Anatomy::of(member).without_stamps();
-        let digests = code.symbol_digests().into_iter();
-        let by_symbol = digests.map(|(name, digest)| (name_print(name), digest)).collect();
-        Self { whole: code.fingerprint(), order: code.order(), by_symbol }
+        let digests = code.symbol_digests();
+        let by_symbol = digests.functions.into_iter().map(|(name, it)| (name_print(name), it));
+        let variables = digests.variables.into_iter();
+        let variables = variables.map(|(name, it)| (String::from_utf8_lossy(name).into(), it));
+        Self {
+            whole: code.fingerprint(),
+            order: code.order(),
+            by_symbol: by_symbol.collect(),
+            variables: variables.collect(),
+        }
     }
 
     /// The digest of the symbol whose [`name_print`] this is.

@@ -12,6 +12,7 @@ use super::code::Code;
 use super::settings::shortened;
 use super::units::pair_units;
 use super::{Catalog, Change, Entry, EntryKind, ResourceChange, Status, Topic};
+use crate::names::display_name;
 
 impl Catalog {
     /// Whether neither the files nor any of their symbols differ.
@@ -20,12 +21,20 @@ impl Catalog {
             && self.compare_symbols(new).all(|entry| entry.status == Status::Unchanged)
     }
 
-    /// What differs about the files as a whole: their states, if both have one, and their global
-    /// properties.
+    /// What differs about the files as a whole: their states, if both have one, their global
+    /// properties, and the variables that both offer to other code or to the host.
     pub fn compare_files(&self, new: &Self) -> Vec<Change> {
         let states = self.state.zip(new.state).filter(|(old, new)| old != new);
         let state = states.map(|(old, new)| change(Topic::State, old.name(), new.name()));
-        state.into_iter().chain(self.global.compare(&new.global, false)).collect()
+        let variables = self
+            .variables
+            .iter()
+            .filter(|(name, old)| new.variables.get(*name).is_some_and(|new| new != *old));
+        let variables = variables.map(|(name, _)| Change {
+            key: Some(display_name(name).into_owned()),
+            ..change(Topic::Variable, "", "")
+        });
+        state.into_iter().chain(self.global.compare(&new.global, false)).chain(variables).collect()
     }
 
     /// Every symbol of this file in its order, then those that only the `new` one has.

@@ -66,7 +66,7 @@ pub struct ResourceChange<'a> {
 pub struct Change {
     /// What it is about.
     pub topic: Topic,
-    /// The property's set and key, for [`Topic::Property`].
+    /// The property's set and key, for [`Topic::Property`], or the name of a [`Topic::Variable`].
     pub key: Option<String>,
     /// What the old file has, in words, if anything. Code is not shown.
     pub old: Option<String>,
@@ -137,5 +137,7 @@ named! {
         Code = "code",
         /// Any other property, known or not.
         Property = "property",
+        /// The type or initial value of a variable that other code or the host can reach.
+        Variable = "variable",
     }
 }

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::intel::{stamp, zebin};
-use super::spirv::{digest, measure};
+use super::spirv::digest::{self, Digests};
+use super::spirv::measure;
 use super::{Member, PayloadKind, amd};
 use crate::elf::Elf;
 use crate::fingerprint;
@@ -82,12 +83,12 @@ impl<'data> Anatomy<'data> {
         }
     }
 
-    /// Fingerprints of those kernels and exports whose code can be told from that of the others.
-    pub(crate) fn symbol_digests(&self) -> HashMap<&[u8], u64> {
+    /// The fingerprints of its symbols, where the format lets them be told apart.
+    pub(crate) fn symbol_digests(&self) -> Digests<'_> {
         match self.kind {
             PayloadKind::Spirv => digest::by_symbol(self.code()),
             PayloadKind::Zebin => stamp::digests(self.code()),
-            _ => HashMap::default(),
+            _ => Digests::default(),
         }
     }
 }

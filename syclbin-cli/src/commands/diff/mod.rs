@@ -78,9 +78,9 @@ struct Row<'a> {
 
 #[derive(Serialize, JsonSchema)]
 struct Detail<'a> {
-    #[schemars(with = "String", extend("enum" = ["state", "arguments", "requirements", "targets", "code", "property"]))]
+    #[schemars(with = "String", extend("enum" = ["state", "arguments", "requirements", "targets", "code", "property", "variable"]))]
     what: Topic,
-    /// A property's set and key.
+    /// A property's set and key, or a variable's name.
     key: Option<&'a str>,
     old: Option<&'a str>,
     new: Option<&'a str>,
@@ -227,6 +227,9 @@ impl<'a> Detail<'a> {
             diff::Status::Removed => lines.push(old.to_owned()),
             _ if self.what == Topic::Code => {
                 lines.push(format!("differs for {}", text::list(self.targets)))
+            }
+            _ if self.what == Topic::Variable => {
+                lines.push("its type or initial value differs".to_owned())
             }
             _ if old.len() + new.len() + " -> ".len() <= room => {
                 lines.push(format!("{old} -> {new}"))

@@ -11,7 +11,7 @@ use object::elf::{SHT_REL, SHT_RELA, SectionType};
 use super::zebin::{self, FUNCTION_HOLDER, KERNEL_SECTION};
 use crate::budget::Budget;
 use crate::elf::Elf;
-use crate::payload::spirv::digest;
+use crate::payload::spirv::digest::{self, Digests};
 use crate::payload::yaml::{self, Node};
 use crate::region::Region;
 use crate::{Result, fingerprint};
@@ -45,16 +45,16 @@ pub(in crate::payload) fn without_stamps(code: Region<'_>) -> Vec<u8> {
 }
 
 /// A fingerprint of each kernel of a zebin [without its stamps](without_stamps).
-pub(in crate::payload) fn digests(code: Region<'_>) -> HashMap<&[u8], u64> {
+pub(in crate::payload) fn digests(code: Region<'_>) -> Digests<'_> {
     // A kernel's section leaves out the data and functions that it uses; its source does not.
-    let mut uses = match zebin::embedded_spirv(code) {
+    let Digests { functions: mut uses, variables } = match zebin::embedded_spirv(code) {
         Some(source) => digest::by_symbol(source),
-        None => surroundings(code).unwrap_or_default(),
+        None => Digests { functions: surroundings(code).unwrap_or_default(), ..Digests::default() },
     };
     let digest = |(name, own): (_, Region<'_>)| {
         Some((name, fingerprint::of((uses.remove(name)?, own.bytes))))
     };
-    zebin::kernel_sections(code).filter_map(digest).collect()
+    Digests { functions: zebin::kernel_sections(code).filter_map(digest).collect(), variables }
 }
 
 /// For each kernel: its description, its relocations, and all data and functions of the file.

@@ -4,13 +4,14 @@
 //! are numbered afresh. Whatever is not understood, debug instructions included, has no digest, and
 //! nor has anything that uses it.
 
+use std::cell::LazyCell;
 use std::collections::hash_map::Entry;
 use std::hash::Hasher;
 use std::mem;
 
 use foldhash::HashMap;
 use foldhash::quality::FoldHasher;
-use spirv::{Op, StorageClass};
+use spirv::{Decoration, LinkageType, Op, StorageClass};
 
 use super::grammar::{self, Operand};
 use super::ids::ById;
@@ -18,7 +19,16 @@ use super::instruction::Instruction;
 use crate::fingerprint;
 use crate::region::Region;
 
-pub(in crate::payload) fn by_symbol(code: Region<'_>) -> HashMap<&[u8], u64> {
+/// Fingerprints by name.
+#[derive(Default)]
+pub(crate) struct Digests<'data> {
+    /// Of those kernels and exports whose code can be told from that of the others.
+    pub(crate) functions: HashMap<&'data [u8], u64>,
+    /// Of each variable that other code or the host can reach, with its initial value.
+    pub(crate) variables: Vec<(&'data [u8], u64)>,
+}
+
+pub(in crate::payload) fn by_symbol(code: Region<'_>) -> Digests<'_> {
     let mut module = Module::new(code);
     for instruction in Instruction::all(code) {
         if module.read(instruction).is_none()
@@ -33,11 +43,20 @@ pub(in crate::payload) fn by_symbol(code: Region<'_>) -> HashMap<&[u8], u64> {
     for &(id, name) in &module.symbols {
         symbols.entry(name).or_insert_with(|| module.with_callees(id, &mut digests));
     }
-    symbols.into_iter().filter_map(|(name, digest)| Some((name, digest?))).collect()
+    let functions = symbols.into_iter().filter_map(|(name, digest)| Some((name, digest?)));
+    let whole = LazyCell::new(|| fingerprint::of(code.bytes));
+    let variables = module.variables.iter().map(|&(id, name)| {
+        (name, module.ids.get(id).and_then(|it| it.global).unwrap_or_else(|| *whole))
+    });
+    Digests { functions: functions.collect(), variables: variables.collect() }
 }
 
 struct Module<'data> {
     symbols: Vec<(u32, &'data [u8])>,
+    /// The names by which other code or the host finds what is defined here. A variable takes its
+    /// name along into `variables`.
+    public_names: HashMap<u32, &'data [u8]>,
+    variables: Vec<(u32, &'data [u8])>,
     ids: ById<Id<'data>>,
     /// Annotations whose operands are IDs, which may have yet to be defined.
     late_annotations: HashMap<u32, Vec<Instruction<'data>>>,
@@ -80,9 +99,11 @@ struct Function {
 
 impl<'data> Module<'data> {
     fn new(code: Region<'_>) -> Self {
-        let (symbols, late_annotations, functions) = Default::default();
+        let (symbols, public_names, variables, late_annotations, functions) = Default::default();
         Self {
             symbols,
+            public_names,
+            variables,
             ids: ById::new(code),
             late_annotations,
             opencl: None,
@@ -102,6 +123,7 @@ impl<'data> Module<'data> {
         match instruction.op {
             Op::Name => self.ids.get_mut(operand(0)?).name = Some(instruction.string(1).ok()?),
             Op::Decorate | Op::DecorateString | Op::MemberDecorate | Op::ExecutionMode => {
+                self.note_public_name(instruction);
                 let words = instruction.words.tail(8).bytes;
                 self.annotate(operand(0)?, fingerprint::of((instruction.opcode, words)));
             }
@@ -142,6 +164,17 @@ impl<'data> Module<'data> {
             _ if self.open.is_some() => self.local(instruction)?,
             _ => self.global(instruction)?,
         }
+        Some(())
+    }
+
+    fn note_public_name(&mut self, instruction: Instruction<'data>) -> Option<()> {
+        let is_import = || instruction.operands_from(2).last() == Some(LinkageType::Import as u32);
+        let name = match instruction.decoration()? {
+            Decoration::LinkageAttributes if !is_import() => instruction.string(2),
+            Decoration::HostAccessINTEL => instruction.string(3),
+            _ => return None,
+        };
+        self.public_names.entry(instruction.word(0)?).or_insert(name.ok()?);
         Some(())
     }
 
@@ -188,6 +221,12 @@ impl<'data> Module<'data> {
     }
 
     fn global(&mut self, instruction: Instruction<'data>) -> Option<()> {
+        if let Op::Variable | Op::UntypedVariableKHR = instruction.op
+            && let Some((id, name)) = self.public_names.remove_entry(&instruction.word(1)?)
+        {
+            self.ids.get_mut(id).name.get_or_insert(name);
+            self.variables.push((id, name));
+        }
         let (id, annotations) = self.decode(instruction)?;
         let (id, mut digest) = (id?, fingerprint::hasher());
         begin(&mut digest, instruction, annotations);

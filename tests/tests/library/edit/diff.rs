@@ -119,3 +119,11 @@ fn an_archive_counts_member_by_member() {
 fn code_with_no_symbols_is_compared_too() {
     assert_eq!(between("empty", "iota_input"), ["spirv removed", "iota added"]);
 }
+
+#[test]
+fn a_variable_counts_though_no_kernel_uses_it() {
+    let [seven, nine] = ["gain7.spv", "gain9.spv"].map(syclbin_tests::fixtures::case);
+    let bare = Binary::open(&seven[..]).unwrap();
+    assert_eq!(differences(&bare, &packed([seven.clone()])), NONE);
+    assert_eq!(differences(&bare, &packed([nine])), ["file variable"]);
+}
