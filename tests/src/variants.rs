@@ -1,7 +1,7 @@
 //! Files for the runtime, made of real images with other properties or in other company.
 
 use syclbin::edit::{Draft, Part};
-use syclbin::properties::PropertySets;
+use syclbin::properties::{ByteArray, PropertySets, sets};
 use syclbin::sycl::State;
 use syclbin::{Binary, Release};
 use syclbin_runtime::CodeFile;
@@ -37,4 +37,14 @@ pub fn file<'a>(parts: impl IntoIterator<Item = Part<'a>>) -> CodeFile {
     let mut bytes = Vec::new();
     draft.force_write_for(Release::V2026_0, &mut bytes).expect("writable parts");
     CodeFile::from_bytes("variant", bytes).expect("our own file")
+}
+
+/// The parts of a fixture, with another first byte in the defaults of their constants.
+pub fn with_first_default(name: &str, value: u8) -> Vec<Part<'static>> {
+    let patch = |properties: &mut PropertySets<'_>| {
+        let Some(mut defaults) = properties.spec_defaults().unwrap() else { return };
+        defaults[0] = value;
+        properties.insert(sets::SPEC_DEFAULTS, "all", ByteArray::new(&defaults)).unwrap();
+    };
+    parts(name).into_iter().map(|part| edited(part, patch)).collect()
 }

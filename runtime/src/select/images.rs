@@ -74,7 +74,7 @@ impl Images<'static> for InventoryImages<'_> {
         };
         let delivery = match self.device.probe {
             Some(_) if device.arch.is_none() => Delivery::Probed(&runs),
-            _ if self.is_shipped && interface.is_in_library() => Delivery::AsStored,
+            _ if self.is_linked_by_intel(interface) => Delivery::AsStored,
             _ => Delivery::Checked,
         };
         let fit = fit::fit(interface, device, delivery)?;
@@ -98,6 +98,10 @@ impl Images<'static> for InventoryImages<'_> {
 
     fn links_fast(&self) -> bool {
         self.inventory.link_mode == LinkMode::Fast
+    }
+
+    fn is_linked_by_intel(&self, interface: &Interface<'static>) -> bool {
+        self.is_shipped && interface.is_in_library()
     }
 
     fn is_in_source(&self, name: &str) -> bool {

@@ -54,8 +54,8 @@ pub enum Error {
         /// Their states.
         states: [State; 2],
     },
-    /// Two sources of a merge define one symbol for one device, with different code.
-    #[error("{} and {} both define {symbol} for {device}, with different code", sources[0], sources[1])]
+    /// Two sources of a merge define one symbol for one device, in different ways.
+    #[error("{} and {} both define {symbol} for {device}, with different {what}", sources[0], sources[1])]
     #[non_exhaustive]
     Clash {
         /// The names of the two sources.
@@ -64,6 +64,8 @@ pub enum Error {
         symbol: String,
         /// The architecture, or the target of portable code.
         device: String,
+        /// What differs, in words.
+        what: &'static str,
     },
     /// Two sources of a merge each have a `static` device global of one name.
     #[error(

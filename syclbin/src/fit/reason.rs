@@ -59,6 +59,7 @@ pub enum Unfit {
     FunctionAbsent,
     NoLinker,
     LinksOnlyIr,
+    OtherFormat,
     MixedArchs {
         own: Arch,
         other: Arch,
@@ -155,6 +156,9 @@ impl Display for Unfit {
             Self::NoLinker => f.write_str("it would have to be linked, which the driver cannot do"),
             Self::LinksOnlyIr => {
                 f.write_str("linking it would involve native code, and the driver links only IR")
+            }
+            Self::OtherFormat => {
+                f.write_str("Intel's runtime links it only with code in its own format")
             }
             Self::MixedArchs { own, other } => {
                 write!(f, "it is code for {own}, to be linked with code for {other}")

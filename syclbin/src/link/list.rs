@@ -54,4 +54,8 @@ impl<'a> Images<'a> for &List<'a> {
     fn fit(&self, _: &usize, interface: &Interface<'a>, device: &Profile) -> Result<Fit, Unfit> {
         fit::fit(interface, device, self.delivery)
     }
+
+    fn is_linked_by_intel(&self, interface: &Interface<'a>) -> bool {
+        matches!(self.delivery, Delivery::AsStored) && interface.is_from_compiler
+    }
 }

@@ -66,6 +66,11 @@ pub trait Images<'a> {
         false
     }
 
+    /// Whether Intel's runtime finds this image's imports, which it does only in the same format.
+    fn is_linked_by_intel(&self, _interface: &Interface<'a>) -> bool {
+        false
+    }
+
     /// Whether source that is compiled along with SPIR-V may define this function.
     fn is_in_source(&self, _name: &str) -> bool {
         false
@@ -239,12 +244,16 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
                 && loser.rank() == winner.rank()
                 && winner.interface.bfloat16_library().is_none()
         });
-        let is_copy = |image: &C::Image| {
+        let has_same_code = |image: &C::Image| {
             images.stored(image)[0] == images.stored(&winner.image)[0]
                 || images.code(image).is_some_and(|code| Some(code) == images.code(&winner.image))
         };
+        let is_copy = |loser: &&Arc<Candidate<'a, C::Image>>| {
+            loser.interface.constant_values() == winner.interface.constant_values()
+                && has_same_code(&loser.image)
+        };
         let mut files = HashSet::from_iter(equals.clone().map(|loser| images.file(&loser.image)));
-        for copy in equals.filter(|loser| is_copy(&loser.image)) {
+        for copy in equals.filter(is_copy) {
             files.remove(&images.file(&copy.image));
         }
         files

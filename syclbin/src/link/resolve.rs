@@ -22,11 +22,16 @@ pub(super) struct Context {
     format: CodeFormat,
     /// That of the first machine code in it.
     arch: Option<Arch>,
+    is_linked_by_intel: bool,
 }
 
 impl Context {
-    fn of<Image>(root: &Candidate<'_, Image>) -> Self {
-        Self { format: root.fit.format, arch: root.fit.machine_arch().cloned() }
+    fn of<'a, C: Images<'a>>(root: &Candidate<'a, C::Image>, images: &C) -> Self {
+        Self {
+            format: root.fit.format,
+            arch: root.fit.machine_arch().cloned(),
+            is_linked_by_intel: images.is_linked_by_intel(&root.interface),
+        }
     }
 
     fn with<Image>(&self, next: &Candidate<'_, Image>) -> Self {
@@ -54,7 +59,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         &mut self,
         root: &Arc<Candidate<'a, C::Image>>,
     ) -> Result<Linked<'a, C::Image>, Cause<C::Image>> {
-        self.resolve(root, Context::of(root))
+        self.resolve(root, Context::of(root, &self.images))
     }
 
     /// As [`link`](Self::link), for the image that gives OpenCL C a function, if there is one.
@@ -63,7 +68,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         name: &str,
     ) -> Result<Option<Linked<'a, C::Image>>, Reason<C::Image>> {
         // OpenCL C is compiled to what SPIR-V links with.
-        let context = Context { format: CodeFormat::Spirv, arch: None };
+        let context = Context { format: CodeFormat::Spirv, arch: None, is_linked_by_intel: false };
         match self.provider(name, &context) {
             Ok(exporter) => match self.resolve(&exporter, context.with(&exporter)) {
                 Ok(linked) => Ok(Some(linked)),
@@ -79,7 +84,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         name: &str,
         importer: &Candidate<'a, C::Image>,
     ) -> Provider<'a, C::Image> {
-        self.provider(name, &Context::of(importer))
+        self.provider(name, &Context::of(importer, &self.images))
     }
 
     fn resolve(
@@ -252,8 +257,12 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
             let found;
             (found, reasons) =
                 self.best(SymbolKind::Export, name, holders.clone(), |linker, it| {
-                    if is_strict && it.fit.format != context.format {
-                        return Err(Cause::Outranked(Preference::SameFormat));
+                    if it.fit.format != context.format {
+                        if context.is_linked_by_intel {
+                            return Err(Unfit::OtherFormat.into());
+                        } else if is_strict {
+                            return Err(Cause::Outranked(Preference::SameFormat));
+                        }
                     }
                     linker.admit(it, context)?;
                     it.check_export(name)?;

@@ -2,8 +2,10 @@
 
 use syclbin::edit::Part;
 use syclbin::properties::sets;
+use syclbin_runtime::DeviceInfo;
+use syclbin_runtime::select::{Verdict, choose_as_shipped};
 use syclbin_tests::synthetic::code::{Outline, native};
-use syclbin_tests::variants::{bare, edited, file, open, parts};
+use syclbin_tests::variants::{bare, edited, file, open, parts, with_first_default};
 
 use crate::selection::{choice, outcome};
 
@@ -143,4 +145,20 @@ fn a_long_cycle_of_imports_is_followed_to_its_end() {
     };
     let files = [file((0..MODULES).map(module))];
     assert_eq!(choice(&files, "pvc", "iota").linked().len(), MODULES - 1);
+}
+
+#[test]
+fn the_same_code_with_other_constants_is_no_copy() {
+    let with = |value| file(with_first_default("spec_const_cpu.syclbin", value));
+    let verdict = |values: [u8; 2]| choice(&values.map(with), "x86_64", "SpecScalar").verdict;
+    assert_eq!([verdict([7, 7]), verdict([7, 9])], [Verdict::Native, Verdict::Unusable]);
+}
+
+#[test]
+fn intels_runtime_links_a_librarys_spirv_only_with_spirv() {
+    let on_pvc = |exporter: &str| {
+        let files = ["libimport.so", exporter].map(|name| open(&format!("../linked/{name}")));
+        choose_as_shipped(&files, &DeviceInfo::profile(&"pvc".parse().unwrap()))[0][0].verdict
+    };
+    assert_eq!(["libbuilt.so", "libexport_pvc.so"].map(on_pvc), [Verdict::Jit, Verdict::Unusable]);
 }

@@ -11,8 +11,11 @@ use crate::edit::model::Code;
 use crate::edit::{Draft, Error, Part, Result};
 use crate::fingerprint::{self, ByArch, Fact};
 use crate::identical::{Numbering, Rereadable};
+use crate::interface::MemberInfo;
 use crate::names::display_name;
-use crate::payload::Payload;
+use crate::payload::{Payload, Symbols};
+use crate::properties::sets;
+use crate::release::Module;
 use crate::sycl::State;
 use crate::target::Arch;
 
@@ -43,6 +46,7 @@ impl<'a> Draft<'a> {
             owners.resize(merged.parts.len(), names.len());
             names.push(name.to_string());
         }
+        export_imported_variables(&mut merged.parts)?;
         let parts = Vec::from_iter(merged.parts.iter().zip(owners));
         let mut seen = Seen::new();
         let codes: Vec<Option<usize>> =
@@ -59,6 +63,26 @@ impl<'a> Draft<'a> {
         merged.parts.retain(|_| codes.next().flatten().is_some());
         Ok(merged)
     }
+}
+
+/// Bare code lists no variable as an export, as most are its own affair. Intel's runtime needs
+/// those listed that other code imports.
+fn export_imported_variables(parts: &mut [Part<'_>]) -> Result<()> {
+    let imports = parts.iter().flat_map(|part| part.keys(sets::IMPORTS));
+    let imports = HashSet::from_iter(imports.map(String::from));
+    // Only a SYCL compiler writes that set, and it lists all exports.
+    for part in parts.iter_mut().filter(|part| !imports.is_empty() && !part.mentions(sets::MISC)) {
+        let interface = part.interface()?;
+        let code = interface.members().iter().filter_map(MemberInfo::symbols);
+        let imported = code.flat_map(Symbols::variables).filter(|name| imports.contains(*name));
+        let imported = Vec::from_iter(imported.cloned());
+        if !imported.is_empty() {
+            part.edit_properties(|properties| {
+                imported.into_iter().for_each(|name| properties.put(sets::EXPORTS, name, 1))
+            })?;
+        }
+    }
+    Ok(())
 }
 
 /// Remembers the parts so far, in a few words for each.
@@ -110,8 +134,9 @@ fn check_definitions(parts: &[Kept<'_, '_>], sources: &[String]) -> Result<()> {
     }
     // By the number of the code, as many parts may share it.
     let mut prints: HashMap<(usize, &[Arch]), ByArch> = HashMap::default();
-    // For the fingerprint of a symbol and device: the first source to define it, and its code.
-    let mut definitions: HashMap<u64, (usize, u64)> = HashMap::default();
+    // For the fingerprint of a symbol and device: the first source to define it, and the
+    // fingerprints of its code and its constants.
+    let mut definitions: HashMap<u64, (usize, [u64; 2])> = HashMap::default();
     for &Kept { part, source, code } in parts {
         let prints = match prints.entry((code, part.archs())) {
             Entry::Occupied(known) => known.into_mut(),
@@ -121,11 +146,16 @@ fn check_definitions(parts: &[Kept<'_, '_>], sources: &[String]) -> Result<()> {
         };
         let properties = part.properties();
         let options = part.options_affecting_results();
+        // Machine code gets its constants' values from the properties.
+        let constants = match properties.set(sets::SPEC_CONSTANTS).next() {
+            Some(_) => fingerprint::of(part.interface()?.constant_values()),
+            None => 0,
+        };
         let flavour = (part.kind().is_ir(), properties.twin());
         let kernels = properties.kernel_names().map(|name| ("kernel", name));
         for (kind, name) in kernels.chain(properties.exports().map(|name| ("export", name))) {
             for (arch, print) in prints.iter() {
-                let print = fingerprint::of((print, &options));
+                let print = [fingerprint::of((print, &options)), constants];
                 let key = fingerprint::of((kind, name, part.target(), arch, flavour));
                 match definitions.get(&key) {
                     Some(&(first, other)) if first != source && other != print => {
@@ -133,6 +163,7 @@ fn check_definitions(parts: &[Kept<'_, '_>], sources: &[String]) -> Result<()> {
                             sources: [first, source].map(|source| sources[source].clone()),
                             symbol: format!("{kind} {:?}", display_name(name)),
                             device: part.device_name(arch.as_ref()),
+                            what: if other[0] == print[0] { "constants" } else { "code" },
                         });
                     }
                     None if source < last.source => drop(definitions.insert(key, (source, print))),

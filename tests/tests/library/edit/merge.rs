@@ -3,6 +3,7 @@ use syclbin::properties::{ByteArray, PropertySets};
 use syclbin::sycl::{List, State, SyclbinWriter};
 use syclbin::{Binary, Release};
 use syclbin_tests::synthetic::code::{self, Outline};
+use syclbin_tests::{fixtures, variants};
 
 use super::{converted, differences, open, packed, try_write, written};
 
@@ -94,4 +95,28 @@ fn a_draft_with_no_parts_is_a_file() {
     let empty = try_write(&Draft::new(State::Object), Release::V2026_2).unwrap();
     assert_eq!((empty.state().unwrap(), empty.images().len()), (Some(State::Object), 0));
     assert_eq!(merge(&[empty, open("import.syclbin")]).unwrap(), 1);
+}
+
+#[test]
+fn the_same_code_with_other_constants_clashes() {
+    let [seven, nine] = [7, 9].map(|value| {
+        let mut draft = Draft::default();
+        draft.extend(variants::with_first_default("spec_const_cpu.syclbin", value));
+        written(&draft)
+    });
+    let error = merge(&[seven, nine]).unwrap_err().to_string();
+    assert!(error.ends_with("with different constants"), "{error}");
+}
+
+#[test]
+fn a_variable_that_another_part_imports_becomes_an_export() {
+    let exports = |names: &[&str]| {
+        let files = names.iter().map(|name| Binary::open(fixtures::case(name)).unwrap());
+        let files = Vec::from_iter(files);
+        let drafts = files.iter().map(|file| Draft::of(file).unwrap());
+        let merged = Draft::merge(drafts.enumerate()).unwrap();
+        Vec::from_iter(merged.parts()[0].properties().exports().map(String::from))
+    };
+    assert_eq!(exports(&["gain7.spv"]), [""; 0]);
+    assert_eq!(exports(&["gain7.spv", "gain_user.spv"]), ["gain"]);
 }
