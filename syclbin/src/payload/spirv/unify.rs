@@ -51,8 +51,10 @@ pub fn unify_globals<'a>(modules: &[&'a [u8]]) -> Vec<Cow<'a, [u8]>> {
 /// Each global that the module defines, with the name by which the host finds it.
 fn definitions(module: usize, code: &[u8]) -> Vec<(&[u8], Definition<'_>)> {
     let (mut linkages, mut reachable) = (HashMap::default(), Vec::new());
+    let mut variables = HashSet::default();
     for instruction in Instruction::preamble(Region::new(code)) {
         match instruction.decoration() {
+            None if instruction.op == Op::Variable => variables.extend(instruction.word(1)),
             Some(Decoration::LinkageAttributes) => {
                 let kind = instruction.operands_from(2).last().and_then(LinkageType::from_u32);
                 linkages.extend(instruction.symbol().map(|(id, name)| (id, (name, kind))));
@@ -64,10 +66,10 @@ fn definitions(module: usize, code: &[u8]) -> Vec<(&[u8], Definition<'_>)> {
         }
     }
     // A variable has one name and a name one variable, so that no repetition can multiply a name.
-    let (mut ids, mut names) = (HashSet::default(), HashSet::default());
+    let mut names = HashSet::default();
     let definition = |(id, host_name)| match linkages.get(&id).copied().unzip() {
         (_, Some(Some(LinkageType::Import))) => None,
-        (exported_as, _) => (ids.insert(id) && names.insert(host_name))
+        (exported_as, _) => (variables.remove(&id) && names.insert(host_name))
             .then_some((host_name, Definition { module, id, exported_as })),
     };
     reachable.into_iter().filter_map(definition).collect()
@@ -147,9 +149,17 @@ mod tests {
     fn variables_that_share_a_name_do_not_each_get_the_symbol() {
         let host = |id| [HOST[0], id, HOST[2], HOST[3], HOST[4]];
         let first = module(&[&linkage(b'g', EXPORT), &HOST, &DEFINED]);
-        let later = module(&[&HOST, &host(10), &host(11)]);
-        let expected = module(&[&linkage(b'g', IMPORT), &host(10), &host(11)]);
+        let other = [DEFINED[0], 1, 10, 5, 8];
+        let later = module(&[&HOST, &host(10), &DEFINED, &other]);
+        let imported = [4 << 16 | 59, 1, 9, 5];
+        let expected = module(&[&linkage(b'g', IMPORT), &host(10), &imported, &other]);
         assert_eq!(unify_globals(&[&first, &later])[1], expected);
+    }
+
+    #[test]
+    fn only_a_variable_is_a_global() {
+        let code = module(&[&HOST]);
+        assert_eq!(unify_globals(&[&code, &code]), [&code[..]; 2]);
     }
 
     #[test]
