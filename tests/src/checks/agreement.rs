@@ -9,7 +9,7 @@ use syclbin::target::Arch;
 use syclbin::validate::{self, Code};
 use syclbin::{Binary, Release};
 use syclbin_runtime::select::{self, Choice, Verdict};
-use syclbin_runtime::{CodeFile, DeviceInfo};
+use syclbin_runtime::{CodeFile, DeviceInfo, ImageRef};
 
 use crate::rewrite::written;
 
@@ -78,10 +78,15 @@ fn same_fit(file: &CodeFile, device: &Arch, before: &BTreeMap<String, Choice>) {
         };
         let Some(left) = rewritten(&draft) else { continue };
         let after = choose(&left, device);
-        for Choice { name, verdict, .. } in served {
+        for Choice { name, verdict, image, .. } in served {
+            // IR that leaves a GPU's archive now suits this device too. It joins the program of its
+            // virtual functions, and may need something that is not known of the device.
+            let has_sets =
+                |it: &ImageRef| it.image().salvage_interface().virtual_sets().count() > 0;
+            let may_doubt = *verdict == Verdict::Jit && image.as_ref().is_some_and(has_sets);
             let now = after.get(name).map(|choice| choice.verdict);
             assert!(
-                now.is_some_and(|now| now <= *verdict),
+                now.is_some_and(|now| now <= *verdict || may_doubt && now == Verdict::Unknown),
                 "{name} on {device}: {verdict}, then {now:?}"
             );
         }
