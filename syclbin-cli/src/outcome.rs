@@ -56,3 +56,6 @@ impl From<io::Error> for Failure {
         Self::Stdout(error)
     }
 }
+
+/// Why a gate fails if none of its inputs has a kernel.
+pub(crate) const NOTHING_CHECKED: &str = "there are no kernels, so nothing was checked";

@@ -52,6 +52,19 @@ impl Scope {
         &self.archs
     }
 
+    /// Each GPU that a value of `--arch` stands for, after the position of that value.
+    pub(crate) fn gpus(&self) -> impl Iterator<Item = (usize, Arch)> {
+        self.archs.iter().enumerate().flat_map(|(position, name)| {
+            let gpus = CodeFilter::new(name).arch().map(Arch::devices).unwrap_or_default();
+            gpus.into_iter().map(move |gpu| (position, gpu))
+        })
+    }
+
+    /// Records that there is code for the value of `--arch` at a position.
+    pub(crate) fn count_as_matched(&self, position: usize) {
+        self.matched_archs.borrow_mut().insert(position);
+    }
+
     pub(crate) fn has_kernel(&self, symbol: &str) -> bool {
         self.kernels.all.is_empty() || self.kernels.matches(symbol)
     }
@@ -79,7 +92,7 @@ impl Scope {
             let labelled = members.iter().zip(archs.iter().map(Vec::as_slice));
             let meant = CodeFilter::new(name).members(kind, target.as_ref(), labelled);
             if meant.contains(&true) {
-                self.matched_archs.borrow_mut().insert(position);
+                self.count_as_matched(position);
             }
             counts.iter_mut().zip(meant).for_each(|(counts, meant)| *counts |= meant);
         }

@@ -46,7 +46,7 @@ fn the_exit_status_says_whether_every_kernel_runs() {
     syclbin("select aspects_pvc_spir64.syclbin --arch bmg_g21").exits(0);
     syclbin("select aspects_pvc_spir64.syclbin --arch bmg_g21 --require-native").exits(1);
     syclbin("select aspects_pvc_spir64.syclbin --arch 12.60.7 --require-native").exits(0);
-    syclbin("select empty.syclbin --arch pvc").exits(0).prints("0 kernels");
+    syclbin("select empty.syclbin --arch pvc").exits(1).prints("0 kernels");
     syclbin("select host_only.o --arch pvc").exits(1).says("no device code");
     syclbin("select absent empty.syclbin --arch pvc").exits(2).prints("0 kernels");
     syclbin("select empty.syclbin --arch z80").exits(2).says("unknown architecture");

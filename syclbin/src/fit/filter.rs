@@ -32,6 +32,11 @@ impl<'a> CodeFilter<'a> {
         Self { name, arch: Arch::from_label(name) }
     }
 
+    /// The architecture that it names, if that is a known one.
+    pub fn arch(&self) -> Option<&Arch> {
+        self.arch.as_ref().filter(|arch| arch.family().is_some())
+    }
+
     /// For each member of an image of this `kind`, whether it is meant. Code for a whole series
     /// counts only if no member is for the very architecture.
     pub fn members<'m>(
@@ -67,7 +72,7 @@ impl<'a> CodeFilter<'a> {
         if is_target || is_name(kind.name()) || self.arch.as_ref().is_some_and(is_arch) {
             return Some(Match::Exact);
         }
-        let wanted = self.arch.as_ref().filter(|wanted| wanted.family().is_some())?;
+        let wanted = self.arch()?;
         let is_general = match archs {
             [] => target.and_then(Triple::family) == wanted.family(),
             archs => archs.iter().any(|series| wanted.matches(series)),

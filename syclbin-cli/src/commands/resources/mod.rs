@@ -1,5 +1,6 @@
 mod rows;
 mod summary;
+mod taken;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -16,7 +17,7 @@ use self::rows::{Row, Rows};
 use crate::damage::Damage;
 use crate::input::{self, Input};
 use crate::json::{self, Stream};
-use crate::outcome::{Outcome, Status};
+use crate::outcome::{Failure, NOTHING_CHECKED, Outcome, Status};
 use crate::scope::{AllowArgs, Patterns, Scope, ScopeArgs};
 use crate::shell::Shell;
 use crate::text;
@@ -26,6 +27,7 @@ use crate::text;
 /// The figures are those that the compiler recorded, and `-` is one that it did not record. Sizes
 /// are bytes, for a hardware thread on Intel GPUs and for a work-item elsewhere. With --max-spill
 /// or --max-private, the exit status is 1 if a kernel exceeds the limit or does not record it.
+/// --arch also finds the code for another architecture that the GPU would run.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -120,7 +122,7 @@ impl Resources {
     pub(crate) fn run(mut self, shell: &mut Shell) -> Outcome {
         let (scope, allowed) = (Scope::from(std::mem::take(&mut self.scope)), self.allow.read()?);
         let (mut gates, mut all) = (self.gates(), Vec::new());
-        let is_gated = !gates.is_empty();
+        let (is_gated, mut has_rows) = (!gates.is_empty(), false);
         let mut status = shell.each(&self.files, |shell, input| {
             input.require_images()?;
             let damage = Damage::of(input);
@@ -131,6 +133,7 @@ impl Resources {
                 _ if is_gated => damage.add_message(problem),
                 _ => shell.note(format_args!("{}: {problem}", input.name())),
             }
+            has_rows |= !rows.is_empty();
             for row in &mut rows {
                 for gate in &mut gates {
                     row.fails |= !gate.admits(row, &allowed);
@@ -155,7 +158,7 @@ impl Resources {
         if !self.json {
             self.sort.order(&mut all);
             match all.is_empty() {
-                true if status == Status::Yes && scope.is_everything() => {
+                true if status == Status::Yes && scope.is_everything() && !is_gated => {
                     shell.note("there are no kernels")
                 }
                 true => {}
@@ -166,7 +169,11 @@ impl Resources {
             status = status.max(gate.report(shell));
         }
         allowed.note_unused(shell);
-        shell.worst(status, scope.require_matches_in("kernel code"))
+        let checked = scope.require_matches_in("kernel code").and_then(|()| match status {
+            Status::Yes if is_gated && !has_rows => Err(Failure::no(NOTHING_CHECKED)),
+            _ => Ok(()),
+        });
+        shell.worst(status, checked)
     }
 
     fn gates(&self) -> Vec<Gate> {

@@ -9,6 +9,8 @@ pub(super) struct Gate {
     /// The worst verdict that passes.
     pub(super) limit: Verdict,
     pub(super) allowed: Patterns,
+    /// Whether any of the files has a kernel, or code that may hide one.
+    pub(super) has_kernels: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +30,8 @@ pub(super) struct Judged {
     marks: Vec<Mark>,
     /// Damage may hide kernels, so it fails the file.
     pub(super) is_damaged: bool,
+    /// Whether neither it nor another file has anything to check, which fails them all.
+    pub(super) is_unchecked: bool,
 }
 
 impl Gate {
@@ -39,7 +43,8 @@ impl Gate {
             _ if was_read(choice) && self.allowed.matches(&choice.name) => Mark::Allowed,
             _ => Mark::Fails,
         };
-        Judged { marks: choices.iter().map(mark).collect(), choices, is_damaged }
+        let marks = choices.iter().map(mark).collect();
+        Judged { marks, choices, is_damaged, is_unchecked: !self.has_kernels }
     }
 }
 
@@ -64,6 +69,6 @@ impl Judged {
     }
 
     pub(super) fn passes(&self) -> bool {
-        !self.is_damaged && !self.marks.contains(&Mark::Fails)
+        !self.is_damaged && !self.is_unchecked && !self.marks.contains(&Mark::Fails)
     }
 }

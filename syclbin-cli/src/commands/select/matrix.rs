@@ -87,8 +87,9 @@ impl Matrix<'_> {
     /// The last cell of a device's column.
     fn total(&self, files: &[Judged]) -> String {
         match files.iter().flat_map(|it| it.marked(Mark::Fails)).count() {
-            0 if self.is_complete => "pass".to_owned(),
-            0 => "incomplete".to_owned(),
+            0 if !self.is_complete => "incomplete".to_owned(),
+            0 if files.iter().any(|file| file.is_unchecked) => "no kernels".to_owned(),
+            0 => "pass".to_owned(),
             count => format!("{} fail", text::number(count)),
         }
     }
@@ -106,6 +107,8 @@ impl Matrix<'_> {
                 writeln!(shell, "{} on {}", shell.paint(BOLD, file), Safe(device))?;
                 if files[position].is_damaged {
                     writeln!(shell, "  the file is damaged")?;
+                } else if files[position].is_unchecked {
+                    writeln!(shell, "  the file has no kernels")?;
                 }
                 for ((verdict, cause), choices) in by_cause {
                     let line =

@@ -21,7 +21,7 @@ use self::matrix::Matrix;
 use crate::damage::Damage;
 use crate::driver::{DeviceArgs, code_file, compile_bar};
 use crate::json::{self, Stream};
-use crate::outcome::{Outcome, Status};
+use crate::outcome::{NOTHING_CHECKED, Outcome, Status};
 use crate::parallel;
 use crate::scope::AllowArgs;
 use crate::shell::{Shell, leave_to_exit};
@@ -30,8 +30,8 @@ use crate::shell::{Shell, leave_to_exit};
 ///
 /// Each file gets its own report, and may import from the others. Several architectures, or the
 /// files of a folder or wheel, give one table. A linked library is judged as Intel's runtime will
-/// load it. The exit status is 1 if a kernel cannot run, or if that is unknown. --allow never
-/// excuses code that cannot be read.
+/// load it. The exit status is 1 if a kernel cannot run, if that is unknown, or if no file has a
+/// kernel. --allow never excuses code that cannot be read.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -76,7 +76,7 @@ struct Report<'a, Registered, Unregistered> {
     kernels: Registered,
     /// The kernels of code that no table registers.
     unregistered: Unregistered,
-    /// Whether no kernel fails, and the file has no errors.
+    /// Whether no kernel fails, the file has no errors, and some input has a kernel.
     passes: bool,
     errors: &'a Damage,
 }
@@ -109,7 +109,7 @@ pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
 impl Select {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let limit = if self.require_native { Verdict::Native } else { Verdict::Jit };
-        let gate = Gate { limit, allowed: self.allow.read()? };
+        let allowed = self.allow.read()?;
         let (inputs, mut status) = shell.open_all(&self.files)?;
         let named = foldhash::HashSet::from_iter(&self.files);
         let has_collections = inputs.iter().any(|input| !named.contains(&input.path));
@@ -125,13 +125,15 @@ impl Select {
             return Ok(status);
         }
         let devices = self.devices(&files)?;
-        let choices = if self.compile {
+        let choices: Vec<Vec<Vec<Choice>>> = if self.compile {
             // Each device's compilations already fill the cores.
             let offline = Offline::new(&files).progress(compile_bar());
             devices.iter().map(|(info, _)| offline.choose(info)).collect()
         } else {
             parallel::try_map(&devices, |(info, _)| Ok(select::choose_as_shipped(&files, info)))
         }?;
+        let has_kernels = choices.iter().flatten().any(|file| !file.is_empty());
+        let gate = Gate { limit, allowed, has_kernels };
         let judge = |files: Vec<Vec<Choice>>| {
             let files = files.into_iter().zip(&opened);
             files.map(|(choices, (_, damage))| gate.judge(choices, !damage.is_empty())).collect()
@@ -147,6 +149,9 @@ impl Select {
         };
         self.print(shell, &matrix, &opened, has_collections || devices.len() > 1)?;
         gate.allowed.note_unused(shell);
+        if !has_kernels && status == Status::Yes {
+            shell.error(NOTHING_CHECKED);
+        }
         let passes = matrix.devices.iter().flat_map(|(_, files)| files).all(Judged::passes);
         leave_to_exit(matrix);
         leave_to_exit(files);

@@ -3,6 +3,7 @@
 mod collections;
 mod disasm;
 mod filters;
+mod gates;
 mod matrix;
 mod names;
 mod resources;
