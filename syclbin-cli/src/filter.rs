@@ -2,9 +2,10 @@
 
 use std::iter;
 
-use indexmap::IndexSet;
+use foldhash::HashSet;
+use indexmap::{IndexMap, IndexSet};
 use syclbin::fit::{CodeFilter, Match};
-use syclbin::interface::MemberInfo;
+use syclbin::interface::{MemberInfo, Unit};
 use syclbin::names::{display_name, is_named};
 use syclbin::{Container, Format, Image, ImageId};
 
@@ -137,14 +138,35 @@ fn for_arch<'a>(
         }
         there.extend(info.audience());
     }
-    // An exact match wins in its own bundle only: the next one holds other kernels.
-    let served: IndexSet<Option<Container<'a>>> = exact.iter().map(bundle_of).collect();
-    exact.extend(generic.into_iter().filter(|image| !served.contains(&bundle_of(image))));
+    // Exact matches stand in for a general one of their own bundle, if they hold all that it does.
+    let contested = IndexSet::<_>::from_iter(generic.iter().map(bundle_of));
+    let mut served = IndexMap::<_, HashSet<_>>::new();
+    for image in exact.iter().filter(|image| contested.contains(&bundle_of(image))) {
+        served.entry(bundle_of(image)).or_default().extend(symbols_of(*image, &request, damage));
+    }
+    exact.extend(generic.into_iter().filter(|image| {
+        let held = served.get(&bundle_of(image));
+        held.is_none_or(|held| !symbols_of(*image, &request, damage).is_subset(held))
+    }));
     if exact.is_empty() {
         let there = text::some(&there, there.len(), 400);
         return Err(format!("no image is for {name}; there is code for: {there}"));
     }
     Ok(exact)
+}
+
+/// The kernels in the members of an image that `request` means, and the image's exports.
+fn symbols_of(
+    image: Image<'_>,
+    request: &CodeFilter<'_>,
+    damage: &Damage,
+) -> HashSet<(Option<Unit>, String)> {
+    let info = ImageInfo::read(image, damage);
+    let (interface, unit) = (info.interface(), image.unit());
+    let meant = request.members(info.kind, info.target().as_ref(), info.members());
+    let members = interface.members().iter().zip(meant).filter(|(_, is_meant)| *is_meant);
+    let kernels = members.flat_map(|(member, _)| interface.kernels_in(member));
+    kernels.chain(interface.exports()).map(|symbol| (unit, symbol.to_owned())).collect()
 }
 
 /// The container whose images are alternatives to one another. Sections and the OffloadBinaries

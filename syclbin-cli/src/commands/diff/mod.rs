@@ -132,10 +132,13 @@ impl<'a> Compared<'a> {
     fn of(pair: &'a Pair, scope: &Scope, all: bool) -> Self {
         let [old, new] = pair.sides.each_ref().map(|side| &side.catalog);
         let mut counts = Counts::default();
-        let entries = old.compare_symbols(new).inspect(|entry| counts.add(entry.status));
+        let mut entries = old.compare_symbols(new).peekable();
+        // A file's state and global properties apply to all its code, and so to any that passes.
+        let is_in_scope = scope.is_everything() || entries.peek().is_some();
+        let entries = entries.inspect(|entry| counts.add(entry.status));
         let entries =
             entries.filter(|entry| all || entry.status != diff::Status::Unchanged).collect();
-        let changes = if scope.is_everything() { old.compare_files(new) } else { Vec::new() };
+        let changes = if is_in_scope { old.compare_files(new) } else { Vec::new() };
         Self { pair, changes, entries, counts }
     }
 

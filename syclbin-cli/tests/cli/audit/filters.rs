@@ -103,9 +103,36 @@ fn filters_that_match_only_apart_fail() {
 }
 
 #[test]
+fn an_image_for_a_series_stays_if_it_holds_other_kernels() {
+    let folder = Folder::new();
+    let exact = folder.make("extract ../cases/spills.ar --members --arch acm_g10 -o -");
+    folder.write("exact", &exact.stdout);
+    folder.extract("libk_new.so", &[0], "series");
+    folder.make("pack @exact @series0 -o @both");
+    assert!(folder.images("@both")[1].starts_with("zebin dg2: "));
+    let all = folder.make("kernels @both");
+    assert_eq!(folder.make("kernels @both --arch acm_g10").text(), all.text());
+    assert_eq!(folder.make("extract @both --arch acm_g10 -o @out").text().lines().count(), 2);
+}
+
+#[test]
 fn a_summary_tells_why_files_with_equal_kernels_differ() {
     let ran = syclbin("diff iota_input.syclbin iota_executable.syclbin --summary");
     ran.exits(1).prints("input -> executable");
+}
+
+#[test]
+fn the_state_is_compared_for_files_with_code_that_passes_the_filters() {
+    for filter in ["--arch spirv", "--kernel iota"] {
+        let ran = syclbin(&format!("diff iota_input.syclbin iota_object.syclbin {filter}"));
+        ran.exits(1).prints("input -> object");
+    }
+    let (folder, multi) = (Folder::new(), fixtures::read("multi.syclbin"));
+    for state in ["input", "object"] {
+        let iota = fixtures::read(&format!("iota_{state}.syclbin"));
+        folder.write(state, &zipped(&[("iota", &iota), ("multi", &multi)]));
+    }
+    within(&folder, "diff input object --kernel vec_add").exits(0);
 }
 
 #[test]
