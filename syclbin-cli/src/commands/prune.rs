@@ -119,11 +119,13 @@ impl Prune {
     }
 }
 
-/// A name that we do not know means something only where the file uses it too.
+/// A name that we do not know means something only where the file uses it too. One that could be
+/// either of two architectures, such as `12.0`, never does.
 fn arch_named(name: &str, parts: &[Part<'_>]) -> Outcome<Arch> {
     let mut there = parts.iter().flat_map(Part::archs);
     name.parse().or_else(|unknown| {
-        let labelled = Arch::from_label(name).filter(|arch| there.any(|other| other == arch));
+        let unnamed = Arch::from_label(name).filter(|arch| arch.family().is_none());
+        let labelled = unnamed.filter(|arch| there.any(|other| other == arch));
         labelled.ok_or_else(|| Failure::usage(format_args!("--keep-arch: {unknown}")))
     })
 }

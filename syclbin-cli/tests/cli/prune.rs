@@ -143,3 +143,12 @@ mod level_zero {
         assert_eq!(run(&mut launch, &[]).exits(0).json()["image"], "0");
     }
 }
+
+#[test]
+fn a_name_that_could_be_two_architectures_is_refused() {
+    let folder = Folder::new();
+    let prune = |arch| format!("prune multi_3gpu_spir64.syclbin --keep-arch {arch} -o @out");
+    folder.syclbin(&prune("12.0")).exits(2).says("ambiguous");
+    assert!(folder.names().is_empty());
+    folder.make(&prune("12.0.0"));
+}
