@@ -136,7 +136,7 @@ impl Pattern {
         matching(std::slice::from_ref(self), symbol).next().is_some()
     }
 
-    /// Whether it is no tag.
+    /// Whether it matches by text, and not by a tag.
     pub(crate) fn is_text(&self) -> bool {
         self.tag.is_none()
     }

@@ -29,7 +29,7 @@ pub(crate) struct Validate {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
-    /// Fail if this oneAPI release would refuse the file or lose a kernel: 2025.3, 2026.0, 2026.1 or 2026.2
+    /// Fail if this oneAPI release would refuse the file, lose a kernel or crash on it: 2025.3, 2026.0, 2026.1 or 2026.2
     #[arg(long = "for", value_name = "RELEASE")]
     release: Option<Release>,
     /// Print one JSON object for each file

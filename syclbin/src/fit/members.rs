@@ -250,8 +250,8 @@ pub(crate) fn is_spare(members: &[Option<&str>], spare: usize, twin: usize) -> b
     is_found && is_covered
 }
 
-/// Whether a device could use a member that is labelled for `archs`, whatever its name and
-/// whatever else is there, or whether nothing says that it could not.
+/// False only if the device certainly cannot use this member, which is labelled for `archs`. Its
+/// name in an archive and the other members are ignored.
 pub(crate) fn may_serve(member: &MemberInfo, archs: &[Arch], device: &Profile) -> bool {
     let is_near = |arch: &Arch| device.arch.as_ref().is_none_or(|gpu| arch.compiles_on(gpu));
     match member.kind {

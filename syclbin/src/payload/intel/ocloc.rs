@@ -134,7 +134,7 @@ fn write(members: &[(Vec<u8>, &[u8])], out: &mut dyn Write) -> io::Result<()> {
 
 /// Returns the size of what follows the header.
 fn write_member(name: &[u8], contents: &[u8], out: &mut dyn Write) -> io::Result<usize> {
-    // ocloc writes no longer name, and the driver compares only the start of one.
+    // ocloc cuts names to this length too, and the driver compares only their start.
     let name = &name[..name.len().min(NAME_FIELD_SIZE - 1)];
     out.write_all(name)?;
     let (room, size) = (NAME_FIELD_SIZE - name.len(), contents.len());
