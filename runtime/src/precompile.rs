@@ -25,7 +25,6 @@ use syclbin::target::{Arch, CodeFormat, Family, Profile};
 use crate::backend::BuildUnit;
 use crate::compiler::{ocloc, pool};
 use crate::context::DeviceContext;
-use crate::offline::gpus;
 use crate::{Compiler, Context, Device, Error, Result};
 
 /// Compiles what a device would compile when the library runs, on all cores.
@@ -86,7 +85,7 @@ impl<'r, 'a> Precompile<'r, 'a> {
             let reasons = vec!["only its driver builds code for a CPU".to_owned()];
             return Err(Error::NoCompiler { work: cpu.to_string(), reasons });
         }
-        let gpus = IndexSet::<Arch>::from_iter(archs.iter().flat_map(gpus));
+        let gpus = IndexSet::<Arch>::from_iter(archs.iter().flat_map(Arch::devices));
         self.build(gpus.iter().map(Profile::typical).collect(), |it| {
             ocloc::find(it).map(Builder::Ocloc)
         })

@@ -99,7 +99,7 @@ impl<'a> Offline<'a> {
         let mut draft = stored_draft(&inventory, self.files, State::Executable)?;
         let (mut unusable, mut left_to_driver) = (Vec::new(), IndexSet::<String>::new());
         let mut targets = Vec::new();
-        for arch in IndexSet::<Arch>::from_iter(archs.iter().flat_map(gpus)) {
+        for arch in IndexSet::<Arch>::from_iter(archs.iter().flat_map(Arch::devices)) {
             let device = DeviceInfo::profile(&arch);
             let work = self.work(&inventory, &device)?;
             left_to_driver.extend(work.left_to_driver);
@@ -176,11 +176,6 @@ impl<'a> Offline<'a> {
         }
         Ok(work)
     }
-}
-
-/// The GPUs that `arch` stands for.
-pub(crate) fn gpus(arch: &Arch) -> Vec<Arch> {
-    Some(arch.devices()).filter(|all| all.len() > 1).unwrap_or_else(|| vec![arch.clone()])
 }
 
 impl fmt::Debug for Offline<'_> {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use syclbin::fit::{Doubt, Verdict};
+use syclbin::target::Arch;
 
+use super::Offline;
 use super::jobs::{self, Code, Job, Target};
-use super::{Offline, gpus};
 use crate::select::{self, Choice, Inventory, Plan, Planner, Reason, keep_worst};
 use crate::{DeviceInfo, Error, ImageRef, Result};
 
@@ -19,7 +20,9 @@ impl Offline<'_> {
     /// # Errors
     /// There is something to compile, and no compiler for the device.
     pub fn choose(&self, device: &DeviceInfo) -> Result<Vec<Vec<Choice>>> {
-        let Some(gpus) = device.group.as_ref().map(gpus) else { return self.choose_on(device) };
+        let Some(gpus) = device.group.as_ref().map(Arch::devices) else {
+            return self.choose_on(device);
+        };
         let mut all = self.choose_on(&DeviceInfo::profile(&gpus[0]))?;
         for gpu in &gpus[1..] {
             keep_worst(&mut all, &gpus[0], self.choose_on(&DeviceInfo::profile(gpu))?, gpu);

@@ -35,6 +35,7 @@ pub use aspect::Aspect;
 pub use constants::{Leaf, SpecConstant};
 pub use kernels::{ArgumentMask, KernelLimits};
 pub use map::{InvalidName, PropertySets};
+pub(crate) use module::CONSTANTS_FOLDED;
 pub use module::{Bfloat16Library, BuildHints, DeviceGlobal};
 pub use property::{ByteArray, Property, Value};
 pub use requirements::Requirements;

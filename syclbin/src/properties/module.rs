@@ -4,7 +4,7 @@ use super::requirements::list;
 use super::{Property, PropertySets, sets};
 use crate::Result;
 
-const CONSTANTS_FOLDED: &str = "specConstsReplacedWithDefault";
+pub(crate) const CONSTANTS_FOLDED: &str = "specConstsReplacedWithDefault";
 
 /// A `device_global` variable. A module may list one that it does not use.
 #[derive(Clone, Debug, PartialEq, Eq)]

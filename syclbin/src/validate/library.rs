@@ -12,7 +12,7 @@ use crate::target::Family;
 use crate::{Binary, Format, Image};
 
 pub(super) fn check(binary: &Binary<'_>, report: &mut Report) {
-    let is_native = |image: &Image<'_>| image.kind().is_ok_and(is_intel_native);
+    let is_native = |image: &Image<'_>| image.kind().is_ok_and(PayloadKind::rivals_spirv);
     let matters = |image: &Image<'_>| {
         is_native(image)
             || image.is_compressed() && image.property_text().mentions(sets::DEVICE_GLOBALS)
@@ -28,8 +28,8 @@ pub(super) fn check(binary: &Binary<'_>, report: &mut Report) {
         HashSet::from_iter(images.flat_map(|(_, interface)| interface.kernels()))
     };
     let (in_spirv, in_native) =
-        (kernels_of(|it| it == PayloadKind::Spirv), kernels_of(is_intel_native));
-    let exported = all.iter().filter(|(_, interface)| is_intel_native(interface.kind()));
+        (kernels_of(|it| it == PayloadKind::Spirv), kernels_of(PayloadKind::rivals_spirv));
+    let exported = all.iter().filter(|(_, interface)| interface.kind().rivals_spirv());
     let exported = HashSet::from_iter(exported.flat_map(|(_, interface)| interface.exports()));
     // Without a compile target, the last of a kernel's images for Intel GPUs is taken on all.
     let mut taken = HashMap::default();
@@ -48,7 +48,7 @@ pub(super) fn check(binary: &Binary<'_>, report: &mut Report) {
             let message = format!("{why}, so the host may not reach its device globals {names}");
             warn(Code::UnreachableGlobal, message);
         }
-        if !is_intel_native(interface.kind()) {
+        if !interface.kind().rivals_spirv() {
             continue;
         }
         if interface.ignores_constants() && !interface.kernels().all(|it| in_spirv.contains(it)) {
@@ -77,10 +77,6 @@ pub(super) fn check(binary: &Binary<'_>, report: &mut Report) {
             warn(Code::UnresolvedImport, message);
         }
     }
-}
-
-fn is_intel_native(kind: PayloadKind) -> bool {
-    !kind.is_ir() && matches!(kind.family(), Some(Family::IntelGpu | Family::Cpu))
 }
 
 fn is_for_any_gpu(image: &Interface<'_>) -> bool {

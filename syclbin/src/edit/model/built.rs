@@ -6,7 +6,7 @@ use super::Metadata;
 use crate::Release;
 use crate::edit::{Part, Result};
 use crate::interface::Interface;
-use crate::properties::{ByteArray, PropertySets, sets};
+use crate::properties::{ByteArray, CONSTANTS_FOLDED, PropertySets, sets};
 use crate::target::Arch;
 
 #[doc(hidden)]
@@ -29,7 +29,7 @@ impl<'a> Part<'a> {
             }
         }
         if from_spirv && properties.set(sets::SPEC_CONSTANTS).next().is_some() {
-            properties.put(sets::MISC, "specConstsReplacedWithDefault", 1);
+            properties.put(sets::MISC, CONSTANTS_FOLDED, 1);
         }
         part.metadata = Metadata::of(&properties, part.release())?;
         Ok(part)
