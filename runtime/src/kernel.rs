@@ -14,7 +14,7 @@ use crate::launch::{self, Args, Geometry, Offsets, Signature};
 use crate::memory::Region;
 use crate::program::Program;
 use crate::queue::wait_for_all;
-use crate::select::Pick;
+use crate::select::Candidate;
 use crate::{Device, Error, ImageRef, Launch, Range, Result};
 
 /// A kernel that is ready for a [`Queue`](crate::Queue) of its device. It keeps its program alive,
@@ -39,10 +39,14 @@ struct KernelParts {
 
 impl Kernel {
     /// `pick` is the image of `program` that holds it, unless it comes from OpenCL C.
-    pub(crate) fn new(program: Arc<Program>, pick: Option<&Pick>, symbol: &str) -> Result<Self> {
+    pub(crate) fn new(
+        program: Arc<Program>,
+        pick: Option<&Candidate>,
+        symbol: &str,
+    ) -> Result<Self> {
         let context = Arc::clone(&program.context);
         let raw = Arc::clone(&program.raw).kernel(symbol)?;
-        let Some(Pick { image, interface, fit }) = pick else {
+        let Some(Candidate { image, interface, fit }) = pick else {
             return Ok(Self::bare(context, raw, symbol, Some(program)));
         };
         let (properties, code) = (interface.properties(), fit.code(interface).next());
@@ -193,7 +197,7 @@ impl Kernel {
         let find =
             || {
                 let name = format!("{}{OFFSET_SUFFIX}", self.symbol());
-                let has_twin = |pick: &Arc<Pick>| {
+                let has_twin = |pick: &Arc<Candidate>| {
                     pick.fit.code(&pick.interface).any(|code| code.kernel(&name).is_some())
                 };
                 match &self.0.program {

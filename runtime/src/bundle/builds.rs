@@ -8,7 +8,7 @@ use syclbin::interface::SymbolKind;
 use super::Shared;
 use crate::backend::lock;
 use crate::program::{Program, Programs};
-use crate::select::{Constants, Inventory, Pick, Plan, Sources};
+use crate::select::{Candidate, Constants, Inventory, Plan, Sources};
 use crate::{Device, Result};
 
 /// What has been built from one inventory, on each device.
@@ -42,7 +42,7 @@ impl Builds {
     }
 
     fn holds(&self, plan: &Plan) -> bool {
-        let has = |pick: &Pick| self.inventory.files.contains(pick.image.file());
+        let has = |pick: &Candidate| self.inventory.files.contains(pick.image.file());
         match plan.root() {
             // Its kernels must get one program, whichever of them is asked for.
             Some(_) if plan.passes_addresses() => plan.picks.iter().any(|pick| has(pick)),

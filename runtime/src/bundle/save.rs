@@ -9,7 +9,7 @@ use syclbin::sycl::State;
 use syclbin::target::{Arch, CodeFormat};
 
 use super::{FileState, KernelBundle, Shared};
-use crate::select::{Constants, Inventory, Pick, Plan};
+use crate::select::{Candidate, Constants, Inventory, Plan};
 use crate::{CodeFile, Device, Error, ImageRef, Result};
 
 impl<S: FileState> KernelBundle<S> {
@@ -131,7 +131,7 @@ fn stored_parts<'a>(inventory: &Inventory, file: &'a CodeFile, state: State) -> 
 /// The native code that was built from `plan`, as a twin of its image `root` in `file`.
 pub(crate) fn built_part<'a>(
     file: &'a CodeFile,
-    root: &Pick,
+    root: &Candidate,
     plan: &Plan,
     code: Vec<u8>,
     arch: Option<Arch>,

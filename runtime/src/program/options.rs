@@ -6,7 +6,7 @@ use syclbin::options::{Api, BuildOptions, Driver};
 use syclbin::target::{CodeFormat, Profile};
 
 use crate::Result;
-use crate::select::{Pick, Plan};
+use crate::select::{Candidate, Plan};
 
 /// The options for each image of a plan, and those for linking them.
 pub(super) fn of(
@@ -19,7 +19,7 @@ pub(super) fn of(
     let driver = api.map(|api| Driver::new(api, profile.arch.as_ref()).of_family(profile.family));
     let [compile, link] = ["COMPILE", "LINK"]
         .map(|step| env::var(format!("SYCL_PROGRAM_APPEND_{step}_OPTIONS")).unwrap_or_default());
-    let spell = |(pick, options): (&Pick, &Option<BuildOptions>)| {
+    let spell = |(pick, options): (&Candidate, &Option<BuildOptions>)| {
         let (Some(options), given) = (options, pick.image.file().options()) else {
             return String::new();
         };
@@ -41,7 +41,7 @@ pub(super) fn of(
 }
 
 /// Only SPIR-V has any. As in Intel's runtime, the environment may replace them.
-fn recorded(Pick { image, interface, fit }: &Pick) -> Result<Option<BuildOptions>> {
+fn recorded(Candidate { image, interface, fit }: &Candidate) -> Result<Option<BuildOptions>> {
     if fit.format != CodeFormat::Spirv {
         return Ok(None);
     }

@@ -9,7 +9,7 @@ use syclbin::target::CodeFormat;
 
 use super::{options, variables};
 use crate::backend::BuildUnit;
-use crate::select::{Constants, Pick, Plan};
+use crate::select::{Candidate, Constants, Plan};
 use crate::{DeviceInfo, Error, Result};
 
 /// Calls `build` with the units of `plan` and the options for their link, in the spelling of `api`.
@@ -50,7 +50,7 @@ pub(crate) fn with_units<T>(
 
 /// What the driver gets of an image. It looks into an archive or a fatbin by itself, but does not
 /// know OpenMP's wrapper.
-fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
+fn code(Candidate { image, interface, fit }: &Candidate) -> Result<Cow<'_, [u8]>> {
     if let Some(global) = interface.unclear_globals().next() {
         return Err(Error::Invalid(format!(
             "{image} has the device global {}, but nothing records its size and scope; \
@@ -68,7 +68,7 @@ fn code(Pick { image, interface, fit }: &Pick) -> Result<Cow<'_, [u8]>> {
 }
 
 /// A unit without its options.
-fn unit<'a>(pick: &Pick, code: &'a [u8], values: &'a [u8]) -> BuildUnit<'a> {
+fn unit<'a>(pick: &Candidate, code: &'a [u8], values: &'a [u8]) -> BuildUnit<'a> {
     let mut unit =
         BuildUnit { format: pick.fit.format, code, options: String::new(), constants: Vec::new() };
     if unit.format != CodeFormat::Spirv {

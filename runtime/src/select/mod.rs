@@ -29,7 +29,7 @@ pub use choice::{Choice, choose, choose_as_shipped};
 pub(crate) use constants::Constants;
 pub(crate) use device::best_device;
 pub(crate) use inventory::{Inventory, Sources, Text};
-pub(crate) use plan::{Pick, Plan};
+pub(crate) use plan::{Candidate, Plan};
 pub(crate) use planner::Planner;
 pub use reason::Reason;
 pub(crate) use reason::refusal;

@@ -2,25 +2,25 @@
 
 use std::sync::Arc;
 
-use syclbin::link::Candidate;
+use syclbin::link;
 use syclbin::payload::Symbols;
 
 use super::Sources;
 use crate::ImageRef;
 
 /// An image that suits a device.
-pub(crate) type Pick = Candidate<'static, ImageRef>;
+pub(crate) type Candidate = link::Candidate<'static, ImageRef>;
 
 /// The inputs of one program. The image that was asked for comes first.
 pub(crate) struct Plan {
-    pub(crate) picks: Vec<Arc<Pick>>,
+    pub(crate) picks: Vec<Arc<Candidate>>,
     pub(crate) sources: Vec<Sources>,
     /// Whether it is the sources that were asked for, and not the first image.
     pub(super) is_for_sources: bool,
 }
 
 impl Plan {
-    pub(crate) fn root(&self) -> Option<&Pick> {
+    pub(crate) fn root(&self) -> Option<&Candidate> {
         self.picks.first().filter(|_| !self.is_for_sources).map(|pick| &**pick)
     }
 
@@ -32,11 +32,11 @@ impl Plan {
     /// Whether its code has virtual functions or function pointers, whose addresses are valid only
     /// within one program.
     pub(crate) fn passes_addresses(&self) -> bool {
-        let has_sets = |pick: &Pick| pick.interface.virtual_sets().next().is_some();
+        let has_sets = |pick: &Candidate| pick.interface.virtual_sets().next().is_some();
         self.picks.iter().any(|pick| has_sets(pick) || uses_function_pointers(pick))
     }
 }
 
-pub(super) fn uses_function_pointers(pick: &Pick) -> bool {
+pub(super) fn uses_function_pointers(pick: &Candidate) -> bool {
     pick.fit.is_jit() && pick.fit.code(&pick.interface).any(Symbols::uses_function_pointers)
 }

@@ -10,7 +10,7 @@ use syclbin::names::display_name;
 
 use super::images::InventoryImages;
 use super::plan::uses_function_pointers;
-use super::{Inventory, Pick, Plan, Reason, Sources, refusal};
+use super::{Candidate, Inventory, Plan, Reason, Sources, refusal};
 use crate::{DeviceInfo, Error, ImageRef, LinkMode};
 
 /// Selection for one inventory and device. It remembers what it has judged.
@@ -63,7 +63,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The image for a kernel or function, whether or not its imports can be met yet.
-    pub(crate) fn definition(&mut self, kind: SymbolKind, symbol: &str) -> Option<Arc<Pick>> {
+    pub(crate) fn definition(&mut self, kind: SymbolKind, symbol: &str) -> Option<Arc<Candidate>> {
         self.linker.definition(kind, symbol).0
     }
 
@@ -75,13 +75,13 @@ impl<'a> Planner<'a> {
     }
 
     /// One given image, whether or not its imports can be met.
-    pub(crate) fn suits(&mut self, image: &ImageRef) -> Result<Arc<Pick>, Reason> {
+    pub(crate) fn suits(&mut self, image: &ImageRef) -> Result<Arc<Candidate>, Reason> {
         Ok(self.linker.judge(image)?)
     }
 
     /// Whether an image suits the device with at least one of its kernels.
     pub(crate) fn check_kernels(&mut self, image: &ImageRef) -> Result<(), Reason> {
-        let Pick { interface, fit, .. } = &*self.suits(image)?;
+        let Candidate { interface, fit, .. } = &*self.suits(image)?;
         let mut verdict = Ok(());
         for kernel in interface.kernels() {
             verdict = fit.check_kernel(interface, kernel, self.linker.device());
@@ -102,7 +102,7 @@ impl<'a> Planner<'a> {
         &mut self,
         kind: SymbolKind,
         name: &str,
-    ) -> (Vec<Arc<Pick>>, Vec<Reason>) {
+    ) -> (Vec<Arc<Candidate>>, Vec<Reason>) {
         let (picks, reasons) = self.linker.candidates(self.inventory().holders(kind, name));
         (picks, Reason::in_file_order(reasons))
     }
@@ -136,7 +136,7 @@ impl<'a> Planner<'a> {
 
     /// A function's address is valid only within its program, and any kernel may pass one to any
     /// other. So all the kernels that use function pointers are one program, here with `root` first.
-    fn pointer_program(&mut self, root: &Pick) -> Option<Closure<'static, ImageRef>> {
+    fn pointer_program(&mut self, root: &Candidate) -> Option<Closure<'static, ImageRef>> {
         let (mut all, mut seen) = (Closure::default(), HashSet::default());
         for symbol in self.inventory().names(SymbolKind::Kernel) {
             let linked = self.link_kernel(symbol).0.filter(|linked| seen.insert(linked.node));

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::index::{Origin, Span};
-use super::walk::{Reader, Scope, Walker};
+use super::walk::{Nesting, Reader, Walker};
 use crate::Result;
 use crate::region::Region;
 
@@ -15,7 +15,7 @@ impl Walker {
         &mut self,
         stored: Region<'_>,
         size: u64,
-        outer: &Scope,
+        outer: &Nesting,
         read: Reader,
         expand: impl FnOnce() -> Result<(Vec<u8>, u64)>,
     ) -> Result<u64> {
@@ -34,7 +34,7 @@ impl Walker {
                 *self.expansions.entry(span).or_insert((stream, used))
             }
         };
-        self.in_stream(stream, outer, |walker, bytes, scope| walker.run(read, bytes, scope));
+        self.in_stream(stream, outer, |walker, bytes, nesting| walker.run(read, bytes, nesting));
         Ok(used)
     }
 
@@ -45,15 +45,15 @@ impl Walker {
         self.index.streams.len()
     }
 
-    /// Calls `walk` with the bytes of a stream, and the scope inside it.
+    /// Calls `walk` with the bytes of a stream, and the nesting inside it.
     pub(super) fn in_stream(
         &mut self,
         stream: usize,
-        outer: &Scope,
-        walk: impl FnOnce(&mut Self, Region<'_>, &Scope),
+        outer: &Nesting,
+        walk: impl FnOnce(&mut Self, Region<'_>, &Nesting),
     ) {
         let bytes = mem::take(&mut self.index.streams[stream - 1]);
-        walk(self, Region::new(&bytes), &Scope { stream, cut: false, ..outer.clone() });
+        walk(self, Region::new(&bytes), &Nesting { stream, cut: false, ..outer.clone() });
         self.index.streams[stream - 1] = bytes;
     }
 }

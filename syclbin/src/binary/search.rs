@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::index::{ContainerRecord, Index};
-use super::walk::{Scope, Walker};
+use super::walk::{Nesting, Walker};
 use super::{Format, ImageId};
 use crate::Result;
 use crate::host::{self, HostFile, embedded};
@@ -30,16 +30,16 @@ pub(super) fn extend(mut index: Index, bytes: &[u8]) -> Index {
     for (position, span) in hosts {
         let container = Some(position);
         let depth = walker.index.ancestry(container).count() as u32;
-        let scope = Scope { container, depth, ..Scope::default() };
+        let nesting = Nesting { container, depth, ..Nesting::default() };
         let file = Region::new(bytes).tail(span.start as u64).head(span.size as u64);
-        let result = walker.search(file, &known, &scope);
-        walker.note(result, &scope);
+        let result = walker.search(file, &known, &nesting);
+        walker.note(result, &nesting);
     }
     walker.finish()
 }
 
 impl Walker {
-    fn search(&mut self, file: Region<'_>, known: &Known, outer: &Scope) -> Result<()> {
+    fn search(&mut self, file: Region<'_>, known: &Known, outer: &Nesting) -> Result<()> {
         let Some(format) = host::format_of(file.bytes) else { return Ok(()) };
         self.spend(file.len(), file)?;
         // Sections may overlap, but no byte is searched twice.

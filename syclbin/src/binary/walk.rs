@@ -19,19 +19,19 @@ use crate::{Budget, Error, ErrorKind, Limits, Result, offload, sycl};
 const METADATA_PER_ENTRY: u64 = 64;
 
 pub(super) fn index(bytes: &[u8], limits: Limits) -> Index {
-    let (file, scope) = (Region::new(bytes), Scope::default());
+    let (file, nesting) = (Region::new(bytes), Nesting::default());
     let mut walker = Walker::continuing(Index {
         limits,
         streams: vec![Vec::new(); WRITTEN_TEXT],
         budget: Budget::new(file, limits).into(),
         ..Index::default()
     });
-    walker.run(reader_for(file).unwrap_or(bare_payload), file, &scope);
+    walker.run(reader_for(file).unwrap_or(bare_payload), file, &nesting);
     walker.finish()
 }
 
 /// Walks one container.
-pub(super) type Reader = fn(&mut Walker, Region<'_>, &Scope) -> Result<()>;
+pub(super) type Reader = fn(&mut Walker, Region<'_>, &Nesting) -> Result<()>;
 
 pub(super) fn reader_for(region: Region<'_>) -> Option<Reader> {
     offload_reader_for(region.bytes).or_else(|| host_reader_for(region.bytes))
@@ -51,7 +51,7 @@ fn host_reader_for(_: &[u8]) -> Option<Reader> {
     None
 }
 
-fn bare_payload(walker: &mut Walker, file: Region<'_>, scope: &Scope) -> Result<()> {
+fn bare_payload(walker: &mut Walker, file: Region<'_>, nesting: &Nesting) -> Result<()> {
     if PayloadKind::of(file.bytes) == PayloadKind::Unknown {
         return Err(foreign::refuse(file.bytes));
     }
@@ -59,12 +59,12 @@ fn bare_payload(walker: &mut Walker, file: Region<'_>, scope: &Scope) -> Result<
         let message = "LLVM bitcode for the host needs the `host` feature";
         return Err(file.error(ErrorKind::Unsupported, 0, message));
     }
-    walker.bare_image(file, scope)
+    walker.bare_image(file, nesting)
 }
 
 /// Where the walk is, and what the containers so far have said.
 #[derive(Clone, Default)]
-pub(super) struct Scope {
+pub(super) struct Nesting {
     pub(super) stream: usize,
     pub(super) container: Option<usize>,
     pub(super) depth: u32,
@@ -103,28 +103,32 @@ impl Walker {
         (self.index.ids, self.index.damage.errors().len())
     }
 
-    pub(super) fn run(&mut self, read: Reader, region: Region<'_>, scope: &Scope) {
-        let result = read(self, region, scope);
-        self.note(result, scope);
+    pub(super) fn run(&mut self, read: Reader, region: Region<'_>, nesting: &Nesting) {
+        let result = read(self, region, nesting);
+        self.note(result, nesting);
     }
 
     /// Walks the container in `region`, or records it as an image if it is none.
-    pub(super) fn descend(&mut self, region: Region<'_>, scope: &Scope) -> Result<()> {
-        if self.descend_if_container(region, scope) { Ok(()) } else { self.image(region, scope) }
+    pub(super) fn descend(&mut self, region: Region<'_>, nesting: &Nesting) -> Result<()> {
+        if self.descend_if_container(region, nesting) {
+            Ok(())
+        } else {
+            self.image(region, nesting)
+        }
     }
 
-    pub(super) fn descend_if_container(&mut self, region: Region<'_>, scope: &Scope) -> bool {
+    pub(super) fn descend_if_container(&mut self, region: Region<'_>, nesting: &Nesting) -> bool {
         if let Some(read) = offload_reader_for(region.bytes) {
-            self.run(read, region, scope);
+            self.run(read, region, nesting);
             return true;
         }
         // Telling what it is may take reading it, which a repeat does not pay for.
-        if self.payloads.contains_key(&Span::of(region, scope.stream)) {
+        if self.payloads.contains_key(&Span::of(region, nesting.stream)) {
             return false;
         }
         let Some(read) = host_reader_for(region.bytes) else { return false };
         let (before, containers) = (self.found(), self.index.containers.len());
-        self.run(read, region, scope);
+        self.run(read, region, nesting);
         // With nothing inside, it is itself the code: OpenMP can offload to the host's processor.
         let is_container = self.found() != before;
         if !is_container {
@@ -153,10 +157,10 @@ impl Walker {
         self.spend(region.len() - rest.len(), region).map(|()| rest)
     }
 
-    /// Gives the images in `scope` the property text that `write` makes, if it makes any.
+    /// Gives the images in `nesting` the property text that `write` makes, if it makes any.
     pub(super) fn describe<T>(
         &mut self,
-        scope: &mut Scope,
+        nesting: &mut Nesting,
         write: impl FnOnce(&mut TextWriter<'_>) -> Result<T>,
     ) -> Result<T> {
         let text = &mut self.index.streams[WRITTEN_TEXT - 1];
@@ -164,23 +168,23 @@ impl Walker {
         let result = write(&mut TextWriter(text)).inspect_err(|_| text.truncate(start));
         if text.len() > start {
             let size = text.len() - start;
-            scope.description.properties = Span { stream: WRITTEN_TEXT, start, size };
+            nesting.description.properties = Span { stream: WRITTEN_TEXT, start, size };
         }
         result
     }
 
-    /// Records a container, and returns the scope inside it.
+    /// Records a container, and returns the nesting inside it.
     pub(super) fn enter(
         &mut self,
         format: Format,
         region: Region<'_>,
-        outer: &Scope,
-    ) -> Result<Scope> {
+        outer: &Nesting,
+    ) -> Result<Nesting> {
         self.count(region)?;
         if outer.depth >= self.index.limits.depth() {
             return Err(self.index.limits.refuse_depth(region));
         }
-        let mut scope = Scope {
+        let mut nesting = Nesting {
             container: Some(self.index.containers.len()),
             depth: outer.depth + 1,
             ..outer.clone()
@@ -188,18 +192,18 @@ impl Walker {
         self.index.containers.push(ContainerRecord {
             parent: outer.container,
             format,
-            name: scope.name.take(),
+            name: nesting.name.take(),
             span: Span::of(region, outer.stream),
-            release: scope.description.release.filter(|_| format == Format::Syclbin),
+            release: nesting.description.release.filter(|_| format == Format::Syclbin),
             state: OnceLock::new(),
         });
-        Ok(scope)
+        Ok(nesting)
     }
 
     /// Pays for a blob that belongs to no image, unless it is paid for.
-    pub(super) fn spend_once(&mut self, blob: Region<'_>, scope: &Scope) -> Result<()> {
-        if self.blobs.insert(Span::of(blob, scope.stream)) {
-            self.spend_metadata(blob.len(), blob, scope)
+    pub(super) fn spend_once(&mut self, blob: Region<'_>, nesting: &Nesting) -> Result<()> {
+        if self.blobs.insert(Span::of(blob, nesting.stream)) {
+            self.spend_metadata(blob.len(), blob, nesting)
         } else {
             Ok(())
         }
@@ -210,14 +214,14 @@ impl Walker {
         self.budget.read(size, at)
     }
 
-    /// Counts metadata in `scope` that readers of the index will decode.
+    /// Counts metadata in `nesting` that readers of the index will decode.
     pub(super) fn spend_metadata(
         &mut self,
         size: u64,
         at: Region<'_>,
-        scope: &Scope,
+        nesting: &Nesting,
     ) -> Result<()> {
-        if scope.stream != 0 {
+        if nesting.stream != 0 {
             self.budget.count_entries(size / METADATA_PER_ENTRY, at)?;
         }
         self.spend(size, at)
@@ -229,12 +233,12 @@ impl Walker {
     }
 
     /// Records a failure as damage, so that the walk can go on.
-    pub(super) fn note<T>(&mut self, result: Result<T>, scope: &Scope) -> Option<T> {
-        result.map_err(|error| self.record(error, scope)).ok()
+    pub(super) fn note<T>(&mut self, result: Result<T>, nesting: &Nesting) -> Option<T> {
+        result.map_err(|error| self.record(error, nesting)).ok()
     }
 
-    fn record(&mut self, error: Error, scope: &Scope) {
-        let follows_cut = scope.cut && error.kind() == ErrorKind::OutOfBounds;
+    fn record(&mut self, error: Error, nesting: &Nesting) {
+        let follows_cut = nesting.cut && error.kind() == ErrorKind::OutOfBounds;
         // Each container on the way out reports that the budget has run out.
         let said = error.kind() == ErrorKind::LimitExceeded
             && self
@@ -245,7 +249,7 @@ impl Walker {
                 .is_some_and(|last| last.message() == error.message());
         if !follows_cut && !said {
             let mut damage = mem::take(&mut self.index.damage);
-            damage.add(|| self.index.locate(error, scope.container));
+            damage.add(|| self.index.locate(error, nesting.container));
             self.index.damage = damage;
         }
     }

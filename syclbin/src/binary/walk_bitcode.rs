@@ -2,18 +2,18 @@
 
 use super::Format;
 use super::index::{Origin, Span};
-use super::walk::{Scope, Walker};
+use super::walk::{Nesting, Walker};
 use crate::host::{self, SectionKind};
 use crate::payload::HostBitcode;
 use crate::region::Region;
 use crate::{ErrorKind, Result};
 
 impl Walker {
-    pub(super) fn bitcode_object(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {
+    pub(super) fn bitcode_object(&mut self, file: Region<'_>, outer: &Nesting) -> Result<()> {
         let before = self.found();
-        self.inside(Format::BitcodeObject, file, outer, |walker, scope| {
+        self.inside(Format::BitcodeObject, file, outer, |walker, nesting| {
             walker.spend(file.len(), file)?;
-            walker.bitcode_sections(file, scope)
+            walker.bitcode_sections(file, nesting)
         })?;
         if outer.container.is_some() || self.found() != before {
             return Ok(());
@@ -24,7 +24,7 @@ impl Walker {
         Err(file.error(ErrorKind::UnknownFormat, 0, message))
     }
 
-    fn bitcode_sections(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {
+    fn bitcode_sections(&mut self, file: Region<'_>, outer: &Nesting) -> Result<()> {
         let is_unlinked = |name: &[u8]| SectionKind::of(name, false).holds_unlinked_code(true);
         // Images that are registered one by one are of no use without their descriptor.
         let is_wanted = |name: &[u8]| {
@@ -37,13 +37,13 @@ impl Walker {
         }
         for variable in bitcode.variables {
             let (name, stored) = (&variable.section, variable.stored);
-            let mut scope = self.enter(Format::Section, stored, &outer.naming(name))?;
-            scope.description.unlinked = is_unlinked(name) == Some(true);
+            let mut nesting = self.enter(Format::Section, stored, &outer.naming(name))?;
+            nesting.description.unlinked = is_unlinked(name) == Some(true);
             let origin = Origin { stored: Span::of(stored, outer.stream), is_compressed: false };
             let stream = self.add_stream(variable.bytes, origin);
-            self.in_stream(stream, &scope, |walker, contents, scope| {
-                let result = walker.section_run(SectionKind::of(name, false), contents, scope);
-                walker.note(result, scope);
+            self.in_stream(stream, &nesting, |walker, contents, nesting| {
+                let result = walker.section_run(SectionKind::of(name, false), contents, nesting);
+                walker.note(result, nesting);
             });
         }
         Ok(())

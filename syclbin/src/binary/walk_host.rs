@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Format;
 use super::index::Description;
-use super::walk::{Reader, Scope, Walker, reader_for};
+use super::walk::{Nesting, Reader, Walker, reader_for};
 use crate::compression::{self, Codec, ZSTD_MAGIC};
 use crate::host::{self, HostFile, Memory, Registration, Section, SectionKind};
 use crate::payload::{self, PayloadKind, is_host_bitcode};
@@ -35,45 +35,45 @@ pub(super) fn host_reader_for(bytes: &[u8]) -> Option<Reader> {
 }
 
 impl Walker {
-    fn archive(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {
-        self.inside(Format::Archive, file, outer, |walker, scope| {
+    fn archive(&mut self, file: Region<'_>, outer: &Nesting) -> Result<()> {
+        self.inside(Format::Archive, file, outer, |walker, nesting| {
             for member in archive::members(file)? {
                 let archive::Member { name, contents } = member?;
                 walker.spend(archive::HEADER_SIZE + name.len() as u64, contents)?;
                 walker.count(contents)?;
-                let scope = scope.naming(name);
-                walker.run(reader_for(contents).unwrap_or(Self::bare_member), contents, &scope);
+                let nesting = nesting.naming(name);
+                walker.run(reader_for(contents).unwrap_or(Self::bare_member), contents, &nesting);
             }
             Ok(())
         })
     }
 
-    fn bare_member(&mut self, member: Region<'_>, scope: &Scope) -> Result<()> {
+    fn bare_member(&mut self, member: Region<'_>, nesting: &Nesting) -> Result<()> {
         if PayloadKind::of(member.bytes) == PayloadKind::Unknown {
             return Ok(());
         }
-        self.bare_image(member, scope)
+        self.bare_image(member, nesting)
     }
 
-    fn host_file(&mut self, file: Region<'_>, outer: &Scope) -> Result<()> {
+    fn host_file(&mut self, file: Region<'_>, outer: &Nesting) -> Result<()> {
         let Some(format) = host::format_of(file.bytes) else { return Ok(()) };
-        self.inside(format, file, outer, |walker, scope| {
+        self.inside(format, file, outer, |walker, nesting| {
             walker.spend(file.len(), file)?;
             let mut host = HostFile::parse(file, format);
             let images = host.registrations(&walker.budget);
-            let mut scope = scope.clone();
+            let mut nesting = nesting.clone();
             for error in host.damage.errors() {
-                walker.note::<()>(Err(error.clone()), &scope);
-                scope.cut |= error.kind() == ErrorKind::OutOfBounds;
+                walker.note::<()>(Err(error.clone()), &nesting);
+                nesting.cut |= error.kind() == ErrorKind::OutOfBounds;
             }
             let is_object = matches!(format, Format::ElfObject | Format::CoffObject);
             // A linked file with labels lies where an image is expected, so it is no host's.
-            if is_object || scope.description.labels.is_none() {
-                walker.note(host.refuse_missing_code(is_object, &images), &scope);
+            if is_object || nesting.description.labels.is_none() {
+                walker.note(host.refuse_missing_code(is_object, &images), &nesting);
             }
             let links = host.device_links(is_object).into_iter();
-            walker.index.device_links.extend(links.map(|start| (scope.stream, start)));
-            walker.sections(file, host, images, is_object, &scope)
+            walker.index.device_links.extend(links.map(|start| (nesting.stream, start)));
+            walker.sections(file, host, images, is_object, &nesting)
         })
     }
 
@@ -83,7 +83,7 @@ impl Walker {
         mut host: HostFile<'data>,
         images: Vec<Registration<'data>>,
         is_object: bool,
-        outer: &Scope,
+        outer: &Nesting,
     ) -> Result<()> {
         let mut kernels = Kernels::default();
         if let Some(list) = host.section(SectionKind::SymbolList).filter(|_| is_object) {
@@ -102,11 +102,11 @@ impl Walker {
             self.registered(earlier, &mut host.memory, outer)?;
             let is_within = starts_before(place.range().end);
             if images.peek().is_some_and(is_within) {
-                let scope = self.enter(Format::Section, place, &outer.naming(section.name))?;
+                let nesting = self.enter(Format::Section, place, &outer.naming(section.name))?;
                 self.registered(
                     iter::from_fn(|| images.next_if(is_within)),
                     &mut host.memory,
-                    &scope,
+                    &nesting,
                 )?;
             } else {
                 self.section(file, section, &mut kernels, is_object, outer)?;
@@ -122,21 +122,21 @@ impl Walker {
         section: &Section<'_>,
         kernels: &mut Kernels<'_>,
         is_object: bool,
-        outer: &Scope,
+        outer: &Nesting,
     ) -> Result<()> {
         let Some(unlinked) = section.kind.holds_unlinked_code(is_object) else { return Ok(()) };
         let place = section.remains(file);
-        self.inside(Format::Section, place, &outer.naming(section.name), |walker, scope| {
-            let mut scope = scope.clone();
-            scope.description.unlinked = unlinked;
+        self.inside(Format::Section, place, &outer.naming(section.name), |walker, nesting| {
+            let mut nesting = nesting.clone();
+            nesting.description.unlinked = unlinked;
             let contents = section.contents(file);
             if let SectionKind::Entry(id) = section.kind {
                 let names = kernels.remove(id).unwrap_or_default();
-                walker.describe(&mut scope, |text| text.kernel_names(names, place))?;
-                return walker.bundle_entry(file.locate(id), contents, &scope);
+                walker.describe(&mut nesting, |text| text.kernel_names(names, place))?;
+                return walker.bundle_entry(file.locate(id), contents, &nesting);
             }
-            scope.cut |= walker.note(contents, &scope).is_none();
-            walker.section_run(section.kind, place, &scope)
+            nesting.cut |= walker.note(contents, &nesting).is_none();
+            walker.section_run(section.kind, place, &nesting)
         })
     }
 
@@ -145,16 +145,16 @@ impl Walker {
         &mut self,
         kind: SectionKind<'_>,
         contents: Region<'_>,
-        scope: &Scope,
+        nesting: &Nesting,
     ) -> Result<()> {
         let run = self.skip_padding(contents)?;
         match kind {
             _ if run.bytes.is_empty() => Ok(()),
-            SectionKind::Offloading => self.offload_run(run, scope),
-            SectionKind::Bundles => self.bundle_run(run, scope),
+            SectionKind::Offloading => self.offload_run(run, nesting),
+            SectionKind::Bundles => self.bundle_run(run, nesting),
             _ => self.padded_run(run, |walker, rest| {
                 let fatbin = payload::first_fatbin(rest)?;
-                walker.image(fatbin, scope).map(|()| fatbin.len())
+                walker.image(fatbin, nesting).map(|()| fatbin.len())
             }),
         }
     }
@@ -163,7 +163,7 @@ impl Walker {
         &mut self,
         images: impl Iterator<Item = Registration<'data>>,
         memory: &mut Memory<'data>,
-        outer: &Scope,
+        outer: &Nesting,
     ) -> Result<()> {
         for image in images {
             match self.registration(image, memory, outer) {
@@ -182,29 +182,29 @@ impl Walker {
         &mut self,
         image: Registration<'data>,
         memory: &mut Memory<'data>,
-        outer: &Scope,
+        outer: &Nesting,
     ) -> Result<()> {
         let code = image.code?;
-        let mut scope = outer.clone();
-        scope.description = Description::default();
+        let mut nesting = outer.clone();
+        nesting.description = Description::default();
         let mut family = None;
         if let Some(record) = image.record {
-            let labels = self.describe(&mut scope, |text| record.describe(memory, text))?;
+            let labels = self.describe(&mut nesting, |text| record.describe(memory, text))?;
             family = labels.target.as_deref().and_then(Family::of_triple);
-            scope.description.labels = Some(Arc::new(labels));
-            scope.description.release = record.release;
+            nesting.description.labels = Some(Arc::new(labels));
+            nesting.description.release = record.release;
         }
         if !code.bytes.starts_with(ZSTD_MAGIC) {
-            return self.descend(code, &scope);
+            return self.descend(code, &nesting);
         }
         let size = compression::zstd_size(code)?;
         if family != Some(Family::AmdGpu) {
-            return self.stored_image(code, Some(Codec::Zstd), size, &scope);
+            return self.stored_image(code, Some(Codec::Zstd), size, &nesting);
         }
         // AMD code comes in a bundle, whose entries cannot be listed without expanding it.
         let expand = || compression::expand_counting(Codec::Zstd, code, size);
-        let scope = self.enter(Format::CompressedImage, code, &scope)?;
-        self.expand(code, size, &scope, Self::descend, expand).map(drop)
+        let nesting = self.enter(Format::CompressedImage, code, &nesting)?;
+        self.expand(code, size, &nesting, Self::descend, expand).map(drop)
     }
 
     /// Records a container and walks it, with any failure as damage inside it.
@@ -212,22 +212,22 @@ impl Walker {
         &mut self,
         format: Format,
         region: Region<'_>,
-        outer: &Scope,
-        walk: impl FnOnce(&mut Self, &Scope) -> Result<()>,
+        outer: &Nesting,
+        walk: impl FnOnce(&mut Self, &Nesting) -> Result<()>,
     ) -> Result<()> {
-        let scope = self.enter(format, region, outer)?;
-        let result = walk(self, &scope);
-        self.note(result, &scope);
+        let nesting = self.enter(format, region, outer)?;
+        let result = walk(self, &nesting);
+        self.note(result, &nesting);
         Ok(())
     }
 }
 
-impl Scope {
-    /// This scope, with a name for the next container.
+impl Nesting {
+    /// This nesting, with a name for the next container.
     pub(super) fn naming(&self, name: &[u8]) -> Self {
-        let mut scope = self.clone();
+        let mut nesting = self.clone();
         let kept = String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]);
-        scope.name = Some(kept.into_owned() + if name.len() > LONGEST_NAME { "…" } else { "" });
-        scope
+        nesting.name = Some(kept.into_owned() + if name.len() > LONGEST_NAME { "…" } else { "" });
+        nesting
     }
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
 
 use super::index::{Description, ImageRecord, PayloadRecord, Span};
-use super::walk::{Scope, Walker};
+use super::walk::{Nesting, Walker};
 use super::{Format, ImageId};
 use crate::Result;
 use crate::compression::Codec;
@@ -13,23 +13,23 @@ use crate::region::Region;
 
 impl Walker {
     /// Records device code that is a whole file or archive member.
-    pub(super) fn bare_image(&mut self, mut code: Region<'_>, outer: &Scope) -> Result<()> {
-        let scope = self.enter(Format::Payload, code, outer)?;
+    pub(super) fn bare_image(&mut self, mut code: Region<'_>, outer: &Nesting) -> Result<()> {
+        let nesting = self.enter(Format::Payload, code, outer)?;
         // A copy of a program's `.nv_fatbin` section is a run of fatbins.
         while let Ok(fatbin) = payload::first_fatbin(code) {
             let rest = self.skip_padding(code.tail(fatbin.len()))?;
             if PayloadKind::of(rest.bytes) != PayloadKind::CudaFatbin {
                 break;
             }
-            self.image(fatbin, &scope)?;
+            self.image(fatbin, &nesting)?;
             code = rest;
         }
-        self.image(code, &scope)
+        self.image(code, &nesting)
     }
 
     /// Records an uncompressed image.
-    pub(super) fn image(&mut self, stored: Region<'_>, scope: &Scope) -> Result<()> {
-        self.stored_image(stored, None, stored.len(), scope)
+    pub(super) fn image(&mut self, stored: Region<'_>, nesting: &Nesting) -> Result<()> {
+        self.stored_image(stored, None, stored.len(), nesting)
     }
 
     /// Records an image whose code has `size` bytes once it is expanded.
@@ -38,20 +38,20 @@ impl Walker {
         stored: Region<'_>,
         codec: Option<Codec>,
         size: u64,
-        scope: &Scope,
+        nesting: &Nesting,
     ) -> Result<()> {
         self.count(stored)?;
-        let span = Span::of(stored, scope.stream);
+        let span = Span::of(stored, nesting.stream);
         let known = self.payloads.get(&span).copied();
         if codec.is_some() && known.is_none() {
             self.budget.count_expansion(size, stored)?;
         }
-        let (id, description) = (self.next_id(), scope.description.clone());
+        let (id, description) = (self.next_id(), nesting.description.clone());
         let repeats = known.and_then(|payload| self.find_twin(payload, &description, id));
         if repeats.is_none() {
             let metadata = description.properties.size
                 + description.filing.map_or(0, |filing| filing.metadata.size);
-            self.spend_metadata(metadata as u64, stored, scope)?;
+            self.spend_metadata(metadata as u64, stored, nesting)?;
             self.spend(if known.is_some() { 0 } else { stored.len() }, stored)?;
         }
         let payload = known.unwrap_or_else(|| {
@@ -66,7 +66,7 @@ impl Walker {
             });
             self.index.payloads.len() - 1
         });
-        let container = scope.container.unwrap_or_default();
+        let container = nesting.container.unwrap_or_default();
         self.index.images.push(ImageRecord { id, container, payload, description, repeats });
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::index::{Description, Filing, Span};
-use super::walk::{Scope, Walker};
+use super::walk::{Nesting, Walker};
 use super::{Format, Labels};
 use crate::budget::Budget;
 use crate::offload::{Entry, OffloadBinary, Version};
@@ -15,20 +15,20 @@ use crate::{ErrorKind, Result};
 const STRING_COST: usize = 64;
 
 impl Walker {
-    pub(super) fn offload_run(&mut self, region: Region<'_>, outer: &Scope) -> Result<()> {
+    pub(super) fn offload_run(&mut self, region: Region<'_>, outer: &Nesting) -> Result<()> {
         for binary in OffloadBinary::salvage_run(region) {
             let binary = binary?;
             self.budget.admit_entries(binary.entries().len() as u64, binary.region())?;
-            let mut scope = self.enter(Format::OffloadBinary, binary.region(), outer)?;
-            scope.cut |= self.note(binary.check_size(), &scope).is_none();
+            let mut nesting = self.enter(Format::OffloadBinary, binary.region(), outer)?;
+            nesting.cut |= self.note(binary.check_size(), &nesting).is_none();
             for entry in binary.entries() {
                 self.count(binary.region())?;
-                match entry.and_then(|entry| self.entry(&entry, binary.version(), &scope)) {
+                match entry.and_then(|entry| self.entry(&entry, binary.version(), &nesting)) {
                     Ok(()) => {}
                     // Every entry of a draft format would say the same.
                     Err(error) if error.kind() == ErrorKind::Unsupported => return Err(error),
                     damaged => {
-                        self.note(damaged, &scope);
+                        self.note(damaged, &nesting);
                         self.next_id();
                     }
                 }
@@ -37,29 +37,29 @@ impl Walker {
         Ok(())
     }
 
-    fn entry(&mut self, entry: &Entry<'_>, version: Version, outer: &Scope) -> Result<()> {
+    fn entry(&mut self, entry: &Entry<'_>, version: Version, outer: &Nesting) -> Result<()> {
         let image = entry.image_region();
         for string in entry.strings() {
             let (key, value) = string.inspect_err(|_| drop(self.spend(entry.reach(), image)))?;
             self.spend_metadata((STRING_COST + key.len() + value.len()) as u64, image, outer)?;
         }
         sycl::refuse_proposals(entry)?;
-        let mut scope = outer.clone();
-        scope.description.labels = Some(Arc::new(Labels::of_entry(entry)?));
+        let mut nesting = outer.clone();
+        nesting.description.labels = Some(Arc::new(Labels::of_entry(entry)?));
         if let Some(symbols) = entry.string_region("symbols")? {
             let names = kernel_names(symbols)?;
-            self.describe(&mut scope, |text| text.kernel_names(names, symbols))?;
+            self.describe(&mut nesting, |text| text.kernel_names(names, symbols))?;
         }
         if image.bytes.starts_with(&sycl::MAGIC) {
-            scope.description.release = sycl::release_of(version, entry.image_kind());
+            nesting.description.release = sycl::release_of(version, entry.image_kind());
         }
-        if entry.is_metadata() || self.descend_if_container(image, &scope) || !entry.is_whole() {
+        if entry.is_metadata() || self.descend_if_container(image, &nesting) || !entry.is_whole() {
             return Ok(());
         }
-        self.image(image, &scope)
+        self.image(image, &nesting)
     }
 
-    pub(super) fn syclbin_run(&mut self, mut region: Region<'_>, outer: &Scope) -> Result<()> {
+    pub(super) fn syclbin_run(&mut self, mut region: Region<'_>, outer: &Nesting) -> Result<()> {
         loop {
             let file = Syclbin::salvage(region)?;
             let (own, rest) = file.split();
@@ -71,50 +71,50 @@ impl Walker {
         }
     }
 
-    fn syclbin(&mut self, file: &Syclbin<'_>, region: Region<'_>, outer: &Scope) -> Result<()> {
+    fn syclbin(&mut self, file: &Syclbin<'_>, region: Region<'_>, outer: &Nesting) -> Result<()> {
         let images: usize = List::ALL.iter().map(|&list| file.image_count(list) as usize).sum();
         self.budget.admit_entries((file.modules().len() + images) as u64, region)?;
-        let mut scope = self.enter(Format::Syclbin, region, outer)?;
-        scope.description =
-            Description { release: scope.description.release, ..Description::default() };
-        scope.cut |= self.note(file.check_size(), &scope).is_none();
-        if let Some(global) = self.note(file.properties(), &scope) {
+        let mut nesting = self.enter(Format::Syclbin, region, outer)?;
+        nesting.description =
+            Description { release: nesting.description.release, ..Description::default() };
+        nesting.cut |= self.note(file.check_size(), &nesting).is_none();
+        if let Some(global) = self.note(file.properties(), &nesting) {
             self.spend_metadata(global.region().len(), region, outer)?;
         }
         self.reserve(images);
         for module in file.modules() {
             self.count(region)?;
-            if let Some(module) = self.note(module, &scope) {
-                self.module(&module, &mut scope)?;
+            if let Some(module) = self.note(module, &nesting) {
+                self.module(&module, &mut nesting)?;
             }
         }
         Ok(())
     }
 
-    fn module(&mut self, module: &Module<'_>, scope: &mut Scope) -> Result<()> {
-        let properties = self.note(module.properties(), scope).map(|text| text.region());
+    fn module(&mut self, module: &Module<'_>, nesting: &mut Nesting) -> Result<()> {
+        let properties = self.note(module.properties(), nesting).map(|text| text.region());
         if let Some(text) = properties {
-            scope.description.properties = Span::of(text, scope.stream);
+            nesting.description.properties = Span::of(text, nesting.stream);
             if List::ALL.iter().all(|&list| module.images(list).len() == 0) {
-                self.spend_once(text, scope)?;
+                self.spend_once(text, nesting)?;
             }
         }
         for list in List::ALL {
             for image in module.images(list) {
-                let parts = self.note(image.and_then(|image| parts(&image)), scope);
+                let parts = self.note(image.and_then(|image| parts(&image)), nesting);
                 let (Some(_), Some((metadata, payload))) = (properties, parts) else {
                     self.count(module.header())?;
                     self.next_id();
                     continue;
                 };
-                scope.description.filing =
-                    Some(Filing { list, metadata: Span::of(metadata, scope.stream) });
+                nesting.description.filing =
+                    Some(Filing { list, metadata: Span::of(metadata, nesting.stream) });
                 // AMD code comes in a bundle. IR does not, and opening need not touch its pages.
                 match list {
-                    List::Ir => self.image(payload, scope)?,
+                    List::Ir => self.image(payload, nesting)?,
                     List::Native => {
                         self.spend(0, payload)?;
-                        self.descend(payload, scope)?;
+                        self.descend(payload, nesting)?;
                     }
                 }
             }
