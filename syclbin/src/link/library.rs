@@ -2,10 +2,29 @@
 //!
 //! It goes by labels alone, prefers native code, and never falls back from code that fails.
 
+use std::cmp::Reverse;
+
 use super::{Cause, Chosen, Images, Linked, Linker, Preference, Reason};
 use crate::fit::{Doubt, Unfit, Verdict};
 use crate::interface::Interface;
 use crate::target::{Family, Profile, Triple};
+
+/// Of the images that hold a kernel, Intel's runtime takes one with the lowest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LibraryRank {
+    is_portable: bool,
+    /// The position of native code, on the devices for which the last is known to win.
+    position: Reverse<Option<usize>>,
+}
+
+impl LibraryRank {
+    /// That of the image at a `position` in its library, unless the runtime does not consider it.
+    pub fn of(image: &Interface<'_>, position: usize, device: &Profile) -> Option<Self> {
+        let is_portable = image.target().and_then(Triple::family).is_none();
+        let position = Reverse(Some(position).filter(|_| !is_portable && takes_spirv(device)));
+        is_labelled_for(image, device).then_some(Self { is_portable, position })
+    }
+}
 
 impl<'a, C: Images<'a>> Linker<'a, C> {
     /// As [`kernel`](Self::kernel), for `holders` that are
@@ -15,40 +34,32 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         symbol: &str,
         holders: Vec<C::Image>,
     ) -> Chosen<Linked<'a, C::Image>, C::Image> {
-        let (mut native, mut portable, mut passed) = (Vec::new(), Vec::new(), Vec::new());
-        for image in holders {
+        let (mut considered, mut passed) = (Vec::new(), Vec::new());
+        for (position, image) in holders.into_iter().enumerate() {
             let interface = self.images.interface(&image);
-            match interface.target().and_then(Triple::family) {
-                _ if !is_labelled_for(&interface, &self.device) => {
-                    let label =
-                        interface.requirements().compile_target.clone().map(Unfit::CompileTarget);
-                    let cause = label.unwrap_or(Unfit::NotTaken(interface.kind())).into();
-                    passed.push(self.judge(&image).err().unwrap_or(Reason { image, cause }));
-                }
-                Some(_) => native.push(image),
-                None => portable.push(image),
+            if let Some(rank) = LibraryRank::of(&interface, position, &self.device) {
+                considered.push((rank, image));
+                continue;
+            }
+            let label = interface.requirements().compile_target.clone().map(Unfit::CompileTarget);
+            let cause = label.unwrap_or(Unfit::NotTaken(interface.kind())).into();
+            passed.push(self.judge(&image).err().unwrap_or(Reason { image, cause }));
+        }
+        let (best, mut taken) = (considered.iter().map(|&(rank, _)| rank).min(), Vec::new());
+        for (rank, image) in considered {
+            let preference = if rank.is_portable { Preference::Native } else { Preference::Later };
+            match Some(rank) == best {
+                true => taken.push(image),
+                false => passed.push(Reason { image, cause: Cause::Outranked(preference) }),
             }
         }
-        let mut pass = |images: Vec<C::Image>, preference| {
-            let reason = |image| Reason { image, cause: Cause::Outranked(preference) };
-            passed.extend(images.into_iter().map(reason));
-        };
-        if native.is_empty() {
-            native = portable;
-        } else {
-            pass(portable, Preference::Native);
-            if matches!(self.device.family, Some(Family::IntelGpu | Family::Cpu)) {
-                let last = native.split_off(native.len() - 1);
-                pass(std::mem::replace(&mut native, last), Preference::Later);
-            }
-        }
-        let (mut chosen, mut reasons) = self.kernel(symbol, native.clone());
+        let (mut chosen, mut reasons) = self.kernel(symbol, taken.clone());
         // Its CUDA adapter does not look at the architecture either, in an order that is not known.
         if let Some(best) =
             chosen.as_mut().filter(|_| self.device.family == Some(Family::NvidiaGpu))
         {
             let mut alone = |image| self.kernel(symbol, vec![image]).0.map(|it| it.verdict);
-            if native.into_iter().any(|image| alone(image) != Some(best.verdict)) {
+            if taken.into_iter().any(|image| alone(image) != Some(best.verdict)) {
                 best.verdict = Verdict::Unknown;
                 best.doubt = Some((best.root.image.clone(), Doubt::Unordered));
             }
@@ -58,10 +69,13 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
     }
 }
 
+fn takes_spirv(device: &Profile) -> bool {
+    matches!(device.family, Some(Family::IntelGpu | Family::Cpu))
+}
+
 /// A `compile_target` must be the device's own long name, or that of its series. Without one, the
 /// triple decides.
 fn is_labelled_for(image: &Interface<'_>, device: &Profile) -> bool {
-    let takes_spirv = matches!(device.family, Some(Family::IntelGpu | Family::Cpu));
     let family = image.target().and_then(Triple::family);
     let is_named = match (&image.requirements().compile_target, &device.arch) {
         (Some(target), Some(arch)) => {
@@ -71,5 +85,5 @@ fn is_labelled_for(image: &Interface<'_>, device: &Profile) -> bool {
         }
         _ => true,
     };
-    is_named && family.map_or(takes_spirv, |family| Some(family) == device.family)
+    is_named && family.map_or(takes_spirv(device), |family| Some(family) == device.family)
 }

@@ -19,6 +19,7 @@ pub use candidate::Candidate;
 pub use cause::{Cause, Preference, Reason};
 use foldhash::{HashMap, HashSet};
 pub use graph::{Closure, Graph, Linked};
+pub use library::LibraryRank;
 pub(crate) use list::List;
 pub(crate) use missing::missing_imports;
 use resolve::{Context, Key};

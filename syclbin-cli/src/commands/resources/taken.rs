@@ -6,6 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use syclbin::ImageId;
 use syclbin::fit::{Delivery, Fit, fit};
+use syclbin::link::LibraryRank;
 use syclbin::target::Profile;
 
 use crate::damage::Damage;
@@ -35,30 +36,34 @@ pub(super) fn by_gpus<'a>(
         return HashMap::default();
     }
     // Where several images suit a GPU equally well, it may get any of them.
-    let mut best = HashMap::<_, Vec<(Rc<Fit>, Place<'a>)>>::default();
-    for image in input.binary.distinct_images() {
+    let mut best = HashMap::<_, Vec<(_, Rc<Fit>, Place<'a>)>>::default();
+    for (position, image) in input.binary.distinct_images().enumerate() {
         let (interface, members, unit) = (image.salvage_interface(), image.members(), image.unit());
         interface.damage().for_each(|error| damage.add(error));
-        let delivery =
-            if interface.is_in_library() { Delivery::AsStored } else { Delivery::Checked };
         for (gpu, (_, profile)) in gpus.iter().enumerate() {
+            let (delivery, in_library) = match LibraryRank::of(&interface, position, profile) {
+                _ if !interface.is_in_library() => (Delivery::Checked, None),
+                None => continue,
+                rank => (Delivery::AsStored, rank),
+            };
             let Ok(fit) = fit(&interface, profile, delivery).map(Rc::new) else { continue };
             for &member in &fit.members {
                 for kernel in members[member].symbols().map_or(&[][..], |code| code.kernels()) {
                     let rivals = best.entry((gpu, unit, kernel.name())).or_default();
-                    match rivals.first().map(|(rival, _)| fit.rank().cmp(&rival.rank())) {
+                    let rank = (in_library, fit.rank());
+                    match rivals.first().map(|(rival, ..)| rank.cmp(rival)) {
                         Some(Ordering::Greater) => continue,
                         Some(Ordering::Less) => rivals.clear(),
                         Some(Ordering::Equal) | None => {}
                     }
-                    rivals.push((Rc::clone(&fit), (image.id(), member, kernel.name())));
+                    rivals.push((rank, Rc::clone(&fit), (image.id(), member, kernel.name())));
                 }
             }
         }
     }
     let mut taken = HashMap::<_, Taken>::default();
     for ((gpu, ..), rivals) in best {
-        for (fit, place) in rivals {
+        for (_, fit, place) in rivals {
             let taken = taken.entry(place).or_default();
             if fit.is_jit() {
                 taken.is_compiled = true;

@@ -145,3 +145,11 @@ fn no_gate_passes_on_what_it_cannot_see() {
     let ran = resources("spills.ar ../cases/spills.hsaco --max-spill 1M --arch tgllp");
     ran.exits(0).says("not checked, with no code for tgllp: 2 kernels");
 }
+
+#[test]
+fn a_library_is_checked_by_the_code_that_intels_runtime_takes() {
+    // That is the last zebin, which is for pvc. The driver of another GPU compiles its SPIR-V.
+    syclbin("resources libk_new.so --max-spill 0 --arch pvc").exits(0);
+    let ran = syclbin("resources libk_new.so --max-spill 0 --arch acm_g10");
+    ran.exits(1).says("spill is not recorded for 2 kernels");
+}
