@@ -12,10 +12,23 @@ const EVERYWHERE: &[&str] = &[
     "__omp_rtl_*", "omp_get_*", "omp_is_*", "omp_in_*", "omp_set_*",
 ];
 
+const INTEL_DRIVER: &[&str] = &["__INTEL_*", "INTEL_PATCH_*", "__SubDeviceID"];
+
+/// One that is left in a zebin is one that the compiler did not know.
 #[rustfmt::skip]
-const INTEL: &[&str] = &[
-    "__INTEL_*", "INTEL_PATCH_*", "__SubDeviceID", "intel_sub_group_*", "intel_subgroup_*",
-    "intel_work_group_*", "intel_convert_*", "intel_get_*", "__translate_sampler_initializer",
+const INTEL_COMPILER: &[&str] = &[
+    "intel_sub_group_*", "intel_subgroup_*", "intel_work_group_*", "intel_convert_*", "intel_get_*",
+    "__translate_sampler_initializer",
+];
+
+/// Builtins of Intel's compiler that depend on the GPU.
+#[rustfmt::skip]
+const INTEL_ON_SOME_GPUS: &[&str] = &[
+    "intel_atomic_fetch_*", "intel_bfi", "intel_bfrev", "intel_device_barrier",
+    "intel_eu_thread_pause", "intel_get_hit_*", "intel_get_ray_*", "intel_get_rt_*",
+    "intel_has_committed_hit", "intel_is_device_barrier_valid", "intel_is_traversal_done",
+    "intel_lfsr", "intel_profile_snapshot", "intel_ray_query_*", "intel_sbfe", "intel_sigmoid",
+    "intel_source_value", "intel_ubfe",
 ];
 
 #[rustfmt::skip]
@@ -39,36 +52,45 @@ const OPENCL_C: &[&str] = &[
     "atomic_fetch_*", "atomic_compare_exchange_*", "atomic_work_item_fence", "convert_char*",
     "convert_uchar*", "convert_short*", "convert_ushort*", "convert_int*", "convert_uint*",
     "convert_long*", "convert_ulong*", "convert_half*", "convert_float*", "convert_double*", "vload*",
-    "vstore*", "abs", "min", "max", "clamp", "dot", "isnan", "isinf", "isfinite", "signbit", "any",
-    "all", "mul24", "mad24", "mul_hi",
+    "vstore*", "dot", "isnan", "isinf", "isfinite", "signbit", "any",
+    "all", "isequal", "isnotequal", "isgreater*", "isless*", "isnormal", "isordered", "isunordered",
 ];
 
 /// Whether code of this kind gets `symbol` from the driver or its compiler.
 pub(super) fn is_provided(kind: PayloadKind, symbol: &str) -> bool {
     let name = plain_name(symbol);
-    let is_in = |list: &[&str]| {
-        let fits = |known: &&str| match known.strip_suffix('*') {
-            Some(start) => name.starts_with(start),
-            None => name == *known,
-        };
-        list.iter().any(fits)
-    };
+    let is_in = |list| is_listed(name, list);
+    let is_intel = || [INTEL_DRIVER, INTEL_COMPILER, INTEL_ON_SOME_GPUS].into_iter().any(is_in);
     let is_opencl_c = || {
-        let mut math = OPENCL_STD_100_INSTRUCTION_TABLE.iter();
-        name != symbol && (is_in(OPENCL_C) || math.any(|known| known.opname == name))
+        // SPIR-V has a signed and an unsigned instruction for each function on integers.
+        let mut math = OPENCL_STD_100_INSTRUCTION_TABLE.iter().map(|known| known.opname);
+        let is_named = |known: &str| known.strip_prefix("s_").unwrap_or(known) == name;
+        name != symbol && (is_in(OPENCL_C) || math.any(is_named))
     };
     is_in(EVERYWHERE)
         || match kind {
             // AMD's compiler writes SPIR-V too.
-            PayloadKind::Spirv => is_in(INTEL) || is_in(AMD) || is_opencl_c(),
-            PayloadKind::Zebin | PayloadKind::IntelLegacy => is_in(INTEL),
+            PayloadKind::Spirv => is_intel() || is_in(AMD) || is_opencl_c(),
+            PayloadKind::Zebin => is_in(INTEL_DRIVER),
+            PayloadKind::IntelLegacy => is_intel(),
             PayloadKind::Ptx | PayloadKind::Cubin => is_in(NVIDIA),
             PayloadKind::Amdgpu => is_in(AMD),
             PayloadKind::LlvmBitcode | PayloadKind::LlvmText => {
-                is_in(INTEL) || is_in(NVIDIA) || is_in(AMD) || is_opencl_c()
+                is_intel() || is_in(NVIDIA) || is_in(AMD) || is_opencl_c()
             }
             _ => false,
         }
+}
+
+pub(super) fn is_on_some_gpus(name: &str) -> bool {
+    is_listed(name, INTEL_ON_SOME_GPUS)
+}
+
+fn is_listed(name: &str, list: &[&str]) -> bool {
+    list.iter().any(|known| match known.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == *known,
+    })
 }
 
 pub(super) fn is_from_device_library(symbol: &str) -> bool {
@@ -88,4 +110,18 @@ pub(super) fn plain_name(symbol: &str) -> &str {
 /// Whether it belongs to OpenMP's device runtime.
 pub(super) fn is_from_openmp(name: &str) -> bool {
     name.starts_with("__kmpc_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn builtins_are_provided_until_the_compiler_has_run() {
+        for name in ["_Z7add_satii", "_Z3minii", "_Z6islessff", "intel_ray_query_sync"] {
+            assert!(is_provided(PayloadKind::Spirv, name), "{name}");
+        }
+        assert!(!is_provided(PayloadKind::Spirv, "intel_of_my_own"));
+        assert!(!is_provided(PayloadKind::Zebin, "intel_get_rt_stack"));
+    }
 }

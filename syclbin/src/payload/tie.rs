@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::target::Arch;
+use crate::target::{Arch, extensions};
 
 /// Something in IR that only some devices can compile, where the code does not say which.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,19 +14,22 @@ pub enum Tie {
     Builtin(String),
     /// This SPIR-V instruction.
     Instruction(String),
-    /// Reading or writing an image.
+    /// An instruction on an image.
     Images,
+    /// The declaration of this SPIR-V extension.
+    Extension(String),
 }
 
 impl Tie {
-    /// Whether it leaves in doubt that code builds for `arch`. Two are known to build for some:
-    /// images where the hardware has them, and ESIMD's plain `lsc_` memory accesses on every Intel
-    /// GPU from DG2 on.
+    /// Whether it leaves in doubt that code builds for `arch`. Three are known to build for
+    /// some: images where the hardware has them, extensions where the compiler takes them, and
+    /// ESIMD's plain `lsc_` memory accesses on every Intel GPU from DG2 on.
     pub fn applies_to(&self, arch: &Arch) -> bool {
         const DG2: u32 = 12 << 22 | 55 << 14;
         let name = match self {
             Self::Builtin(name) => name,
             Self::Images => return arch.lacks_images(),
+            Self::Extension(name) => return extensions::may_be_refused(name, arch),
             _ => return true,
         };
         let is_plain_lsc = name.starts_with("llvm.genx.lsc.") && !name.contains("2d");
@@ -40,6 +43,7 @@ impl fmt::Display for Tie {
             Self::InlineAssembly => f.write_str("inline assembly"),
             Self::Images => f.write_str("image instructions"),
             Self::Builtin(name) => write!(f, "the builtin {name}"),
+            Self::Extension(name) => write!(f, "the extension {name}"),
             Self::Instruction(name) => write!(f, "the instruction {name}"),
         }
     }

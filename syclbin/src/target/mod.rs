@@ -3,6 +3,7 @@
 mod amd;
 mod arch;
 mod cpu;
+pub(crate) mod extensions;
 mod family;
 mod intel;
 pub(crate) mod matrix;

@@ -82,7 +82,9 @@ pub fn ptx(arch: &Arch, contents: &Outline<'_>) -> Vec<u8> {
     let mut text = format!("// {}\n.version 8.0\n.target {arch}\n", contents.revision);
     text.extend(contents.kernels.iter().map(|name| format!(".visible .entry {name}() {{}}\n")));
     text.extend(contents.exports.iter().map(|name| format!(".visible .func {name}() {{}}\n")));
-    text.extend(contents.imports.iter().map(|name| format!(".extern .func {name}();\n")));
+    for (index, name) in contents.imports.iter().enumerate() {
+        text += &format!(".extern .func {name}();\n.func use{index}() {{ call {name}; }}\n");
+    }
     text.into_bytes()
 }
 

@@ -2,10 +2,11 @@
 
 use std::iter::Peekable;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::tokens::Tokens;
+use super::tokens::{Tokens, is_word};
 use crate::payload::parameter::{Space, Value};
+use crate::payload::provided::is_provided;
 use crate::payload::symbols::Linkage;
 use crate::payload::{KernelCode, Parameter, PayloadKind, Symbols, text};
 use crate::region::Region;
@@ -66,9 +67,23 @@ pub(in crate::payload) fn symbols(code: Region<'_>) -> Result<Symbols> {
         }
         previous = token;
     }
+    linkage.imports = used(linkage.imports, code.bytes);
     let mut symbols = Symbols::new(PayloadKind::Ptx, kernels, linkage);
     symbols.ptx_version = version(code.bytes);
     Ok(symbols)
+}
+
+/// The `imports` that occur again after their declaration. The others need no definition.
+fn used(mut imports: Vec<String>, ptx: &[u8]) -> Vec<String> {
+    imports.retain(|name| !is_provided(PayloadKind::Ptx, name));
+    if imports.is_empty() {
+        return imports;
+    }
+    let mut counts = HashMap::from_iter(imports.iter().map(|name| (name.as_bytes(), 0_usize)));
+    for word in ptx.split(|byte| !is_word(byte)) {
+        counts.get_mut(word).into_iter().for_each(|count| *count += 1);
+    }
+    imports.iter().filter(|name| counts[name.as_bytes()] != 1).cloned().collect()
 }
 
 /// A kernel's definition, from the start of its line to the end of its body.

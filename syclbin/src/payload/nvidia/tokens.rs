@@ -7,7 +7,6 @@ impl<'data> Iterator for Tokens<'data> {
     type Item = &'data [u8];
 
     fn next(&mut self) -> Option<&'data [u8]> {
-        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
         loop {
             let rest = self.0.trim_ascii_start();
             let length = match rest.split_first()? {
@@ -25,6 +24,10 @@ impl<'data> Iterator for Tokens<'data> {
             }
         }
     }
+}
+
+pub(super) fn is_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_$%".contains(byte)
 }
 
 fn comment_or_string_length(text: &[u8]) -> usize {

@@ -1,5 +1,6 @@
 //! A module's entry points, parameters, linkage and constants, in one pass over its instructions.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,9 +17,12 @@ use super::types::{Decorations, Types};
 use super::usage::Usage;
 use crate::payload::parameter::Value;
 use crate::payload::symbols::Linkage;
-use crate::payload::{Constant, ConstantKind, KernelCode, Parameter, PayloadKind, Symbols, text};
+use crate::payload::{
+    Constant, ConstantKind, KernelCode, Parameter, PayloadKind, Symbols, Tie, text,
+};
 use crate::properties::Aspect;
 use crate::region::Region;
+use crate::target::extensions;
 use crate::{ErrorKind, Result};
 
 #[derive(Clone, Default)]
@@ -245,6 +249,8 @@ impl<'data> Module<'data> {
         symbols.aspects = self.usage.aspects(kernels()).into_iter().chain(esimd).collect();
         symbols.export_aspects = self.usage.aspects(exports());
         symbols.ties = self.usage.ties(kernels().chain(exports()), &imports);
+        let rare = self.extensions.iter().filter(|name| !extensions::is_on_all_gpus(name));
+        symbols.ties.extend(BTreeSet::from_iter(rare.cloned().map(Tie::Extension)));
         symbols.uses_function_pointers = self.uses_function_pointers;
         symbols.local_memory = self.local_memory();
         let is_kernel =

@@ -10,7 +10,7 @@ use spirv::{Op, OpenclStd100Op};
 
 use super::grammar;
 use super::instruction::Instruction;
-use crate::payload::provided::plain_name;
+use crate::payload::provided::{is_on_some_gpus, plain_name};
 use crate::payload::{Tie, text};
 use crate::properties::Aspect;
 
@@ -133,7 +133,7 @@ impl Usage {
         let value = |index| self.floats.get(&word(index)?).copied();
         let (number, is_copy) = match instruction.op {
             Op::FunctionParameter | Op::Undef | Op::FunctionCall => return 0,
-            Op::Load | Op::Phi | Op::CopyObject => (result, true),
+            Op::Load | Op::Phi | Op::CopyObject | Op::Select | Op::VectorShuffle => (result, true),
             Op::Store => (value(1), true),
             Op::ExtInst => (result.or_else(|| value(4)), matches!(word(3), Some(VLOADN | VSTOREN))),
             op if is_arithmetic(op) => (result.or_else(|| value(2)), op == Op::Bitcast),
@@ -178,7 +178,10 @@ impl Usage {
             let Some(symbol) = imports.get(&id).map(|name| text(name)) else { continue };
             let name = plain_name(&symbol);
             let is_dpas = name.starts_with("intel_sub_group_") && name.contains("_matrix_mad_");
-            if is_dpas || TIED_BUILTINS.iter().any(|start| name.starts_with(start)) {
+            if is_dpas
+                || is_on_some_gpus(name)
+                || TIED_BUILTINS.iter().any(|start| name.starts_with(start))
+            {
                 ties.insert(Tie::Builtin(name.to_owned()));
             }
         }
@@ -213,7 +216,8 @@ fn is_tied(op: Op) -> bool {
 }
 
 fn is_image(op: Op) -> bool {
-    matches!(op, Op::ImageRead | Op::ImageWrite | Op::ImageSampleExplicitLod)
+    is_between(op, Op::SampledImage, Op::ImageQuerySamples)
+        || matches!(op, Op::SubgroupImageBlockReadINTEL | Op::SubgroupImageBlockWriteINTEL)
 }
 
 fn is_matrix(instruction: Instruction<'_>) -> bool {

@@ -167,3 +167,11 @@ fn static_kernels_are_internal() {
     let code = native(&"gfx90a".parse().unwrap(), &Outline { kernels, ..Outline::default() });
     assert_eq!(internal(&code), "true true true false false");
 }
+
+#[test]
+fn a_ptx_extern_that_nothing_uses_is_no_import() {
+    let ptx =
+        b".version 7.0\n.target sm_80\n.extern .global .u32 used;\n.extern .global .u32 use;\n\
+                .extern .func idle();\n.entry k() { st.global.u32 [used], 1; }";
+    assert_eq!(super::symbols(ptx).imports(), ["used"]);
+}

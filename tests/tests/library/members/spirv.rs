@@ -3,22 +3,24 @@ use syclbin::edit::Part;
 use syclbin::payload::{PayloadKind, Tie};
 use syclbin::properties::{Aspect, DeviceGlobal};
 use syclbin_tests::fixtures;
-use syclbin_tests::synthetic::spirv::{header, instruction};
+use syclbin_tests::synthetic::spirv::{header, instruction, with_string};
 
 use super::{case, code_in, joined, symbols};
 
 #[test]
 fn aspects_are_those_that_kernels_use() {
+    let pvc = "pvc".parse().unwrap();
     for (name, aspects) in [
         ("fp64-1.spv", "fp64"),
         ("features_stored.spv", "fp64"),
         ("features_unused.spv", ""),
+        ("double-moves.spv", ""),
         ("es1.syclbin", "ext_intel_esimd"),
         ("matrix.syclbin", "ext_intel_matrix"),
     ] {
         let symbols = symbols(&case(name));
         assert_eq!(joined(symbols.aspects()), aspects, "{name}");
-        assert_eq!(symbols.ties(), [], "{name}");
+        assert!(!symbols.ties().iter().any(|tie| tie.applies_to(&pvc)), "{name}");
     }
     assert_eq!(symbols(&case("features_unused.spv")).export_aspects(), [Aspect::FP64]);
 }
@@ -81,6 +83,26 @@ fn assembly_and_builtins_tie_code_to_hardware() {
     assert!(tied.imports().is_empty());
     assert_eq!(tied.kernels()[0].required_sub_group_size(), Some(16));
     assert_eq!(symbols(&code_in(fixtures::read("bf16.syclbin"))).ties(), []);
+}
+
+#[test]
+fn asking_for_an_images_width_needs_images() {
+    assert_eq!(symbols(&case("image-width.spv")).ties(), [Tie::Images]);
+}
+
+#[test]
+fn an_extension_ties_code_where_the_compiler_refuses_it() {
+    let in_doubt = |extension: &str| {
+        let declaration = with_string(10, &[], extension, &[]);
+        let code = fixtures::case("gain7.spv");
+        let code = symbols(&[&code[..20], &declaration, &code[20..]].concat());
+        let all = ["tgllp", "acm_g10", "pvc", "mtl_h", "bmg_g21", "cri", "x86_64"].into_iter();
+        joined(all.filter(|it| code.ties().iter().any(|tie| tie.applies_to(&it.parse().unwrap()))))
+    };
+    assert_eq!(in_doubt("SPV_KHR_expect_assume"), "");
+    assert_eq!(in_doubt("SPV_INTEL_tensor_float32_conversion"), "tgllp acm_g10 mtl_h");
+    assert_eq!(in_doubt("SPV_INTEL_bindless_images"), "tgllp pvc cri");
+    assert_eq!(in_doubt("SPV_KHR_untyped_pointers"), "tgllp acm_g10 pvc mtl_h bmg_g21 cri");
 }
 
 #[test]
