@@ -132,7 +132,8 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         symbol: &str,
         holders: Vec<C::Image>,
     ) -> Chosen<Linked<'a, C::Image>, C::Image> {
-        self.best(SymbolKind::Kernel, symbol, holders, |linker, candidate| {
+        let is_certain = |linked: &Linked<'a, C::Image>| linked.doubt.is_none();
+        self.best(SymbolKind::Kernel, symbol, holders, is_certain, |linker, candidate| {
             candidate.fit.check_kernel(&candidate.interface, symbol, &linker.device)?;
             linker.link(candidate)
         })
@@ -144,12 +145,18 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         kind: SymbolKind,
         symbol: &str,
     ) -> Chosen<Arc<Candidate<'a, C::Image>>, C::Image> {
-        self.best(kind, symbol, self.images.holders(kind, symbol), |linker, candidate| {
-            if kind == SymbolKind::Kernel {
-                candidate.fit.check_kernel(&candidate.interface, symbol, &linker.device)?;
-            }
-            Ok(Arc::clone(candidate))
-        })
+        self.best(
+            kind,
+            symbol,
+            self.images.holders(kind, symbol),
+            |_| true,
+            |linker, candidate| {
+                if kind == SymbolKind::Kernel {
+                    candidate.fit.check_kernel(&candidate.interface, symbol, &linker.device)?;
+                }
+                Ok(Arc::clone(candidate))
+            },
+        )
     }
 
     /// One image, if it serves the device, whether or not its imports can be met.
@@ -194,34 +201,44 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         images.stored(&candidate.image)
     }
 
-    /// The best candidate that `accept` takes, unless another file holds a rival as good.
+    /// The best candidate that `accept` takes, unless another file holds a rival as good. One whose
+    /// result is not certain comes last.
     fn best<T>(
         &mut self,
         kind: SymbolKind,
         name: &str,
         holders: Vec<C::Image>,
+        is_certain: impl Fn(&T) -> bool,
         mut accept: impl FnMut(&mut Self, &Arc<Candidate<'a, C::Image>>) -> Result<T, Cause<C::Image>>,
     ) -> Chosen<T, C::Image> {
         let (mut candidates, mut reasons) = self.candidates(holders);
         // A compiler's list may hold false names.
         candidates.retain(|it| kind != SymbolKind::Kernel || it.interface.has_kernel(name));
-        let (mut winner, mut losers) = (None, Vec::new());
+        let (mut best, mut losers) = (None, Vec::new());
         for candidate in candidates {
             match accept(self, &candidate) {
-                Ok(found) if winner.is_none() => winner = Some((candidate, found)),
-                Ok(_) => losers.push(candidate),
+                Ok(found) => {
+                    if best.as_ref().is_none_or(|(_, best)| !is_certain(best) && is_certain(&found))
+                    {
+                        best = Some((losers.len(), found));
+                    }
+                    losers.push(candidate);
+                }
                 Err(cause) => reasons.push(Reason { image: candidate.image.clone(), cause }),
             }
         }
-        let Some((winner, found)) = winner else { return (None, reasons) };
+        let Some((position, found)) = best else { return (None, reasons) };
+        let winner = losers.remove(position);
         let rivals = self.rival_files(&winner, &losers);
         let mut clash = None;
-        for loser in &losers {
+        for (index, loser) in losers.iter().enumerate() {
             let is_rival =
                 loser.rank() == winner.rank() && rivals.contains(&self.images.file(&loser.image));
             let cause = if is_rival {
                 let images = [winner.image.clone(), loser.image.clone()];
                 clash.insert(Cause::Duplicate { symbol: name.to_owned(), images }).clone()
+            } else if index < position {
+                Cause::Outranked(Preference::Certain)
             } else {
                 Cause::Outranked(loser.loses_to(&winner))
             };

@@ -255,8 +255,12 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         let (holders, mut reasons) = (self.images.holders(SymbolKind::Export, name), Vec::new());
         for is_strict in [!self.images.links_fast(), false] {
             let found;
-            (found, reasons) =
-                self.best(SymbolKind::Export, name, holders.clone(), |linker, it| {
+            (found, reasons) = self.best(
+                SymbolKind::Export,
+                name,
+                holders.clone(),
+                |_| true,
+                |linker, it| {
                     if it.fit.format != context.format {
                         if context.is_linked_by_intel {
                             return Err(Unfit::OtherFormat.into());
@@ -267,7 +271,8 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
                     linker.admit(it, context)?;
                     it.check_export(name)?;
                     Ok(Arc::clone(it))
-                });
+                },
+            );
             if let Some(exporter) = found {
                 return Ok(exporter);
             }

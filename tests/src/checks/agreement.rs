@@ -78,12 +78,13 @@ fn same_fit(file: &CodeFile, device: &Arch, before: &BTreeMap<String, Choice>) {
         };
         let Some(left) = rewritten(&draft) else { continue };
         let after = choose(&left, device);
-        for Choice { name, verdict, image, .. } in served {
+        for choice @ Choice { name, verdict, image, .. } in served {
             // IR that leaves a GPU's archive now suits this device too. It joins the program of its
             // virtual functions, and may need something that is not known of the device.
             let has_sets =
                 |it: &ImageRef| it.image().salvage_interface().virtual_sets().count() > 0;
-            let may_doubt = *verdict == Verdict::Jit && image.as_ref().is_some_and(has_sets);
+            let may_doubt =
+                *verdict == Verdict::Jit && choice.linked().iter().chain(image).any(has_sets);
             let now = after.get(name).map(|choice| choice.verdict);
             assert!(
                 now.is_some_and(|now| now <= *verdict || may_doubt && now == Verdict::Unknown),
