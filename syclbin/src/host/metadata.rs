@@ -84,13 +84,18 @@ impl<'data> Record<'data> {
 
     fn entry_names(&self, memory: &mut Memory<'data>) -> Result<Vec<&'data [u8]>> {
         let table = memory.table(&self.entries, self.stored, "an image's entries")?;
-        // The new form has its version and kind where the old one has the name.
-        let (length, name) = match table.words[..] {
-            [0, header, 0, name, ..] if name != 0 && header & !0xffff_0000 == 1 => (NEW_ENTRY, 3),
-            _ => (OLD_ENTRY, 1),
-        };
+        let (length, name) = entry_layout(&table.words);
         let entries = table.records(length)?;
         entries.map(|(at, words)| memory.string(words[name], at, "a kernel's name")).collect()
+    }
+}
+
+/// The number of words in each of these entries, and which of them points at its name.
+pub(crate) fn entry_layout(table: &[u64]) -> (usize, usize) {
+    // The new form has its version and kind where the old one has the name.
+    match *table {
+        [0, header, 0, name, ..] if name != 0 && header & !0xffff_0000 == 1 => (NEW_ENTRY, 3),
+        _ => (OLD_ENTRY, 1),
     }
 }
 

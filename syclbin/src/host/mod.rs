@@ -13,7 +13,7 @@ mod records;
 
 pub(crate) use descriptor::Registration;
 pub(crate) use memory::Memory;
-pub(crate) use metadata::{PROPERTY_SET, TYPE_BYTES, TYPE_NUMBER};
+pub(crate) use metadata::{PROPERTY_SET, TYPE_BYTES, TYPE_NUMBER, entry_layout};
 pub(crate) use missing::refuse_unread_registration;
 pub(crate) use records::{Descriptor, ImageRecord};
 

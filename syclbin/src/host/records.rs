@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::memory::WORD;
-use super::{HostFile, SectionKind};
+use super::{HostFile, SectionKind, TYPE_NUMBER, entry_layout};
 use crate::{Budget, Result};
 
 /// The value of a record's format byte for a zstd frame. The compiler leaves it 0 otherwise.
@@ -59,13 +59,6 @@ impl ImageRecord {
         Self::pair(&self.0, Self::CODE)
     }
 
-    /// Where its strings and its tables start: all that it points at besides its code.
-    pub(crate) fn descriptions(&self) -> impl Iterator<Item = u64> {
-        let tables = [Self::ENTRIES, Self::PROPERTY_SETS].map(|pair| Self::pair(&self.0, pair));
-        let starts = tables.into_iter().filter(|table| !table.is_empty()).map(|table| table.start);
-        self.0[1..4].iter().copied().chain(starts)
-    }
-
     pub(crate) fn set_code(&mut self, code: Range<u64>) {
         self.set_pair(Self::CODE, code);
     }
@@ -78,6 +71,14 @@ impl ImageRecord {
 
     pub(crate) fn set_target(&mut self, name: u64) {
         self.0[1] = name;
+    }
+
+    pub(crate) fn entries(&self) -> Range<u64> {
+        Self::pair(&self.0, Self::ENTRIES)
+    }
+
+    pub(crate) fn set_entries(&mut self, entries: Range<u64>) {
+        self.set_pair(Self::ENTRIES, entries);
     }
 
     pub(crate) fn property_sets(&self) -> Range<u64> {
@@ -97,6 +98,23 @@ impl<'data> HostFile<'data> {
             all.push(Descriptor { address, array, records: records.collect() });
             Ok(())
         })?;
+        Ok(all)
+    }
+
+    /// Where a record's strings, tables and values start: all that it leads to besides its code.
+    pub(crate) fn descriptions(&mut self, record: &ImageRecord) -> Result<Vec<u64>> {
+        let start = |table: &Range<u64>| (!table.is_empty()).then_some(table.start);
+        let mut all = record.0[1..4].to_vec();
+        all.extend([record.entries(), record.property_sets()].iter().filter_map(start));
+        let entries = self.words(&record.entries())?;
+        let (length, name) = entry_layout(&entries);
+        all.extend(entries.chunks_exact(length).map(|entry| entry[name]));
+        for &[name, first, end] in self.words(&record.property_sets())?.as_chunks().0 {
+            all.extend(start(&(first..end)).into_iter().chain([name]));
+            for &[key, value, kind, _] in self.words(&(first..end))?.as_chunks().0 {
+                all.extend((kind as u32 != TYPE_NUMBER).then_some(value).into_iter().chain([key]));
+            }
+        }
         Ok(all)
     }
 

@@ -7,7 +7,7 @@
 mod cost;
 #[cfg(feature = "demangle")]
 mod demangle;
-mod rounded;
+mod headers;
 #[cfg(feature = "demangle")]
 mod simple;
 mod table;
@@ -16,7 +16,7 @@ use std::borrow::Cow;
 
 #[cfg(feature = "demangle")]
 use demangle::demangle;
-pub(crate) use rounded::rounded_twins;
+pub(crate) use headers::{Owner, from_headers};
 #[doc(hidden)]
 pub use table::NameTable;
 

@@ -141,3 +141,37 @@ fn a_list_of_images_that_is_no_plain_data_is_not_rewritten() {
     let error = Rewrite::of(&binary).unwrap().write(Vec::new()).unwrap_err();
     assert!(error.to_string().ends_with("its list of images is not loaded data"), "{error}");
 }
+
+#[test]
+fn code_that_holds_the_name_of_a_property_stays_where_it_is() {
+    // The first image's first key now lies in the second image, by a word that is not relocated.
+    let library = fixtures::read("libk_lld.so");
+    let [place] = assemble::offsets(&library, &assemble::words(&[0x6070, 8]))[..] else { panic!() };
+    let library = assemble::patched(library, place, &[0; 24]);
+    let name = *assemble::offsets(&library, b"OpenCL.std\0").last().unwrap();
+    let binary =
+        Binary::open(assemble::patched(library, 0x4070, &assemble::words(&[name]))).unwrap();
+    let (mut rewrite, mut bytes) = (Rewrite::of(&binary).unwrap(), Vec::new());
+    rewrite.compress().unwrap();
+    rewrite.write(&mut bytes).unwrap().check(&bytes).unwrap();
+    assert_eq!(rewrite.fixed_images(), 1);
+}
+
+#[test]
+fn code_with_a_doubtful_import_gives_way_to_code_without() {
+    let mut writer = SyclbinWriter::new(State::Object);
+    // No profile knows the aspect with this number.
+    let needs = "[SYCL/exported symbols]\nf=1|1\n\
+                 [SYCL/device requirements]\naspects=2|gAAAAAAAAAA6DAAA\n";
+    for (properties, code) in [
+        (needs, Outline { exports: vec!["f"], ..Outline::default() }),
+        ("", Outline { imports: vec!["f"], ..kernel_k() }),
+        ("", Outline { exports: vec!["g"], ..kernel_k() }),
+    ] {
+        writer.module(properties.as_bytes()).image(List::Ir, b"", spirv::module(&code));
+    }
+    let file = CodeFile::from_bytes("file", written(|out| writer.write_bare(out))).unwrap();
+    let choice = &select::choose(&[file], &DeviceInfo::profile(&"pvc".parse().unwrap()))[0];
+    assert_eq!(choice.verdict, Verdict::Jit);
+    assert_eq!(choice.reasons[0].to_string(), "code that is known to suit the device is preferred");
+}

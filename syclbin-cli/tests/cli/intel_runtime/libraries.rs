@@ -124,10 +124,19 @@ fn host_code_can_still_build_its_kernel_bundle() {
 
 #[test]
 #[ignore = "needs Intel's SYCL runtimes"]
-fn kept_kernels_still_run_on_a_range_that_is_rounded_up() {
-    let subject = Subject::of("librounded.so");
-    subject.edit("prune", "--keep-kernel Named --keep-kernel Functor").says("dropped 2 of 6");
-    assert_eq!(subject.output(), "last 64\nlast 4099\n");
+fn the_headers_still_find_their_kernels() {
+    let subject = Subject::of("libheaders.so");
+    let kept = "--keep-kernel Named --keep-kernel Functor --keep-kernel Sum";
+    subject.edit("prune", kept).says("dropped");
+    assert_eq!(subject.output(), "last 64\nlast 4099\nsum 9\n");
+}
+
+#[test]
+#[ignore = "needs Intel's SYCL runtimes"]
+fn an_image_with_a_kernel_and_an_export_is_precompiled() {
+    let subject = Subject::of("libboth.so");
+    subject.edit("build", "").says("added native code to 1 image");
+    assert_eq!(subject.output(), "tripled 42\n");
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod prune;
 mod repair;
 
 pub use adapt::Adapted;
-pub use prune::{IrUse, Keep, Pruned};
 #[cfg(feature = "host")]
-pub(super) use prune::{Place, pruned};
+pub(super) use prune::{Destination, pruned};
+pub use prune::{IrUse, Keep, Pruned};
 pub use repair::{Repair, repairs};

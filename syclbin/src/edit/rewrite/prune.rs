@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::library::Library;
 use super::survey::Survey;
 use super::{Rewrite, Source};
-use crate::edit::operations::{Place, pruned};
+use crate::edit::operations::{Destination, pruned};
 use crate::edit::rewrite::slot::Kept;
 use crate::edit::{Error, IrUse, Keep, Part, Pruned, Result};
 use crate::fingerprint;
@@ -25,7 +25,9 @@ impl<'a> Rewrite<'a> {
     pub fn prune(&mut self, keep: &Keep) -> Result<Pruned> {
         let (parts, pruned) = match &self.source {
             Source::Library(library) => prune_library(library, &self.parts, keep)?,
-            Source::Bundles(_) => pruned(&self.parts, keep, Place::Back(&HashSet::default()))?,
+            Source::Bundles(_) => {
+                pruned(&self.parts, keep, Destination::Back(&HashSet::default()))?
+            }
         };
         self.parts = self.completed(parts)?;
         Ok(pruned)
@@ -71,7 +73,7 @@ fn prune_library<'a>(
     keep: &Keep,
 ) -> Result<(Vec<Part<'a>>, Pruned)> {
     let with_ir = Keep { drops_ir: false, ..keep.clone() };
-    let (chosen, mut report) = pruned(parts, &with_ir, Place::Back(&HashSet::default()))?;
+    let (chosen, mut report) = pruned(parts, &with_ir, Destination::Back(&HashSet::default()))?;
     if keep.archs.is_none() && !keep.drops_ir {
         return Ok((chosen, report));
     }
@@ -84,7 +86,7 @@ fn prune_library<'a>(
         IndexSet::<Arch>::from_iter(archs).iter().flat_map(Arch::devices),
     );
     let before = Survey::of(parts)?;
-    let wanted = keep.wanted(&before.list, Place::Back(&HashSet::default()))?;
+    let wanted = keep.wanted(&before.list, Destination::Back(&HashSet::default()))?;
     let is_wanted = |symbol: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(symbol));
     survey.check_no_worse(&before, devices.iter().cloned(), is_wanted)?;
     if !keep.drops_ir {
@@ -103,7 +105,7 @@ fn prune_library<'a>(
     }
     let mut counts = IndexMap::<IrUse, usize>::new();
     uses.values().for_each(|reason| *counts.entry(reason.clone()).or_default() += 1);
-    let (left, second) = pruned(&chosen, &Keep::all().without_ir(), Place::Back(&needed))?;
+    let (left, second) = pruned(&chosen, &Keep::all().without_ir(), Destination::Back(&needed))?;
     Survey::of(&left)?.check_no_worse(&survey, devices, |_| true)?;
     report.imported_ir = second.imported_ir + needed.len() - uses.len();
     report.needed_ir = counts.into_iter().collect();

@@ -5,11 +5,13 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::elf::{Editor, Headers, WORD, Word, refusal};
 use crate::edit::Result;
-use crate::host::{Descriptor, HostFile, ImageRecord, PROPERTY_SET, TYPE_BYTES, TYPE_NUMBER};
+use crate::host::{
+    Descriptor, HostFile, ImageRecord, PROPERTY_SET, TYPE_BYTES, TYPE_NUMBER, entry_layout,
+};
 use crate::properties::{Property, PropertySets, Value, sets};
 
 const SECTION: &str = ".sycl_tables";
@@ -78,6 +80,28 @@ impl Tables {
             let properties = Vec::from_iter(new.set(set).flat_map(|it| self.property(it)));
             let Range { start, end } = self.push(properties);
             table.extend([self.bytes(set.as_bytes()), start, end].map(Word::Pointer));
+        }
+        Ok(self.push(table))
+    }
+
+    /// The table of entries at `stored`, without those that name one of the `exports`.
+    pub(crate) fn entries(
+        &mut self,
+        host: &mut HostFile<'_>,
+        stored: Range<u64>,
+        exports: &HashSet<&[u8]>,
+    ) -> Result<Range<u64>> {
+        if exports.is_empty() {
+            return Ok(stored);
+        }
+        let (old, mut table) = (host.words(&stored)?, Vec::new());
+        let (length, name) = entry_layout(&old);
+        for entry in old.chunks_exact(length) {
+            if !exports.contains(host.string(entry[name])?) {
+                let first = table.len();
+                table.extend(entry.iter().copied().map(Word::Number));
+                table[first + name] = Word::Pointer(entry[name]);
+            }
         }
         Ok(self.push(table))
     }

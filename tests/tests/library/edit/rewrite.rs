@@ -158,13 +158,24 @@ fn exports_and_kernel_bundles_keep_their_spirv() {
 }
 
 #[test]
-fn a_kernel_keeps_its_twin_for_rounded_ranges() {
-    for (kernel, twin) in [("Named", "__pf_kernel_wrapper"), ("Functor", "RoundedRangeKernel")] {
+fn a_kernel_keeps_what_the_headers_launch_for_it() {
+    let parts = ["Named", "Functor", "3Sum", "Idle", "Copy2DFallback"];
+    for (kernel, counts) in
+        [("Named", [2, 0, 0, 0, 2]), ("Functor", [0, 2, 0, 0, 2]), ("Sum", [0, 0, 2, 0, 2])]
+    {
         let keep = Keep::all().kernels([kernel]);
-        let (small, _) = rewritten(&linked("librounded.so"), |it| it.prune(&keep).unwrap());
-        let counts = ["_ZTS", kernel, twin].map(|name| members(&small, name).len());
-        assert_eq!(counts, [2, 2, 1], "{kernel}");
+        let (small, _) = rewritten(&linked("libheaders.so"), |it| it.prune(&keep).unwrap());
+        assert_eq!(parts.map(|part| members(&small, part).len()), counts, "{kernel}");
     }
+}
+
+#[test]
+fn only_the_ir_of_a_precompiled_image_goes_on_exporting() {
+    let (built, ()) = rewritten(&linked("libboth.so"), |it| add_made_up_code(it, "pvc").unwrap());
+    let binary = Binary::open(built).unwrap();
+    let names = binary.images().map(|image| image.interface().unwrap());
+    let counts = names.map(|it| (it.kind(), it.kernels().count(), it.exports().count()));
+    assert!(counts.eq([(PayloadKind::Spirv, 1, 1), (PayloadKind::OclocArchive, 1, 0)]));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Place;
+use super::Destination;
 use super::choice::{Choice, Users};
 use crate::edit::{Part, Result};
 use crate::identical::Rereadable;
@@ -20,7 +20,7 @@ pub(super) fn cut<'a>(
     parts: &[Part<'a>],
     interfaces: &List<'_>,
     choice: &Choice<'_, '_>,
-    place: Place<'_>,
+    place: Destination<'_>,
 ) -> Result<Vec<Part<'a>>> {
     let mut left: Vec<Part<'a>> = Vec::new();
     // Parts that share their code go on sharing it.
@@ -32,7 +32,7 @@ pub(super) fn cut<'a>(
         let (mut part, members) = (part.clone(), interface.members());
         let mut subset = subset(&part, members, &choice.kept[position])?;
         // A SYCLBIN labels an archive by its members' names, so there each name counts.
-        if part.kind() == PayloadKind::OclocArchive && matches!(place, Place::Back(_)) {
+        if part.kind() == PayloadKind::OclocArchive && matches!(place, Destination::Back(_)) {
             drop_copies(&part, members, &mut subset)?;
         }
         let is_whole = subset.iter().cloned().eq((0..members.len()).map(|member| (member, None)));
@@ -41,7 +41,7 @@ pub(super) fn cut<'a>(
             let key = (&part.code).place().map(|place| (place, subset.clone()));
             let kept = Vec::from_iter(subset.iter().map(|&(member, _)| &members[member]));
             let is_spirv = kept.iter().all(|member| member.kind == PayloadKind::Spirv);
-            if is_spirv && matches!(place, Place::Syclbin) {
+            if is_spirv && matches!(place, Destination::Syclbin) {
                 part.reduce_to_ir()?;
             } else if let Some(&twin) = key.as_ref().and_then(|key| trimmed.get(key)) {
                 (part.code, part.archs) = (left[twin].code.clone(), left[twin].archs.clone());

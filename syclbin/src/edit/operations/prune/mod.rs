@@ -36,8 +36,8 @@ impl Keep {
     }
 
     /// Only the parts that hold kernels with these [names](names::is_named). A linked file that is
-    /// rewritten also keeps their twins for rounded ranges, and the functions that its SYCL images
-    /// export.
+    /// rewritten also keeps the kernels that SYCL's headers may launch for them, and the functions
+    /// that its SYCL images export.
     #[must_use]
     pub fn kernels(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { kernels: Some(names.into_iter().map(Into::into).collect()), ..self }
@@ -53,13 +53,13 @@ impl Keep {
     pub(crate) fn wanted<'l>(
         &self,
         parts: &'l List<'_>,
-        place: Place<'_>,
+        destination: Destination<'_>,
     ) -> Result<Option<HashSet<&'l str>>> {
         let Some(queries) = &self.kernels else { return Ok(None) };
         let kernels = HashSet::from_iter(parts.images().iter().flat_map(|part| part.kernels()));
-        let mut wanted = named(&kernels, queries)?;
-        if let Place::Back(_) = place {
-            wanted.extend(names::rounded_twins(&kernels, &wanted));
+        let mut wanted = named(&kernels, queries, destination)?;
+        if let Destination::Back(_) = destination {
+            wanted.extend(names::from_headers(&kernels, &wanted));
         }
         Ok(Some(wanted))
     }
@@ -102,7 +102,7 @@ pub enum IrUse {
 
 /// Where the parts that stay are going.
 #[derive(Clone, Copy)]
-pub(crate) enum Place<'a> {
+pub(crate) enum Destination<'a> {
     /// Into a SYCLBIN, which labels them anew.
     Syclbin,
     /// Back under their labels. Those at these positions keep their IR.
@@ -118,7 +118,7 @@ impl Draft<'_> {
     /// A kernel that is not there, an architecture that no code would be left for, and a result
     /// with no parts. The draft is then as it was.
     pub fn prune(&mut self, keep: &Keep) -> Result<Pruned> {
-        let (parts, pruned) = pruned(&self.parts, keep, Place::Syclbin)?;
+        let (parts, pruned) = pruned(&self.parts, keep, Destination::Syclbin)?;
         self.parts = parts;
         if keep.kernels.is_some() {
             self.imageless.clear();
@@ -130,19 +130,20 @@ impl Draft<'_> {
 pub(crate) fn pruned<'a>(
     parts: &[Part<'a>],
     keep: &Keep,
-    place: Place<'_>,
+    destination: Destination<'_>,
 ) -> Result<(Vec<Part<'a>>, Pruned)> {
     let interfaces = parts
         .iter()
         .map(|part| part.interface().map(Interface::without_arguments))
         .collect::<Result<Vec<_>>>()?;
     let list = List::new(interfaces, Delivery::Repacked);
-    let wanted = keep.wanted(&list, place)?;
+    let wanted = keep.wanted(&list, destination)?;
     let is_wanted = |name: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(name));
 
     let units =
         Vec::from_iter(parts.iter().map(|part| part.image().and_then(|image| image.unit())));
-    let needs_ir = |part| matches!(place, Place::Back(needed) if needed.contains(&part));
+    let needs_ir =
+        |part| matches!(destination, Destination::Back(needed) if needed.contains(&part));
     let drops_ir = (0..parts.len()).map(|part| keep.drops_ir && !needs_ir(part)).collect();
     let mut choice = Choice::new(&list, units, drops_ir);
     match &keep.archs {
@@ -154,7 +155,7 @@ pub(crate) fn pruned<'a>(
         Some(_) => choice.kernels(part).into_iter().any(|(_, name)| is_wanted(name)),
     };
     let mut roots = Vec::from_iter((0..parts.len()).map(is_root));
-    if wanted.is_some() && matches!(place, Place::Back(_)) {
+    if wanted.is_some() && matches!(destination, Destination::Back(_)) {
         add_exporters(&list, &choice, &mut roots);
     }
     let imported_ir = choice.keep_reachable(keep.archs.as_deref(), roots);
@@ -169,7 +170,7 @@ pub(crate) fn pruned<'a>(
     let gaps = coverage::gaps(&mut choice, archs, is_wanted);
     let lost_kernels =
         choice.lost_kernels().filter(|name| is_wanted(name)).map(str::to_owned).collect();
-    let left = cut::cut(parts, &list, &choice, place)?;
+    let left = cut::cut(parts, &list, &choice, destination)?;
     Ok((
         left,
         Pruned {
@@ -200,11 +201,18 @@ fn add_exporters(parts: &List<'_>, choice: &Choice<'_, '_>, roots: &mut [bool]) 
 }
 
 /// The symbols of the kernels that a user means by `queries`.
-fn named<'l>(kernels: &HashSet<&'l str>, queries: &[String]) -> Result<HashSet<&'l str>> {
+fn named<'l>(
+    kernels: &HashSet<&'l str>,
+    queries: &[String],
+    destination: Destination<'_>,
+) -> Result<HashSet<&'l str>> {
     let mut found = HashMap::from_iter(queries.iter().map(|name| (names::squeezed(name), false)));
     let mut wanted = HashSet::default();
     for &symbol in kernels {
-        for spelling in names::spellings(symbol) {
+        // A program knows a reduction only by the name that it gave.
+        let owner =
+            matches!(destination, Destination::Back(_)).then(|| names::Owner::of(symbol)).flatten();
+        for spelling in names::spellings(symbol).chain(owner.map(|owner| owner.name)) {
             if let Some(found) = found.get_mut(&spelling) {
                 *found = true;
                 wanted.insert(symbol);

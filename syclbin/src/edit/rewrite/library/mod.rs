@@ -82,7 +82,7 @@ impl<'a> Library<'a> {
         let (fatbins, pools) = (fatbins.collect(), Pools::default());
         let mut library = Self { binary, file, descriptors, fatbins, pools };
         let all = Vec::from_iter(pieces.into_keys().map(|(start, end)| start..end));
-        library.pin(&host, &all)?;
+        library.pin(&mut host, &all)?;
         library.pools = Pools::of(&library.file, &library.movable(), &all);
         Ok(library)
     }
@@ -100,7 +100,7 @@ impl<'a> Library<'a> {
 
     /// Leaves alone the code that anything but its own tables may refer to. `all` has the
     /// addresses of all device code, sorted.
-    fn pin(&mut self, host: &HostFile<'_>, all: &[Range<u64>]) -> Result<()> {
+    fn pin(&mut self, host: &mut HostFile<'_>, all: &[Range<u64>]) -> Result<()> {
         let movable = self.movable();
         let is_data =
             |range| self.file.section_at(range).is_some_and(|it| self.file.sections[it].is_data());
@@ -124,8 +124,9 @@ impl<'a> Library<'a> {
             pinned.extend(reference.target.filter(|_| is_foreign).and_then(around));
         }
         // Of a record's pointers, only those to its code follow that code when it moves.
-        let records = self.descriptors.iter().flat_map(|(descriptor, _)| &descriptor.records);
-        pinned.extend(records.flat_map(|record| record.descriptions()).filter_map(around));
+        for record in self.descriptors.iter().flat_map(|(descriptor, _)| &descriptor.records) {
+            pinned.extend(host.descriptions(record)?.into_iter().filter_map(around));
+        }
         self.fatbins.retain(|fatbin| !pinned.contains(&fatbin.addresses));
         for (descriptor, slots) in &mut self.descriptors {
             for (record, slot) in descriptor.records.iter().zip(slots) {

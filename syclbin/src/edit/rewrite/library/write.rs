@@ -182,7 +182,7 @@ impl<'r> Items<'r> {
     }
 }
 
-/// Gives the copy of a record the target and the properties of what was built from its image.
+/// Gives the copy of a record the target, the properties and the entries of what was built from its image.
 fn relabel(
     record: &mut ImageRecord,
     built: &Part<'_>,
@@ -193,5 +193,8 @@ fn relabel(
     record.set_target(tables.bytes(Triple::new(built.target()).short().as_bytes()));
     let sets = tables.property_sets(host, record.property_sets(), [&old, &built.properties()])?;
     record.set_property_sets(sets);
+    // Only the IR goes on exporting, and an entry that is no export would count as a kernel.
+    let exports = old.exports().map(str::as_bytes).collect();
+    record.set_entries(tables.entries(host, record.entries(), &exports)?);
     Ok(())
 }
