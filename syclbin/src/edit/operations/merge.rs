@@ -68,8 +68,7 @@ impl<'a> Draft<'a> {
 /// Bare code lists no variable as an export, as most are its own affair. Intel's runtime needs
 /// those listed that other code imports.
 fn export_imported_variables(parts: &mut [Part<'_>]) -> Result<()> {
-    let imports = parts.iter().flat_map(|part| part.keys(sets::IMPORTS));
-    let imports = HashSet::from_iter(imports.map(String::from));
+    let imports = HashSet::from_iter(parts.iter().flat_map(|part| part.keys(sets::IMPORTS)));
     // Only a SYCL compiler writes that set, and it lists all exports.
     for part in parts.iter_mut().filter(|part| !imports.is_empty() && !part.mentions(sets::MISC)) {
         let interface = part.interface()?;
