@@ -1,7 +1,8 @@
 //! What an image defines and needs, read from its code and its properties together.
 //!
 //! ```
-//! let ptx = b".version 8.0\n.target sm_90\n.extern .func f();\n.entry scale(.param .f32 by) {}";
+//! let ptx = b".version 8.0\n.target sm_90\n.extern .func f();
+//!             .entry scale(.param .f32 by) { call f; }";
 //! let interface = syclbin::interface::Interface::of_code(ptx)?;
 //! assert!(interface.kernels().eq(["scale"]));
 //! assert!(interface.imports().eq(["f"]));
