@@ -2,9 +2,10 @@
 
 use allocation_counter::measure;
 use syclbin::Binary;
-use syclbin::edit::Rewrite;
+use syclbin::edit::{Draft, Keep, Part, Rewrite};
 use syclbin::options::{Api, BuildOptions, Driver};
 use syclbin::sycl::{List, State, SyclbinWriter};
+use syclbin::target::Arch;
 use syclbin_runtime::select::{self, Verdict};
 use syclbin_runtime::{CodeFile, Context, DeviceInfo, KernelBundle};
 use syclbin_tests::rewrite::written;
@@ -174,4 +175,18 @@ fn code_with_a_doubtful_import_gives_way_to_code_without() {
     let choice = &select::choose(&[file], &DeviceInfo::profile(&"pvc".parse().unwrap()))[0];
     assert_eq!(choice.verdict, Verdict::Jit);
     assert_eq!(choice.reasons[0].to_string(), "code that is known to suit the device is preferred");
+}
+
+#[test]
+fn an_archive_keeps_its_ir_where_the_other_copy_cannot_run() {
+    let [pvc, tgllp] = ["pvc", "tgllp"].map(|name| name.parse().unwrap());
+    let archive = code::ocloc_archive(&[pvc], true, &kernel_k());
+    let left = |imports| {
+        let mut draft = Draft::default();
+        let copy = spirv::module(&Outline { imports, ..kernel_k() });
+        draft.extend([archive.clone(), copy].map(|code| Part::from_code(code).unwrap()));
+        draft.prune(&Keep::all().archs([Arch::clone(&tgllp)])).unwrap();
+        draft.parts().len()
+    };
+    assert_eq!([left(vec![]), left(vec!["absent"])], [1, 2]);
 }

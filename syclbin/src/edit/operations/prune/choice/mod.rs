@@ -1,11 +1,11 @@
 //! Decides which members of which parts stay.
 
+mod archs;
+
 use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
 
 use crate::fit;
 use crate::interface::{Interface, MemberInfo, SymbolKind, Unit};
@@ -135,74 +135,8 @@ impl<'l, 'a> Choice<'l, 'a> {
         self.all().for_each(|(part, _)| self.keep(part, |_, _| true));
     }
 
-    /// Keeps the code for `archs`, and portable code.
-    pub(super) fn keep_archs(&mut self, archs: &[Arch]) {
-        let mut holders: IndexMap<Symbol<'l>, Vec<usize>, RandomState> = IndexMap::default();
-        let (portable, tied): (Vec<_>, Vec<_>) =
-            self.all().partition(|(_, part)| part.is_portable());
-        for &(part, _) in &tied {
-            self.symbols(part).for_each(|symbol| holders.entry(symbol).or_default().push(part));
-        }
-        for device in archs.iter().flat_map(Arch::devices) {
-            let profile = Profile::typical(&device);
-            holders
-                .iter()
-                .for_each(|(symbol, parts)| self.keep_best(*symbol, parts.clone(), &device));
-            for &(part, interface) in &tied {
-                // No choice can be made for code that names nothing, or cannot be read.
-                let is_blind =
-                    self.symbols(part).next().is_none() || fit::unread(interface).is_some();
-                self.keep(part, |member, own| {
-                    own.iter().any(|own| archs.iter().any(|arch| own.matches(arch)))
-                        || is_blind && !own.is_empty() && fit::may_serve(member, own, &profile)
-                        || own.is_empty()
-                            && !member.kind.is_ir()
-                            && fit::may_serve(member, own, &profile)
-                });
-                if self.stays(part) {
-                    self.keep(part, |member, own| {
-                        member.kind.is_ir() && fit::may_serve(member, own, &profile)
-                    });
-                }
-            }
-        }
-        portable.iter().for_each(|&(part, _)| self.keep(part, |_, _| true));
-        // An archive's IR outlives its machine code only if the file has no other copy.
-        let covered = portable.iter().flat_map(|&(part, _)| self.symbols(part));
-        let uncovered = without(HashSet::from_iter(holders.into_keys()), covered);
-        for (part, _) in tied {
-            let mut symbols = self.symbols(part).peekable();
-            if symbols.peek().is_none() || symbols.any(|symbol| uncovered.contains(&symbol)) {
-                self.keep(part, |member, own| member.kind.is_ir() && own.is_empty());
-            }
-        }
-    }
-
-    /// Keeps the code that `select` would choose for a symbol, with its variants. Better code that
-    /// lacks an import stays too, as another file may have that.
-    fn keep_best(&mut self, (kind, _, name): Symbol<'l>, holders: Vec<usize>, device: &Arch) {
-        let (candidates, _) = self.linker(Some(device)).candidates(holders);
-        let mut best = None;
-        for candidate in candidates {
-            let Candidate { interface, fit, .. } = &*candidate;
-            if best.as_ref().is_some_and(|best| *best < fit.rank()) {
-                break;
-            }
-            let is_wanted =
-                !self.is_dropped(&candidate) && !fit.taken(interface).all(MemberInfo::is_portable);
-            let linker = self.linker(Some(device));
-            let holds = match kind {
-                SymbolKind::Kernel => fit.check_kernel(interface, name, linker.device()),
-                _ => candidate.check_export(name),
-            };
-            if is_wanted && holds.is_ok() {
-                best = best.or(linker.link(&candidate).is_ok().then(|| fit.rank()));
-                self.keep_taken(&candidate, Some(device));
-            }
-        }
-    }
-
-    /// Drops every part but the `roots`, which stay so far, and those that they import from, however indirectly.
+    /// Drops every part but the `roots`, which stay so far, and those that they import from,
+    /// however indirectly.
     ///
     /// Code that was to go comes back where nothing else could satisfy an import. Returns how many
     /// parts of IR did.
