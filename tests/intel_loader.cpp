@@ -13,6 +13,7 @@
 #include <sycl/backend/opencl.hpp>
 
 #include <algorithm>
+#include <any>
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -48,20 +49,23 @@ static std::vector<std::string> split(const std::string &text, char separator) {
     return parts;
 }
 
-// The linked bundle uses the device globals of this one, without keeping them alive.
-static std::optional<sycl::kernel_bundle<State::object>> linked_from;
+// No bundle is freed before the end. Once one with a device global has been, both releases
+// sometimes crash or throw bad_alloc when they launch a kernel of a later one.
+static std::vector<std::any> kept;
+
+template <State S> static sycl::kernel_bundle<S> keep(const sycl::kernel_bundle<S> &bundle) {
+    kept.emplace_back(bundle);
+    return bundle;
+}
 
 static Bundle load(const sycl::context &context, const std::string &state,
                    const std::filesystem::path &file) {
-    linked_from.reset();
     if (state == "executable")
         return experimental::get_kernel_bundle<State::executable>(context, file);
-    if (state == "input")
-        return sycl::build(experimental::get_kernel_bundle<State::input>(context, file));
-    linked_from = state == "object"
-                      ? experimental::get_kernel_bundle<State::object>(context, file)
-                      : sycl::compile(experimental::get_kernel_bundle<State::input>(context, file));
-    return sycl::link(*linked_from);
+    if (state == "object")
+        return sycl::link(keep(experimental::get_kernel_bundle<State::object>(context, file)));
+    const auto input = keep(experimental::get_kernel_bundle<State::input>(context, file));
+    return state == "input" ? sycl::build(input) : sycl::link(keep(sycl::compile(input)));
 }
 
 // The runtime cannot look up a mangled name, but the program that it built can.
@@ -189,7 +193,7 @@ int main() {
         try {
             if (words.at(0) == "load") {
                 bundle.reset();
-                bundle = load(queue.get_context(), words.at(1), words.at(2));
+                bundle = keep(load(queue.get_context(), words.at(1), words.at(2)));
             } else
                 answer = launch(queue, bundle.value(), words);
         } catch (const std::exception &error) {
@@ -200,5 +204,5 @@ int main() {
         std::cout << "\n> " << answer << std::endl;
     }
     bundle.reset();
-    linked_from.reset();
+    kept.clear();
 }
