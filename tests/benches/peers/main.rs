@@ -179,7 +179,7 @@ fn earlier(report: &mut Report) {
     for line in ["kernels FILE", "diff FILE FILE.2026", "merge FILE FILE.2026 -o out"] {
         let (name, line) = (command_name(line), line.replace("FILE", &file));
         let sides = [syclbin(&line), command(setting("SYCLBIN_EARLIER_COMMAND"), &line)];
-        let [ours, earlier] = best_by(3, sides, clear_output, |usage| usage.seconds);
+        let [ours, earlier] = best_by(7, sides, clear_output, |usage| usage.seconds);
         let work = format!("`{name}`, 50,000 modules of 10 kernels");
         report.faster([&work, "syclbin at `4cb1fac`"], [ours.seconds, earlier.seconds], Some(3.0));
     }
