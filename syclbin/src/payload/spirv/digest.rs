@@ -168,7 +168,7 @@ impl<'data> Module<'data> {
     }
 
     fn note_public_name(&mut self, instruction: Instruction<'data>) -> Option<()> {
-        let is_import = || instruction.operands_from(2).last() == Some(LinkageType::Import as u32);
+        let is_import = || instruction.linkage() == Some(LinkageType::Import);
         let name = match instruction.decoration()? {
             Decoration::LinkageAttributes if !is_import() => instruction.string(2),
             Decoration::HostAccessINTEL => instruction.string(3),

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use spirv::{Decoration, Op};
+use spirv::{Decoration, LinkageType, Op};
 
 use super::grammar;
 use crate::region::Region;
@@ -71,6 +71,12 @@ impl<'data> Instruction<'data> {
             (Op::Decorate | Op::DecorateString, number) => Decoration::from_u32(number),
             _ => None,
         }
+    }
+
+    /// Whether it imports or exports its first operand, if it does either.
+    pub(super) fn linkage(self) -> Option<LinkageType> {
+        self.decoration().filter(|&it| it == Decoration::LinkageAttributes)?;
+        LinkageType::from_u32(self.operands_from(2).last()?)
     }
 
     /// The ID and the name of the entry point or linked symbol that it declares, if it does.

@@ -4,7 +4,7 @@
 //! numbered anew, and each function that the module imports takes the ID of its declaration.
 
 use foldhash::{HashMap, HashSet};
-use spirv::{Decoration, LinkageType, Op};
+use spirv::{LinkageType, Op};
 
 use super::HEADER_SIZE;
 use super::grammar::{self, Operand};
@@ -93,7 +93,7 @@ pub(crate) fn link(module: &[u8], library: &[u8]) -> Option<Vec<u8>> {
     {
         let annotation = item.instructions[0];
         // Nothing else is linked, so the functions are exported no further.
-        if linkage(annotation) != Some(LinkageType::Export) {
+        if annotation.linkage() != Some(LinkageType::Export) {
             all.push((item.section, reader.renumbered(annotation, &ids)?));
         }
     }
@@ -163,15 +163,10 @@ fn words(instruction: Instruction<'_>) -> Vec<u32> {
     instruction.words.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
-fn linkage(instruction: Instruction<'_>) -> Option<LinkageType> {
-    instruction.decoration().filter(|&it| it == Decoration::LinkageAttributes)?;
-    LinkageType::from_u32(instruction.operands_from(2).last()?)
-}
-
 /// The IDs and names of what is imported, or of what is exported.
 fn linked<'a>(items: &[Item<'a>], kind: LinkageType) -> impl Iterator<Item = (u32, &'a [u8])> {
     let all = items.iter().map(|item| item.instructions[0]);
-    all.filter(move |&it| linkage(it) == Some(kind)).filter_map(Instruction::symbol)
+    all.filter(move |it| it.linkage() == Some(kind)).filter_map(Instruction::symbol)
 }
 
 /// These IDs, and the parameters of the functions among them.

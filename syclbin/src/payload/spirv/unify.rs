@@ -56,7 +56,7 @@ fn definitions(module: usize, code: &[u8]) -> Vec<(&[u8], Definition<'_>)> {
         match instruction.decoration() {
             None if instruction.op == Op::Variable => variables.extend(instruction.word(1)),
             Some(Decoration::LinkageAttributes) => {
-                let kind = instruction.operands_from(2).last().and_then(LinkageType::from_u32);
+                let kind = instruction.linkage();
                 linkages.extend(instruction.symbol().map(|(id, name)| (id, (name, kind))));
             }
             Some(Decoration::HostAccessINTEL) => {
