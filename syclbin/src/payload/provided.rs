@@ -31,6 +31,16 @@ const INTEL_ON_SOME_GPUS: &[&str] = &[
     "intel_source_value", "intel_ubfe",
 ];
 
+/// The other builtins that depend on the GPU. Other lists say whether a compiler has them.
+#[rustfmt::skip]
+const TIED: &[&str] = &[
+    "__builtin_IB_*", "__spirv_Subgroup2DBlock*", "__spirv_SubgroupMatrixMultiplyAccumulate*",
+    "__spirv_SubgroupBlockPrefetch*", "intel_sub_group_2d_block_*", "intel_sub_group_block_prefetch*",
+    "intel_subgroup_block_*", "llvm.genx.bf.cvt*", "llvm.genx.dpas*", "llvm.genx.lsc.*",
+    "llvm.genx.nbarrier*", "llvm.genx.qf.cvt*", "llvm.genx.raw.send*", "llvm.genx.srnd*",
+    "llvm.genx.tf32.cvt*", "llvm.nvvm.*", "__nvvm_*",
+];
+
 #[rustfmt::skip]
 const NVIDIA: &[&str] = &[
     "vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile", ".nv.*", "__cuda_*",
@@ -82,8 +92,10 @@ pub(super) fn is_provided(kind: PayloadKind, symbol: &str) -> bool {
         }
 }
 
-pub(super) fn is_on_some_gpus(name: &str) -> bool {
-    is_listed(name, INTEL_ON_SOME_GPUS)
+/// Whether it is a builtin that only some GPUs have.
+pub(super) fn depends_on_gpu(name: &str) -> bool {
+    let is_dpas = name.starts_with("intel_sub_group_") && name.contains("_matrix_mad_");
+    is_dpas || is_listed(name, INTEL_ON_SOME_GPUS) || is_listed(name, TIED)
 }
 
 fn is_listed(name: &str, list: &[&str]) -> bool {

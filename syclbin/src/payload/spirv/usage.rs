@@ -10,7 +10,7 @@ use spirv::{Op, OpenclStd100Op};
 
 use super::grammar;
 use super::instruction::Instruction;
-use crate::payload::provided::{is_on_some_gpus, plain_name};
+use crate::payload::provided::{depends_on_gpu, plain_name};
 use crate::payload::{Tie, text};
 use crate::properties::Aspect;
 
@@ -20,27 +20,6 @@ const FP16: u8 = 1;
 const FP64: u8 = 2;
 const ATOMIC64: u8 = 4;
 const MATRIX: u8 = 8;
-
-/// What the names of functions start with that only some of Intel's GPUs have.
-const TIED_BUILTINS: [&str; 17] = [
-    "__builtin_IB_",
-    "__spirv_Subgroup2DBlock",
-    "__spirv_SubgroupMatrixMultiplyAccumulate",
-    "__spirv_SubgroupBlockPrefetch",
-    "intel_sub_group_2d_block_",
-    "intel_sub_group_block_prefetch",
-    "intel_subgroup_block_",
-    "llvm.genx.bf.cvt",
-    "llvm.genx.dpas",
-    "llvm.genx.lsc.",
-    "llvm.genx.nbarrier",
-    "llvm.genx.qf.cvt",
-    "llvm.genx.raw.send",
-    "llvm.genx.srnd",
-    "llvm.genx.tf32.cvt",
-    "llvm.nvvm.",
-    "__nvvm_",
-];
 
 /// A type that needs an aspect, or a value of it.
 #[derive(Clone, Copy)]
@@ -177,11 +156,7 @@ impl Usage {
             }));
             let Some(symbol) = imports.get(&id).map(|name| text(name)) else { continue };
             let name = plain_name(&symbol);
-            let is_dpas = name.starts_with("intel_sub_group_") && name.contains("_matrix_mad_");
-            if is_dpas
-                || is_on_some_gpus(name)
-                || TIED_BUILTINS.iter().any(|start| name.starts_with(start))
-            {
+            if depends_on_gpu(name) {
                 ties.insert(Tie::Builtin(name.to_owned()));
             }
         }
