@@ -155,7 +155,7 @@ fn lists_all(image: Image<'_>, kind: SymbolKind) -> bool {
     let text = image.property_text();
     match kind {
         SymbolKind::Kernel | SymbolKind::RegisteredKernel => text.text().contains(&b'['),
-        _ => text.mentions(sets::MISC),
+        _ => text.mentions(sets::COMPILER_MARK),
     }
 }
 

@@ -47,3 +47,6 @@ pub const DEVICELIB_MASK: &str = "SYCL/devicelib req mask";
 pub const REQUIREMENTS: &str = "SYCL/device requirements";
 /// How it was compiled.
 pub const MISC: &str = "SYCL/misc properties";
+
+/// A set that only a SYCL compiler writes. Text that has it lists every export and import.
+pub(crate) const COMPILER_MARK: &str = MISC;

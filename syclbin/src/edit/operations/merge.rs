@@ -69,8 +69,8 @@ impl<'a> Draft<'a> {
 /// those listed that other code imports.
 fn export_imported_variables(parts: &mut [Part<'_>]) -> Result<()> {
     let imports = HashSet::from_iter(parts.iter().flat_map(|part| part.keys(sets::IMPORTS)));
-    // Only a SYCL compiler writes that set, and it lists all exports.
-    for part in parts.iter_mut().filter(|part| !imports.is_empty() && !part.mentions(sets::MISC)) {
+    let is_bare = |part: &Part<'_>| !part.mentions(sets::COMPILER_MARK);
+    for part in parts.iter_mut().filter(|part| !imports.is_empty() && is_bare(part)) {
         let interface = part.interface()?;
         let code = interface.members().iter().filter_map(MemberInfo::symbols);
         let imported = code.flat_map(Symbols::variables).filter(|name| imports.contains(*name));
