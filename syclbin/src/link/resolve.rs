@@ -253,7 +253,8 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
     /// Code in the importer's own format links statically, so it goes before better code.
     fn find_provider(&mut self, name: &str, context: &Context) -> Provider<'a, C::Image> {
         let (holders, mut reasons) = (self.images.holders(SymbolKind::Export, name), Vec::new());
-        for is_strict in [!self.images.links_fast(), false] {
+        let prefers_own_format = !self.images.links_fast() && !context.is_linked_by_intel;
+        for is_strict in prefers_own_format.then_some(true).into_iter().chain([false]) {
             let found;
             (found, reasons) = self.best(
                 SymbolKind::Export,
