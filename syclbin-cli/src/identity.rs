@@ -5,15 +5,15 @@ use std::io;
 use std::path::Path;
 
 /// Its device and its number there, if the system tells them.
-pub(crate) type Identity = Option<(u64, u64)>;
+pub(crate) type FileId = Option<(u64, u64)>;
 
 #[cfg(unix)]
-pub(crate) fn of(file: &File) -> Identity {
+pub(crate) fn of(file: &File) -> FileId {
     at(Path::new(""), &file.metadata().ok()?)
 }
 
 #[cfg(windows)]
-pub(crate) fn of(file: &File) -> Identity {
+pub(crate) fn of(file: &File) -> FileId {
     let known = winapi_util::file::information(file).ok()?;
     // Some network drives give every file the number 0.
     Some((known.volume_serial_number(), known.file_index())).filter(|&(_, number)| number != 0)
@@ -21,13 +21,13 @@ pub(crate) fn of(file: &File) -> Identity {
 
 /// That of the file or folder at a path, which has this metadata.
 #[cfg(unix)]
-pub(crate) fn at(_: &Path, metadata: &Metadata) -> Identity {
+pub(crate) fn at(_: &Path, metadata: &Metadata) -> FileId {
     use std::os::unix::fs::MetadataExt;
     Some((metadata.dev(), metadata.ino()))
 }
 
 #[cfg(windows)]
-pub(crate) fn at(path: &Path, _: &Metadata) -> Identity {
+pub(crate) fn at(path: &Path, _: &Metadata) -> FileId {
     of(winapi_util::Handle::from_path_any(path).ok()?.as_file())
 }
 

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use syclbin::Format;
 
-use crate::identity::{self, Identity};
+use crate::identity::{self, FileId};
 use crate::outcome::{Failure, Outcome};
 
 /// Global, because the thread that handles signals needs it too.
@@ -38,7 +38,7 @@ pub(crate) struct Source {
 /// It differs once a file has been written to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Stamp {
-    identity: Identity,
+    identity: FileId,
     size: u64,
     modified: Option<SystemTime>,
     /// Unlike the time of modification, no program can set this one back.
@@ -46,7 +46,7 @@ struct Stamp {
 }
 
 impl Stamp {
-    fn of(metadata: &Metadata, identity: Identity) -> Self {
+    fn of(metadata: &Metadata, identity: FileId) -> Self {
         #[cfg(unix)]
         let status_changed = {
             use std::os::unix::fs::MetadataExt;
@@ -107,7 +107,7 @@ pub(crate) fn ignore(place: usize) {
 }
 
 /// The inputs that were read from this file or from this path, which has no links.
-pub(crate) fn at(real_path: Option<&Path>, file: Identity) -> Vec<Source> {
+pub(crate) fn at(real_path: Option<&Path>, file: FileId) -> Vec<Source> {
     let is_it = |source: &&Source| {
         real_path.is_some() && source.real_path.as_deref() == real_path
             || file.is_some() && source.stamp.identity == file
@@ -116,7 +116,7 @@ pub(crate) fn at(real_path: Option<&Path>, file: Identity) -> Vec<Source> {
 }
 
 /// Stops watching a file that we have replaced ourselves.
-pub(crate) fn forget(real_path: &Path, file: Identity) {
+pub(crate) fn forget(real_path: &Path, file: FileId) {
     for source in all().iter_mut() {
         if source.real_path.as_deref() == Some(real_path)
             || file.is_some() && source.stamp.identity == file

@@ -24,7 +24,7 @@ pub(super) struct Target {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Code<'a> {
+pub(super) enum Subject<'a> {
     Plan(&'a Plan),
     /// The names of some OpenCL C, and its plan.
     OpenClC(&'a str, &'a Plan),
@@ -32,7 +32,7 @@ pub(super) enum Code<'a> {
 
 pub(super) struct Job<'a> {
     pub(super) target: &'a Target,
-    pub(super) code: Code<'a>,
+    pub(super) code: Subject<'a>,
 }
 
 pub(super) struct Native {
@@ -123,12 +123,12 @@ impl Job<'_> {
     fn with_units<T>(&self, build: impl FnOnce(&[BuildUnit<'_>], &str) -> Result<T>) -> Result<T> {
         let Target { arch, device, .. } = self.target;
         let plan = match self.code {
-            Code::OpenClC(name, _) if !self.target.is_intel() => {
+            Subject::OpenClC(name, _) if !self.target.is_intel() => {
                 return Err(Error::Invalid(format!(
                     "{name}: OpenCL C cannot be compiled for {arch}"
                 )));
             }
-            Code::OpenClC(_, plan) | Code::Plan(plan) => plan,
+            Subject::OpenClC(_, plan) | Subject::Plan(plan) => plan,
         };
         let api = self.target.is_intel().then_some(Api::OpenCl);
         with_units(plan, &Constants::default(), device, api, |units, link_options| {
@@ -152,8 +152,8 @@ impl Job<'_> {
     fn description(&self) -> String {
         const NAMED: usize = 3;
         let root = match self.code {
-            Code::OpenClC(name, _) => return format!("{name} for {}", self.target.arch),
-            Code::Plan(plan) => &plan.picks[0],
+            Subject::OpenClC(name, _) => return format!("{name} for {}", self.target.arch),
+            Subject::Plan(plan) => &plan.picks[0],
         };
         let mut names = Vec::from_iter(root.interface.kernels().take(NAMED).map(brief_name));
         let more = root.interface.kernels().count() - names.len();

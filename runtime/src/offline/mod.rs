@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use indexmap::IndexSet;
-use jobs::{Code, Job, Target};
+use jobs::{Job, Subject, Target};
 use syclbin::edit::{Draft, Part};
 use syclbin::interface::SymbolKind;
 use syclbin::names::display_name;
@@ -111,8 +111,8 @@ impl<'a> Offline<'a> {
         let mut jobs = Vec::new();
         for (target, plans) in &targets {
             let code = |plan| match Plan::root(plan) {
-                Some(_) => Code::Plan(plan),
-                None => Code::OpenClC(&source_names, plan),
+                Some(_) => Subject::Plan(plan),
+                None => Subject::OpenClC(&source_names, plan),
             };
             jobs.extend(plans.iter().map(|plan| Job { target, code: code(plan) }));
         }
@@ -125,7 +125,7 @@ impl<'a> Offline<'a> {
             let (code, arch) = (native.code.clone(), Some(job.target.arch.clone()));
             logs.insert(&native.log);
             draft.push(match job.code {
-                Code::OpenClC(_, plan) => {
+                Subject::OpenClC(_, plan) => {
                     // The images that it imports from bring their own kernels along.
                     let mut kernels = native.kernels.clone();
                     kernels.retain(|it| !plan.picks.iter().any(|p| p.interface.has_kernel(it)));
@@ -134,7 +134,7 @@ impl<'a> Offline<'a> {
                     }
                     Part::built_from_source(code, arch, &kernels)?
                 }
-                Code::Plan(plan) => {
+                Subject::Plan(plan) => {
                     let root = &plan.picks[0];
                     let file = self.files.iter().find(|file| *file == root.image.file());
                     let file = file.expect("it came from these files");

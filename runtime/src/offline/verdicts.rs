@@ -7,7 +7,7 @@ use syclbin::fit::{Doubt, Verdict};
 use syclbin::target::Arch;
 
 use super::Offline;
-use super::jobs::{self, Code, Job, Target};
+use super::jobs::{self, Job, Subject, Target};
 use crate::select::{self, Choice, Inventory, Plan, Planner, Reason, keep_worst};
 use crate::{DeviceInfo, Error, ImageRef, Result};
 
@@ -47,8 +47,9 @@ impl Offline<'_> {
             return Ok(choices);
         }
         let target = &Target::of(device.clone())?;
-        let jobs =
-            Vec::from_iter(open.values().map(|(plan, _)| Job { target, code: Code::Plan(plan) }));
+        let jobs = Vec::from_iter(
+            open.values().map(|(plan, _)| Job { target, code: Subject::Plan(plan) }),
+        );
         let results = jobs::run(&jobs, &*self.progress, false);
         for ((image, (plan, choices)), result) in
             open.into_iter().zip(results.into_iter().flatten())

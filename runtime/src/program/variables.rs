@@ -20,10 +20,10 @@ const POINTER_SIZE: usize = 8;
 const ALIGNMENT: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Variables(Mutex<HashMap<Identity, Known>>);
+pub(super) struct Variables(Mutex<HashMap<QualifiedName, Known>>);
 
 /// A global's name, and its file if the name means nothing outside that.
-type Identity = (String, Option<CodeFile>);
+type QualifiedName = (String, Option<CodeFile>);
 
 struct Known {
     variable: Arc<Variable>,
@@ -44,7 +44,7 @@ pub(crate) struct Copies {
     baseline: Vec<u8>,
 }
 
-fn identity(holder: &ImageRef, name: &str) -> Identity {
+fn identity(holder: &ImageRef, name: &str) -> QualifiedName {
     (name.to_owned(), DeviceGlobal::is_file_local(name).then(|| holder.file().clone()))
 }
 

@@ -6,7 +6,7 @@ use std::num::ParseIntError;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::index::{Identity, ImageRecord, PayloadCache, PayloadRecord};
+use super::index::{Identified, ImageRecord, PayloadCache, PayloadRecord};
 use super::{Binary, Container, Labels};
 use crate::compression::{self, Codec};
 use crate::payload::{Payload, PayloadKind};
@@ -232,7 +232,7 @@ impl<'a> Image<'a> {
         self.admit(&code).map(|()| code)
     }
 
-    fn identity(&self) -> Result<&'a Identity> {
+    fn identity(&self) -> Result<&'a Identified> {
         let identity = &self.cache().identity;
         if identity.get().is_none() {
             let code = self.spirv_start().map_or_else(|| self.read(), |start| Ok(start.into()));
@@ -248,9 +248,9 @@ impl<'a> Image<'a> {
         (PayloadKind::of(&start) == PayloadKind::Spirv).then(|| start.to_vec())
     }
 
-    fn identify(&self, code: &[u8]) -> Identity {
+    fn identify(&self, code: &[u8]) -> Identified {
         let payload = self.view(code);
-        Identity { kind: payload.kind(), archs: self.in_code(payload.archs()) }
+        Identified { kind: payload.kind(), archs: self.in_code(payload.archs()) }
     }
 
     pub(super) fn slot(&self) -> &'a PayloadRecord {

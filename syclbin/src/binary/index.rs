@@ -115,14 +115,14 @@ pub(super) struct PayloadCache {
     /// Whether the budget has paid for reading it.
     pub(super) admitted: OnceLock<Result<()>>,
     pub(super) expanded: OnceLock<Result<Vec<u8>>>,
-    pub(super) identity: OnceLock<Result<Identity>>,
+    pub(super) identity: OnceLock<Result<Identified>>,
     pub(super) members: OnceLock<Arc<[MemberInfo]>>,
     /// The bytes that the names of its symbols take.
     pub(super) names_size: OnceLock<usize>,
 }
 
 /// What a payload's own headers say.
-pub(super) struct Identity {
+pub(super) struct Identified {
     pub(super) kind: PayloadKind,
     pub(super) archs: Result<Vec<Arch>>,
 }

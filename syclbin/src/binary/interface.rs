@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Format, Image};
-use crate::interface::{self, Code, Interface, MemberInfo};
+use crate::interface::{self, CodeInfo, Interface, MemberInfo};
 use crate::payload::{PayloadKind, Symbols};
 use crate::properties::PropertySets;
 use crate::target::Triple;
@@ -79,7 +79,7 @@ impl<'a> Image<'a> {
         });
         let is_linked = self.is_in_linked_file() && !self.is_unlinked() && self.is_registered();
         let is_from = |producer: &str| is_linked && labels.producer.as_deref() == Some(producer);
-        let code = Code {
+        let code = CodeInfo {
             kind: self.kind().unwrap_or(PayloadKind::Unknown),
             // Damaged code is still for what its label says.
             archs: self.archs().unwrap_or_else(|_| labels.archs().collect()),

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::EntryKind;
-use super::code::{Code, Prints, name_print};
+use super::code::{CodePrint, Prints, name_print};
 use super::settings::{Settings, Sorted, write_signature};
 use crate::identical::Rereadable;
 use crate::names::{NameTable, without_file_ids};
@@ -64,7 +64,7 @@ pub(super) struct Variant {
     pub(super) requirements: u32,
     /// The fingerprints of its image's settings and of its own.
     pub(super) settings: [u64; 2],
-    pub(super) code: Code,
+    pub(super) code: CodePrint,
     /// A position in [`Catalog::resources`].
     resources: u32,
 }
@@ -231,7 +231,11 @@ impl Catalog {
                     signature: signature_number,
                     requirements,
                     settings,
-                    code: Code { digest: prints.digest(name_print), print: prints.whole, company },
+                    code: CodePrint {
+                        digest: prints.digest(name_print),
+                        print: prints.whole,
+                        company,
+                    },
                     resources,
                 });
             }

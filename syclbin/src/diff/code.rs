@@ -50,7 +50,7 @@ pub(super) fn name_print(name: &[u8]) -> u64 {
 
 /// Enough of a symbol's code for one target to tell whether it has changed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Code {
+pub(super) struct CodePrint {
     /// Of the symbol alone, if it can be told from the others in its image.
     pub(super) digest: Option<NonZero<u64>>,
     /// Of all the bytes around it.
@@ -59,7 +59,7 @@ pub(super) struct Code {
     pub(super) company: u64,
 }
 
-impl Code {
+impl CodePrint {
     /// Different bytes are excused only where another symbol, or another order, accounts for them.
     pub(super) fn is_excused_by(&self, other: &Self) -> bool {
         self.digest.is_some() && self.digest == other.digest && self.company != other.company

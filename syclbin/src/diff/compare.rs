@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::catalog::Variant;
-use super::code::Code;
+use super::code::CodePrint;
 use super::settings::shortened;
 use super::units::pair_units;
 use super::{Catalog, Change, Entry, EntryKind, ResourceChange, Status, Topic};
@@ -211,10 +211,10 @@ impl<'a> Comparison<'a> {
 fn same_code(pair: &Pair<'_>) -> bool {
     let [old, new] =
         pair.each_ref().map(|side| BTreeSet::from_iter(side.iter().map(|variant| variant.code)));
-    let is_within = |some: &BTreeSet<Code>, all: &BTreeSet<Code>| {
+    let is_within = |some: &BTreeSet<CodePrint>, all: &BTreeSet<CodePrint>| {
         let prints = BTreeSet::from_iter(all.iter().map(|code| code.print));
         some.iter().all(|code| {
-            let first_alike = all.range(Code { print: 0, company: 0, ..*code }..).next();
+            let first_alike = all.range(CodePrint { print: 0, company: 0, ..*code }..).next();
             prints.contains(&code.print)
                 || first_alike.is_some_and(|other| code.is_excused_by(other))
         })

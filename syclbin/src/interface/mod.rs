@@ -37,7 +37,7 @@ use crate::{Error, Release, Result};
 pub struct Interface<'a> {
     properties: PropertySets<'a>,
     decoded: Decoded,
-    pub(crate) code: Code,
+    pub(crate) code: CodeInfo,
     /// Whether a SYCL compiler wrote its properties, so that they list all that it imports.
     pub(crate) is_from_compiler: bool,
     /// Whether only its code names its kernels.
@@ -46,7 +46,7 @@ pub struct Interface<'a> {
 
 /// Some code, and what its container says of it.
 #[derive(Clone, Debug)]
-pub(crate) struct Code {
+pub(crate) struct CodeInfo {
     pub(crate) kind: PayloadKind,
     pub(crate) archs: Vec<Arch>,
     pub(crate) members: Arc<[MemberInfo]>,
@@ -75,7 +75,7 @@ struct Decoded {
     damage: Option<Error>,
 }
 
-impl Code {
+impl CodeInfo {
     /// Code with no container around it.
     pub(crate) fn bare(bytes: &[u8]) -> Self {
         let payload = Payload::new(bytes);
@@ -121,7 +121,7 @@ impl Decoded {
 impl<'a> Interface<'a> {
     /// That of bare code. Its aspects have the numbers of the default [`Release`].
     pub fn of_code(bytes: &[u8]) -> Result<Self> {
-        Self::new(Ok(PropertySets::new()), Release::default(), Code::bare(bytes), |error| error)
+        Self::new(Ok(PropertySets::new()), Release::default(), CodeInfo::bare(bytes), |error| error)
             .intact()
     }
 
@@ -129,7 +129,7 @@ impl<'a> Interface<'a> {
     pub(crate) fn new(
         stored: Result<PropertySets<'a>>,
         release: Release,
-        code: Code,
+        code: CodeInfo,
         locate: impl Fn(Error) -> Error,
     ) -> Self {
         let damage = stored.as_ref().err().cloned();

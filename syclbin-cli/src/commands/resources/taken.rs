@@ -26,6 +26,9 @@ pub(super) struct Taken {
 pub(super) type Place<'a> = (ImageId, usize, &'a str);
 
 /// Machine code that a GPU runs counts as a match for the `--arch` that names the GPU.
+///
+/// Unlike a `Linker`, this ignores imports. Another file may meet them, and the kernel's
+/// figures must pass a limit then too.
 pub(super) fn by_gpus<'a>(
     input: &'a Input,
     scope: &Scope,

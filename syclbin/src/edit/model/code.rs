@@ -12,7 +12,7 @@ use crate::payload::Payload;
 use crate::target::Arch;
 
 #[derive(Clone)]
-pub(crate) enum Code<'a> {
+pub(crate) enum PartCode<'a> {
     Bytes(Cow<'a, [u8]>),
     /// Expanded only while it is looked at.
     Image(Image<'a>),
@@ -22,7 +22,7 @@ pub(crate) enum Code<'a> {
 
 /// An ocloc archive or a fatbin that is made from other code.
 pub(crate) struct Derived<'a> {
-    source: Code<'a>,
+    source: PartCode<'a>,
     change: Change,
     size: u64,
 }
@@ -45,7 +45,7 @@ impl Change {
     }
 }
 
-impl<'a> Code<'a> {
+impl<'a> PartCode<'a> {
     pub(crate) fn changed(&self, change: Change) -> Result<Self> {
         let mut size = Counter(0);
         change.apply(&self.bytes()?, &mut size)?;
@@ -94,17 +94,17 @@ impl<'a> Code<'a> {
     }
 }
 
-impl Rereadable for &Code<'_> {
+impl Rereadable for &PartCode<'_> {
     fn read(&self) -> crate::Result<Cow<'_, [u8]>> {
         self.bytes()
     }
 
     fn place(&self) -> Option<(usize, usize)> {
         match self {
-            Code::Image(image) => image.place(),
-            Code::Bytes(Cow::Borrowed(bytes)) => Some((bytes.as_ptr().addr(), bytes.len())),
-            Code::Derived(derived) => Some((Arc::as_ptr(derived).addr(), 0)),
-            Code::Bytes(Cow::Owned(_)) => None,
+            PartCode::Image(image) => image.place(),
+            PartCode::Bytes(Cow::Borrowed(bytes)) => Some((bytes.as_ptr().addr(), bytes.len())),
+            PartCode::Derived(derived) => Some((Arc::as_ptr(derived).addr(), 0)),
+            PartCode::Bytes(Cow::Owned(_)) => None,
         }
     }
 }

@@ -8,7 +8,7 @@ mod metadata;
 mod origin;
 mod part;
 
-pub(super) use code::Code;
+pub(super) use code::PartCode;
 pub use draft::Draft;
 #[cfg(feature = "host")]
 pub(super) use metadata::COMPILE_TARGET;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use indexmap::IndexSet;
 
-use super::code::{Change, Code};
+use super::code::{Change, PartCode};
 use super::labels::true_target;
 use super::metadata::{COMPILE_TARGET, CompileTarget, Metadata};
 use super::origin;
@@ -25,7 +25,7 @@ const RTC_PREFIX: &str = "\nrtc_";
 #[derive(Clone)]
 pub struct Part<'a> {
     pub(crate) metadata: Metadata<'a>,
-    pub(crate) code: Code<'a>,
+    pub(crate) code: PartCode<'a>,
     pub(crate) archs: Vec<Arch>,
     kind: PayloadKind,
     target: Cow<'static, str>,
@@ -62,7 +62,7 @@ impl<'a> Part<'a> {
             }
         }
         let target = true_target(kind, &archs, image.labels()?.target.as_deref());
-        let (code, image) = (Code::Image(image), Some(image));
+        let (code, image) = (PartCode::Image(image), Some(image));
         Ok(Self {
             metadata,
             code,
@@ -165,7 +165,7 @@ impl<'a> Part<'a> {
         let target = true_target(kind, &archs, None);
         Ok(Self {
             metadata,
-            code: Code::Bytes(code),
+            code: PartCode::Bytes(code),
             archs,
             kind,
             target,
@@ -209,10 +209,10 @@ impl<'a> Part<'a> {
     /// What it defines and needs.
     pub fn interface(&self) -> Result<Interface<'_>> {
         let members = match &self.code {
-            Code::Image(image) => image.shared_members().clone(),
+            PartCode::Image(image) => image.shared_members().clone(),
             code => MemberInfo::all(Payload::new(&code.bytes()?), |error| error),
         };
-        let code = interface::Code {
+        let code = interface::CodeInfo {
             kind: self.kind,
             archs: self.archs.clone(),
             members,

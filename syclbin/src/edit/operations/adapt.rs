@@ -122,7 +122,7 @@ impl Part<'_> {
                 })
             });
             let code = spirv::specialize(&self.code()?, &Vec::from_iter(leaves)).into_owned();
-            self.code = crate::edit::model::Code::Bytes(code.into());
+            self.code = crate::edit::model::PartCode::Bytes(code.into());
         }
         self.edit_properties(|properties| {
             properties.take_set(sets::SPEC_SET_VALUES).for_each(drop);

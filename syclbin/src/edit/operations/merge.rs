@@ -7,7 +7,7 @@ use std::mem;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::edit::model::Code;
+use crate::edit::model::PartCode;
 use crate::edit::{Draft, Error, Part, Result};
 use crate::fingerprint::{self, ByArch, Fact};
 use crate::identical::{Numbering, Rereadable};
@@ -86,7 +86,7 @@ fn export_imported_variables(parts: &mut [Part<'_>]) -> Result<()> {
 
 /// Remembers the parts so far, in a few words for each.
 struct Seen<'p, 'a> {
-    code: Numbering<&'p Code<'a>>,
+    code: Numbering<&'p PartCode<'a>>,
     /// By the number of the code: the first part that has it, and whether that is in `described`.
     firsts: Vec<(&'p Part<'a>, bool)>,
     descriptions: Numbering<Description<'p, 'a>>,

@@ -7,7 +7,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::edit::Part;
-use crate::edit::model::Code;
+use crate::edit::model::PartCode;
 use crate::emit::Contents;
 use crate::{Container, Format, Image, ImageId};
 
@@ -59,7 +59,7 @@ impl<'a> Slot<'a> {
 
     /// Its part, if that has other code than the file.
     pub(super) fn changed<'r>(&self, kept: &Kept<'r, 'a>) -> Option<&'r Part<'a>> {
-        kept.part(&self.image()?).filter(|part| !matches!(part.code, Code::Image(_)))
+        kept.part(&self.image()?).filter(|part| !matches!(part.code, PartCode::Image(_)))
     }
 
     /// Its new bytes, unless it goes.

@@ -182,7 +182,7 @@ impl<'r> Items<'r> {
     }
 }
 
-/// Gives the copy of a record the target, the properties and the entries of what was built from its image.
+/// Gives the copy of a record the target, properties and entries of the code that was built.
 fn relabel(
     record: &mut ImageRecord,
     built: &Part<'_>,
