@@ -1,6 +1,7 @@
 //! A built kernel on one device.
 
 use std::fmt;
+use std::hint::cold_path;
 use std::sync::{Arc, OnceLock};
 
 use syclbin::interface::SymbolKind;
@@ -154,8 +155,9 @@ impl Kernel {
     /// Checks a launch on a queue of `context` and hands it to `submit`, unless it has no
     /// work-items.
     ///
-    /// The launch is built in place, and a result is not moved whole. A copy of what has just been
-    /// written stalls the processor, and those stalls were most of what a launch added.
+    /// A driver's call leaves little of our code in the processor's caches, so each jump and each
+    /// copy of what has just been written is slow. The usual launch is therefore built in place,
+    /// in one straight run of code, and all else is out of line.
     #[inline(always)]
     pub(crate) fn lower<T>(
         &self,
@@ -171,8 +173,26 @@ impl Kernel {
         if !geometry.check(launch, &mut raw).map_err(|problem| self.invalid(problem))? {
             return Ok(None);
         }
-        let (mut kernel, mut offset) = (self.raw(), None);
-        if raw.has_offset() && context.device.info().has_flat_abi() {
+        let mut args = Args::new();
+        signature.bind(context, launch, &mut args).map_err(|problem| self.invalid(problem))?;
+        raw.args = &args;
+        if raw.has_offset() | launch.has_local_memory() {
+            cold_path();
+            return self.lower_offsets(launch, &raw, submit).map(Some);
+        }
+        Ok(Some(submit(Command::Launch(self.raw(), &raw))?))
+    }
+
+    /// NVIDIA and AMD devices take the global offset, and those of local arrays, as arguments.
+    #[inline(never)]
+    fn lower_offsets<T>(
+        &self,
+        launch: &Launch<'_>,
+        raw: &RawLaunch<'_>,
+        submit: impl FnOnce(Command<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut raw, mut kernel, mut offset) = (*raw, self.raw(), None);
+        if raw.has_offset() && self.device().info().has_flat_abi() {
             let [Ok(x), Ok(y), Ok(z)] = raw.offset.map(u32::try_from) else {
                 return Err(self.invalid("this device takes offsets below 2^32"));
             };
@@ -182,14 +202,13 @@ impl Kernel {
             }
         }
         let mut offsets = Offsets::new();
-        let mut args = Args::new();
-        let lowered = signature.lower(context, launch, &mut args, &mut offsets);
-        raw.shared_memory = lowered.map_err(|problem| self.invalid(problem))?;
+        let mut args = Args::from_slice(raw.args);
+        let placed = self.0.signature.place_local_memory(launch, &mut args, &mut offsets);
+        raw.shared_memory = placed.map_err(|problem| self.invalid(problem))?;
         if let Some(ids) = &offset {
             args.push(RawArg::Value { bytes: bytemuck::bytes_of(ids), align: 4 });
         }
-        raw.args = &args;
-        Ok(Some(submit(Command::Launch(kernel, &raw))?))
+        submit(Command::Launch(kernel, &RawLaunch { args: &args, ..raw }))
     }
 
     /// A SYCL kernel has no twin if it never reads its global ID.

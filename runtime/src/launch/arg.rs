@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Number;
 use crate::memory::Allocation;
 use crate::native::NativeHandle;
-use crate::{Buffer, Slice, View, ViewMut};
+use crate::{Buffer, MemoryKind, Slice, View, ViewMut};
 
 /// One argument of a [`Launch`](crate::Launch). Numbers, buffers and views convert into it, and
 /// are checked against the type that the code records.
@@ -87,6 +87,15 @@ impl<'a> Arg<'a> {
     pub(crate) fn as_value(&self) -> Option<(&[u8], Option<Number>)> {
         match &self.0 {
             Kind::Value { bytes, number } => Some((bytes, *number)),
+            _ => None,
+        }
+    }
+
+    /// Its buffer, if the host can take slices of that.
+    #[inline]
+    pub(super) fn host_memory(&self) -> Option<&Allocation> {
+        match self.0 {
+            Kind::Pointer { memory, .. } => memory.filter(|it| it.kind != MemoryKind::Device),
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
 //! Checks a launch's ranges, and finds a work-group size where the driver will not.
 
+use std::hint::cold_path;
+
 use syclbin::properties::{KernelLimits, Requirements};
 
 use super::{Launch, Range};
@@ -51,14 +53,25 @@ impl Geometry {
     }
 
     /// Puts the ranges into `raw` in a driver's terms, and returns whether there are work-items.
-    ///
-    /// Every launch passes through here, so what is rare is out of line, and divisions are avoided.
     #[inline(always)]
     pub(crate) fn check(
         &self,
         launch: &Launch<'_>,
         raw: &mut RawLaunch<'_>,
     ) -> Result<bool, String> {
+        let global @ [x, y, z] = launch.global.for_backend(1);
+        (raw.dimensions, raw.global) = (launch.global.dimensions() as u32, global);
+        let is_bare = launch.local.is_none() & launch.offset.is_none() & self.required.is_none();
+        let fits = (1..=MAX_INT).contains(&x.saturating_mul(y).saturating_mul(z));
+        if is_bare & fits & self.driver_chooses {
+            return Ok(true);
+        }
+        cold_path();
+        self.check_in_full(launch, raw)
+    }
+
+    #[inline(never)]
+    fn check_in_full(&self, launch: &Launch<'_>, raw: &mut RawLaunch<'_>) -> Result<bool, String> {
         let (range, dimensions) = (launch.global, launch.global.dimensions());
         let differs =
             |other: &Option<Range>| other.is_some_and(|other| other.dimensions() != dimensions);
@@ -79,7 +92,7 @@ impl Geometry {
             None if self.driver_chooses => None,
             None => Some(self.choose_group(global)),
         };
-        (raw.dimensions, raw.global, raw.offset) = (dimensions as u32, global, offset);
+        raw.offset = offset;
         Ok(true)
     }
 

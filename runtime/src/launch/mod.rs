@@ -14,8 +14,8 @@ pub use range::Range;
 pub(crate) use signature::{Args, Offsets, Signature, parameters};
 use smallvec::SmallVec;
 
+use crate::Slice;
 use crate::memory::Allocation;
-use crate::{MemoryKind, Slice};
 
 /// The ranges and arguments of a kernel call. It can be launched any number of times.
 ///
@@ -34,6 +34,9 @@ pub struct Launch<'a> {
     args: SmallVec<[Arg<'a>; 8]>,
     is_compiled_order: bool,
     has_wide_ids: bool,
+    /// What is among the arguments, so that a launch need not search them.
+    has_local_array: bool,
+    has_host_memory: bool,
 }
 
 impl<'a> Launch<'a> {
@@ -49,6 +52,8 @@ impl<'a> Launch<'a> {
             args,
             is_compiled_order: false,
             has_wide_ids: false,
+            has_local_array: false,
+            has_host_memory: false,
         }
     }
 
@@ -80,7 +85,10 @@ impl<'a> Launch<'a> {
     /// The next argument of the source's signature. Give those that the compiler eliminated too.
     #[inline]
     pub fn arg(mut self, arg: impl Into<Arg<'a>>) -> Self {
-        self.args.push(arg.into());
+        let arg = arg.into();
+        self.has_local_array |= matches!(arg.0, arg::Kind::Local(_));
+        self.has_host_memory |= arg.host_memory().is_some();
+        self.args.push(arg);
         self
     }
 
@@ -115,14 +123,18 @@ impl<'a> Launch<'a> {
         self
     }
 
-    /// The buffers among its arguments of which the host can take slices.
     #[inline]
+    pub(crate) fn has_local_memory(&self) -> bool {
+        self.has_local_array | (self.scratch != 0)
+    }
+
+    #[inline]
+    pub(crate) fn has_host_memory(&self) -> bool {
+        self.has_host_memory
+    }
+
+    /// The buffers among its arguments of which the host can take slices.
     pub(crate) fn host_memory(&self) -> impl Iterator<Item = &Allocation> {
-        self.args.iter().filter_map(|arg| match arg.0 {
-            arg::Kind::Pointer { memory, .. } => {
-                memory.filter(|memory| memory.kind != MemoryKind::Device)
-            }
-            _ => None,
-        })
+        self.args.iter().filter_map(Arg::host_memory)
     }
 }

@@ -7,7 +7,7 @@ use crate::Error;
 /// One to three sizes in SYCL's order, where the last varies fastest. It displays as `2x3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
-    /// In the drivers' order, which is the reverse.
+    /// In the drivers' order, which is the reverse, and then zeros.
     reversed: [usize; 3],
     dimensions: usize,
 }
@@ -45,7 +45,8 @@ impl Range {
     /// In the drivers' order, with `unused` for the dimensions that it lacks.
     #[inline]
     pub(super) fn for_backend(self, unused: usize) -> [usize; 3] {
-        let size = |axis: usize| if axis < self.dimensions { self.reversed[axis] } else { unused };
+        let size =
+            |axis: usize| self.reversed[axis] | (unused * usize::from(axis >= self.dimensions));
         [size(0), size(1), size(2)]
     }
 }

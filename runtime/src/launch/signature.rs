@@ -1,5 +1,6 @@
 //! Matches a launch's arguments to a compiled kernel's parameters.
 
+use std::hint::cold_path;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -105,16 +106,13 @@ impl Signature {
         places.any(|place| matches!(place.supplier, Supplier::Constants | Supplier::MaybeConstants))
     }
 
-    /// Fills `args` as the compiled kernel takes them, and returns the dynamic shared memory.
-    #[inline(always)]
-    pub(crate) fn lower<'a>(
-        &'a self,
-        context: &Arc<DeviceContext>,
-        launch: &'a Launch<'_>,
-        args: &mut Args<'a>,
+    /// Lays out the local memory among `args`, and returns the dynamic shared memory.
+    pub(crate) fn place_local_memory<'a>(
+        &self,
+        launch: &Launch<'_>,
+        args: &mut [RawArg<'a>],
         offsets: &'a mut Offsets,
     ) -> Result<usize, String> {
-        self.bind(context, launch, args)?;
         let mut local_memory = if self.has_flat_abi { launch.scratch } else { 0 };
         for arg in args.iter() {
             let RawArg::Local(size) = *arg else { continue };
@@ -137,8 +135,9 @@ impl Signature {
         Ok(if self.has_flat_abi { local_memory } else { 0 })
     }
 
+    /// Fills `args` as the compiled kernel takes them.
     #[inline(always)]
-    fn bind<'a>(
+    pub(crate) fn bind<'a>(
         &'a self,
         context: &Arc<DeviceContext>,
         launch: &'a Launch<'_>,
@@ -146,6 +145,7 @@ impl Signature {
     ) -> Result<(), String> {
         let mut given = launch.args.iter().enumerate();
         let Some(orders) = &self.orders else {
+            cold_path();
             return given.try_for_each(|(at, arg)| {
                 self.pass(context, at, arg, None).map(|raw| args.push(raw))
             });
@@ -178,7 +178,8 @@ impl Signature {
                 (Some((position, arg)), _) => self.pass(context, position, arg, expected)?,
             });
         }
-        if self.needs_scratch && self.has_flat_abi && launch.scratch == 0 {
+        if self.needs_scratch & self.has_flat_abi & (launch.scratch == 0) {
+            cold_path();
             return Err(NO_SCRATCH.to_owned());
         }
         Ok(())

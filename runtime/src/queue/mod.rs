@@ -10,7 +10,8 @@ mod tests;
 mod transfer;
 
 use std::fmt;
-use std::sync::Arc;
+use std::hint::cold_path;
+use std::sync::{Arc, MutexGuard};
 
 use bytemuck::Pod;
 pub(crate) use stream::{Stream, wait_for_all};
@@ -82,13 +83,11 @@ impl Queue {
     /// On a CUDA device without concurrent managed access, as on Windows, every kernel uses all
     /// [shared](crate::MemoryKind::Shared) buffers.
     pub unsafe fn launch(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
-        let turn = launch.host_memory().next().map(|_| self.stream.turn());
+        let turn = self.turn_for(launch);
         // SAFETY: `lower` matched the arguments to the kernel, and the caller vouches for its code.
         kernel.lower(&self.home, launch, |command| unsafe { self.stream.submit(command) })?;
-        if turn.is_some() {
-            launch
-                .host_memory()
-                .for_each(|memory| memory.record(Access::Kernel, &self.stream, None));
+        if let Some(turn) = turn {
+            self.record(turn, launch, None);
         }
         Ok(())
     }
@@ -98,17 +97,32 @@ impl Queue {
     /// # Safety
     /// As for [`launch`](Self::launch).
     pub unsafe fn launch_with_event(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<Event> {
-        let _turn = launch.host_memory().next().map(|_| self.stream.turn());
+        let turn = self.turn_for(launch);
         // SAFETY: as in `launch`.
         let submit = |command: Command<'_>| unsafe { self.stream.submit_with_event(command, None) };
         let event = match kernel.lower(&self.home, launch, submit)? {
             Some(event) => event,
             None => self.event()?,
         };
-        for memory in launch.host_memory() {
-            memory.record(Access::Kernel, &self.stream, Some(&event));
+        if let Some(turn) = turn {
+            self.record(turn, launch, Some(&event));
         }
         Ok(event)
+    }
+
+    /// The stream's turn, if the launch has buffers that must [record](Self::record) it.
+    #[inline(always)]
+    fn turn_for(&self, launch: &Launch<'_>) -> Option<MutexGuard<'_, ()>> {
+        launch.has_host_memory().then(|| {
+            cold_path();
+            self.stream.turn()
+        })
+    }
+
+    /// Makes the host wait for the launch before it takes a slice of one of its buffers.
+    #[cold]
+    fn record(&self, _turn: MutexGuard<'_, ()>, launch: &Launch<'_>, event: Option<&Event>) {
+        launch.host_memory().for_each(|memory| memory.record(Access::Kernel, &self.stream, event));
     }
 
     /// An event for the end of all work that has been submitted so far.

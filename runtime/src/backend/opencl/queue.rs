@@ -1,5 +1,6 @@
 //! Command queues.
 
+use std::hint::cold_path;
 use std::ptr;
 use std::sync::Arc;
 
@@ -59,6 +60,7 @@ impl Queue {
 
     /// # Safety
     /// The caller holds the kernel's lock, and the argument suits the parameter.
+    #[inline(never)]
     unsafe fn set_argument(&self, kernel: Handle, index: u32, arg: &RawArg<'_>) -> Result<()> {
         let (size, value) = match arg {
             RawArg::Value { bytes, .. } => (bytes.len(), bytes.as_ptr().cast()),
@@ -78,7 +80,7 @@ impl Queue {
 
     /// # Safety
     /// As for `submit`, and `event` is null or a place for one.
-    #[inline]
+    #[inline(always)]
     unsafe fn launch(
         &self,
         kernel: &Kernel,
@@ -109,20 +111,15 @@ impl Queue {
             )
         }
     }
-}
 
-impl RawQueue for Queue {
-    unsafe fn submit(
-        &self,
-        command: Command<'_>,
-        request: Option<EventRequest<'_>>,
-    ) -> Result<Option<crate::Event>> {
-        let (api, queue, mut made) = (self.api, self.handle.get(), Handle::NULL);
-        let event = if request.is_some() { &raw mut made } else { ptr::null_mut() };
-        // SAFETY: the caller vouches for the command, the driver copies a pattern, and a new event
-        // is ours.
+    /// # Safety
+    /// As for `launch`.
+    #[inline(never)]
+    unsafe fn enqueue(&self, command: &Command<'_>, event: *mut Handle) -> Result<()> {
+        let (api, queue) = (self.api, self.handle.get());
+        // SAFETY: the caller vouches for the command, and the driver copies a pattern.
         unsafe {
-            match command {
+            match *command {
                 Command::Launch(kernel, launch) => self.launch(own_kernel(kernel), launch, event),
                 Command::Copy { to, from, size } => {
                     let (usm, to, from) = (self.context.usm()?, to.address(), from.address());
@@ -147,7 +144,28 @@ impl RawQueue for Queue {
                 Command::Marker => {
                     call!(api, clEnqueueMarkerWithWaitList(queue, 0, NO_EVENTS, event))
                 }
-            }?;
+            }
+        }
+    }
+}
+
+impl RawQueue for Queue {
+    unsafe fn submit(
+        &self,
+        command: Command<'_>,
+        request: Option<EventRequest<'_>>,
+    ) -> Result<Option<crate::Event>> {
+        let (api, mut made) = (self.api, Handle::NULL);
+        let event = if request.is_some() { &raw mut made } else { ptr::null_mut() };
+        // SAFETY: the contract is the same, and a new event is ours.
+        unsafe {
+            // The commonest call takes the shortest way.
+            if let Command::Launch(kernel, launch) = command {
+                self.launch(own_kernel(kernel), launch, event)?;
+            } else {
+                cold_path();
+                self.enqueue(&command, event)?;
+            }
             let own = || Event { handle: Owned::new(made, api.clReleaseEvent), api };
             Ok(request.map(|request| request.answer(own())))
         }
