@@ -34,27 +34,28 @@ pub(crate) fn compare(context: &Context) {
             }
             queue.wait().unwrap();
         };
-        print_medians(601, BATCH, [&mut ours, &mut || driver.launch(1, BATCH, with_event)]);
+        print_median_round(601, BATCH, [&mut ours, &mut || driver.launch(1, BATCH, with_event)]);
     }
     let [from, mut to] = [MemoryKind::Host, MemoryKind::Device]
         .map(|kind| queue.alloc::<u8>(kind, COPY_SIZE).unwrap());
     let (source, target) = (from.address(), to.address());
     let mut ours = || queue.copy(&from, &mut to).unwrap();
-    print_medians(101, 1, [&mut ours, &mut || driver.copy(target, source, COPY_SIZE)]);
+    print_median_round(101, 1, [&mut ours, &mut || driver.copy(target, source, COPY_SIZE)]);
 }
 
+/// Prints the times of the round with the median ratio. The driver's own time drifts by a factor of
+/// two within a run, so only times that were taken back to back can be compared.
+///
 /// The sides take turns at going first, and each does `count` things in a round.
-fn print_medians(rounds: usize, count: usize, sides: [&mut dyn FnMut(); 2]) {
-    let mut times: [Vec<f64>; 2] = Default::default();
-    for round in 0..rounds {
+fn print_median_round(rounds: usize, count: usize, sides: [&mut dyn FnMut(); 2]) {
+    let mut times = vec![[0.0; 2]; rounds];
+    for (round, times) in times.iter_mut().enumerate() {
         for side in [round % 2, 1 - round % 2] {
             let start = Instant::now();
             sides[side]();
-            times[side].push(start.elapsed().as_secs_f64() / count as f64);
+            times[side] = start.elapsed().as_secs_f64() / count as f64;
         }
     }
-    for mut times in times {
-        times.sort_by(f64::total_cmp);
-        println!("{:.6e}", times[times.len() / 2]);
-    }
+    times.sort_by(|a, b| f64::total_cmp(&(a[0] / a[1]), &(b[0] / b[1])));
+    times[rounds / 2].iter().for_each(|time| println!("{time:.6e}"));
 }
