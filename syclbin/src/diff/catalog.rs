@@ -13,7 +13,7 @@ use super::code::{CodePrint, Prints, name_print};
 use super::settings::{Settings, Sorted, write_signature};
 use crate::identical::Rereadable;
 use crate::names::{NameTable, without_file_ids};
-use crate::payload::{KernelCode, Payload, Resources, Symbols};
+use crate::payload::{KernelCode, Payload, Resources, Symbols, VariablePrint};
 use crate::properties::PropertySets;
 use crate::scope::Scope;
 use crate::sycl::State;
@@ -25,8 +25,9 @@ use crate::{Binary, Image, Limits, Release, Result, fingerprint};
 pub struct Catalog {
     pub(super) state: Option<State>,
     pub(super) global: Settings,
-    /// The fingerprints of each variable that other code or the host can reach.
-    pub(super) variables: BTreeMap<String, BTreeSet<u64>>,
+    /// The fingerprints of each variable that other code or the host can reach, if any of the
+    /// code shows those.
+    pub(super) variables: Option<BTreeMap<String, BTreeSet<VariablePrint>>>,
     pub(super) symbols: NameTable<EntryKind>,
     /// Sorted by symbol, and then by unit.
     variants: Vec<Variant>,
@@ -177,9 +178,11 @@ impl Catalog {
         for (member, prints) in interface.members().iter().zip(prints) {
             let counts = counted.next().unwrap_or(true);
             // They are taken, so that the images which share this code do not add them again.
-            if counts && scope.is_none_or(|scope| scope.has_kernel(None)) {
-                for (name, digest) in prints.variables.drain(..) {
-                    self.variables.entry(name).or_default().insert(digest);
+            let has_variables = counts && scope.is_none_or(|scope| scope.has_kernel(None));
+            if let Some(variables) = prints.variables.take_if(|_| has_variables) {
+                let all = self.variables.get_or_insert_default();
+                for (name, print) in variables {
+                    all.entry(name).or_default().insert(print);
                 }
             }
             let prints = &*prints;

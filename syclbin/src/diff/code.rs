@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use foldhash::HashMap;
 
-use crate::payload::{Anatomy, Member, Payload};
+use crate::payload::{Anatomy, Member, Payload, VariablePrint};
 use crate::{Limits, Result, fingerprint};
 
 /// The fingerprints of one member. They are those that its code would have alone.
@@ -14,7 +14,7 @@ pub(super) struct Prints {
     /// By the fingerprint of the name.
     by_symbol: HashMap<u64, u64>,
     /// The variables that other code or the host can reach, which no kernel here need use.
-    pub(super) variables: Vec<(String, u64)>,
+    pub(super) variables: Option<Vec<(String, VariablePrint)>>,
 }
 
 impl Prints {
@@ -28,13 +28,12 @@ impl Prints {
         let code = Anatomy::of(member).without_stamps();
         let digests = code.symbol_digests();
         let by_symbol = digests.functions.into_iter().map(|(name, it)| (name_print(name), it));
-        let variables = digests.variables.into_iter();
-        let variables = variables.map(|(name, it)| (String::from_utf8_lossy(name).into(), it));
+        let owned = |(name, print)| (String::from_utf8_lossy(name).into(), print);
         Self {
             whole: code.fingerprint(),
             order: code.order(),
             by_symbol: by_symbol.collect(),
-            variables: variables.collect(),
+            variables: digests.variables.map(|all| all.into_iter().map(owned).collect()),
         }
     }
 

@@ -13,6 +13,7 @@ use super::settings::shortened;
 use super::units::pair_units;
 use super::{Catalog, Change, Entry, EntryKind, ResourceChange, Status, Topic};
 use crate::names::display_name;
+use crate::payload::VariablePrint;
 
 impl Catalog {
     /// Whether neither the files nor any of their symbols differ.
@@ -22,19 +23,30 @@ impl Catalog {
     }
 
     /// What differs about the files as a whole: their states, if both have one, their global
-    /// properties, and the variables that both offer to other code or to the host.
+    /// properties, and the variables that they offer to other code or to the host.
     pub fn compare_files(&self, new: &Self) -> Vec<Change> {
         let states = self.state.zip(new.state).filter(|(old, new)| old != new);
         let state = states.map(|(old, new)| change(Topic::State, old.name(), new.name()));
-        let variables = self
-            .variables
-            .iter()
-            .filter(|(name, old)| new.variables.get(*name).is_some_and(|new| new != *old));
-        let variables = variables.map(|(name, _)| Change {
-            key: Some(display_name(name).into_owned()),
-            ..change(Topic::Variable, "", "")
-        });
-        state.into_iter().chain(self.global.compare(&new.global, false)).chain(variables).collect()
+        let global = self.global.compare(&new.global, false);
+        state.into_iter().chain(global).chain(self.compare_variables(new)).collect()
+    }
+
+    fn compare_variables(&self, new: &Self) -> Vec<Change> {
+        let (Some(old), Some(new)) = (&self.variables, &new.variables) else { return Vec::new() };
+        let is_own = |print: &VariablePrint| matches!(print, VariablePrint::Own(_));
+        let compare = |name: &String| {
+            let (was, is) = match (old.get(name), new.get(name)) {
+                (old, new) if old == new => return None,
+                (Some(old), Some(new)) if old.iter().chain(new).all(is_own) => ("", ""),
+                (Some(_), Some(_)) => ("unknown", "unknown"),
+                (Some(_), None) => ("defined", ""),
+                (None, _) => ("", "defined"),
+            };
+            let key = Some(display_name(name).into_owned());
+            Some(Change { key, ..change(Topic::Variable, was, is) })
+        };
+        let added = new.keys().filter(|name| !old.contains_key(*name));
+        old.keys().chain(added).filter_map(compare).collect()
     }
 
     /// Every symbol of this file in its order, then those that only the `new` one has.

@@ -137,7 +137,9 @@ named! {
         Code = "code",
         /// Any other property, known or not.
         Property = "property",
-        /// The type or initial value of a variable that other code or the host can reach.
+        /// A variable that other code or the host can reach. It is `defined` on one side if only
+        /// that has it, and `unknown` on both if its module differs and it cannot be compared
+        /// alone. With no words on either side, its type or initial value differs.
         Variable = "variable",
     }
 }

@@ -37,6 +37,7 @@ pub use member::Member;
 pub(crate) use nvidia::fatbin::first_fatbin;
 pub use parameter::{Parameter, ParameterKind};
 pub use resources::Resources;
+pub(crate) use spirv::digest::VariablePrint;
 pub use symbols::{Constant, ConstantKind, Symbols};
 pub use tie::Tie;
 

@@ -232,7 +232,13 @@ impl<'a> Detail<'a> {
                 lines.push(format!("differs for {}", text::list(self.targets)))
             }
             _ if self.what == Topic::Variable => {
-                lines.push("its type or initial value differs".to_owned())
+                let words = match (self.old, self.new) {
+                    (None, None) => "its type or initial value differs",
+                    (Some(_), None) => "removed",
+                    (None, Some(_)) => "added",
+                    (Some(_), Some(_)) => "may differ, as the code around it does",
+                };
+                lines.push(words.to_owned())
             }
             _ if old.len() + new.len() + " -> ".len() <= room => {
                 lines.push(format!("{old} -> {new}"))

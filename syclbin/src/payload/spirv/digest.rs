@@ -24,8 +24,16 @@ use crate::region::Region;
 pub(crate) struct Digests<'data> {
     /// Of those kernels and exports whose code can be told from that of the others.
     pub(crate) functions: HashMap<&'data [u8], u64>,
-    /// Of each variable that other code or the host can reach, with its initial value.
-    pub(crate) variables: Vec<(&'data [u8], u64)>,
+    /// Of each variable that other code or the host can reach, if the format shows those.
+    pub(crate) variables: Option<Vec<(&'data [u8], VariablePrint)>>,
+}
+
+/// The fingerprint of a variable's type and initial value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum VariablePrint {
+    Own(u64),
+    /// That of its whole module, as for a table of function pointers.
+    Module(u64),
 }
 
 pub(in crate::payload) fn by_symbol(code: Region<'_>) -> Digests<'_> {
@@ -44,11 +52,14 @@ pub(in crate::payload) fn by_symbol(code: Region<'_>) -> Digests<'_> {
         symbols.entry(name).or_insert_with(|| module.with_callees(id, &mut digests));
     }
     let functions = symbols.into_iter().filter_map(|(name, digest)| Some((name, digest?)));
-    let whole = LazyCell::new(|| fingerprint::of(code.bytes));
+    let whole = LazyCell::new(|| VariablePrint::Module(fingerprint::of(code.bytes)));
     let variables = module.variables.iter().map(|&(id, name)| {
-        (name, module.ids.get(id).and_then(|it| it.global).unwrap_or_else(|| *whole))
+        (
+            name,
+            module.ids.get(id).and_then(|it| it.global).map_or_else(|| *whole, VariablePrint::Own),
+        )
     });
-    Digests { functions: functions.collect(), variables: variables.collect() }
+    Digests { functions: functions.collect(), variables: Some(variables.collect()) }
 }
 
 struct Module<'data> {

@@ -1,10 +1,12 @@
 use std::iter::successors;
 
 use syclbin::Binary;
+use syclbin::diff::Change;
 use syclbin::edit::{Draft, Keep};
 use syclbin::properties::sets;
+use syclbin_tests::synthetic::spirv;
 
-use super::{NONE, corpus, differences, open, packed, written};
+use super::{NONE, catalog, corpus, differences, open, packed, written};
 
 fn between(old: &str, new: &str) -> Vec<String> {
     differences(&open(&format!("{old}.syclbin")), &open(&format!("{new}.syclbin")))
@@ -126,4 +128,35 @@ fn a_variable_counts_though_no_kernel_uses_it() {
     let bare = Binary::open(&seven[..]).unwrap();
     assert_eq!(differences(&bare, &packed([seven.clone()])), NONE);
     assert_eq!(differences(&bare, &packed([nine])), ["file variable"]);
+}
+
+/// The words of each change to the file as a whole.
+fn variable_changes(old: &[u8], new: &[u8]) -> Vec<String> {
+    let [old, new] = [old, new].map(|code| catalog(&Binary::open(code).unwrap()));
+    let words = |Change { key, old, new, .. }| [key, old, new].map(Option::unwrap_or_default);
+    old.compare_files(&new).into_iter().map(|change| words(change).join("/")).collect()
+}
+
+#[test]
+fn a_variable_that_only_one_file_has_is_a_difference() {
+    let old = syclbin_tests::fixtures::case("gain7.spv");
+    let mut new = old.clone();
+    for at in (0..old.len() - 4).filter(|&at| old[at..].starts_with(b"gain\0")) {
+        new[at] = b'm';
+    }
+    assert_eq!(variable_changes(&old, &new), ["gain/defined/", "main//defined"]);
+    // Machine code without its SPIR-V does not show which variables it has.
+    assert_eq!(variable_changes(&old, &syclbin_tests::fixtures::case("v1_no_ir.zebin")), NONE);
+}
+
+#[test]
+fn a_vtable_is_not_said_to_differ_because_its_module_does() {
+    let file = open("virtual.syclbin");
+    let mut changes = Vec::new();
+    for image in file.images() {
+        let changed = [image.stored(), &spirv::instruction(0, &[])].concat();
+        changes.extend(variable_changes(image.stored(), &changed));
+    }
+    assert!(changes.iter().any(|change| change.starts_with("vtable for ")), "{changes:?}");
+    assert!(changes.iter().all(|change| change.ends_with("/unknown/unknown")), "{changes:?}");
 }
