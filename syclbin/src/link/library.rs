@@ -11,7 +11,7 @@ use crate::target::{Family, Profile, Triple};
 
 /// Of the images that hold a kernel, Intel's runtime takes one with the lowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LibraryRank {
+struct LibraryRank {
     is_portable: bool,
     /// The position of native code, on the devices for which the last is known to win.
     position: Reverse<Option<usize>>,
@@ -19,7 +19,7 @@ pub struct LibraryRank {
 
 impl LibraryRank {
     /// That of the image at a `position` in its library, unless the runtime does not consider it.
-    pub fn of(image: &Interface<'_>, position: usize, device: &Profile) -> Option<Self> {
+    fn of(image: &Interface<'_>, position: usize, device: &Profile) -> Option<Self> {
         let is_portable = image.target().and_then(Triple::family).is_none();
         let position = Reverse(Some(position).filter(|_| !is_portable && takes_spirv(device)));
         is_labelled_for(image, device).then_some(Self { is_portable, position })
@@ -34,6 +34,27 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         symbol: &str,
         holders: Vec<C::Image>,
     ) -> Chosen<Linked<'a, C::Image>, C::Image> {
+        let (taken, passed) = self.taken_from_library(holders);
+        let (mut chosen, mut reasons) = self.kernel(symbol, taken.clone());
+        // Its CUDA adapter does not look at the architecture either, in an order that is not known.
+        if let Some(best) =
+            chosen.as_mut().filter(|_| self.device.family == Some(Family::NvidiaGpu))
+        {
+            let mut alone = |image| self.kernel(symbol, vec![image]).0.map(|it| it.verdict);
+            if taken.into_iter().any(|image| alone(image) != Some(best.verdict)) {
+                best.verdict = Verdict::Unknown;
+                best.doubt = Some((best.root.image.clone(), Doubt::Unordered));
+            }
+        }
+        reasons.extend(passed);
+        (chosen, reasons)
+    }
+
+    /// Those of `holders` of which Intel's runtime takes one, and why it passes over the others.
+    pub(super) fn taken_from_library(
+        &mut self,
+        holders: Vec<C::Image>,
+    ) -> (Vec<C::Image>, Vec<Reason<C::Image>>) {
         let (mut considered, mut passed) = (Vec::new(), Vec::new());
         for (position, image) in holders.into_iter().enumerate() {
             let interface = self.images.interface(&image);
@@ -53,19 +74,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
                 false => passed.push(Reason { image, cause: Cause::Outranked(preference) }),
             }
         }
-        let (mut chosen, mut reasons) = self.kernel(symbol, taken.clone());
-        // Its CUDA adapter does not look at the architecture either, in an order that is not known.
-        if let Some(best) =
-            chosen.as_mut().filter(|_| self.device.family == Some(Family::NvidiaGpu))
-        {
-            let mut alone = |image| self.kernel(symbol, vec![image]).0.map(|it| it.verdict);
-            if taken.into_iter().any(|image| alone(image) != Some(best.verdict)) {
-                best.verdict = Verdict::Unknown;
-                best.doubt = Some((best.root.image.clone(), Doubt::Unordered));
-            }
-        }
-        reasons.extend(passed);
-        (chosen, reasons)
+        (taken, passed)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Images that are all at hand.
 
+use std::fmt;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -11,14 +12,16 @@ use crate::target::Profile;
 
 /// The images of one file or draft, each known by its position. Only what linking looks for is
 /// indexed: exports and sets of virtual functions.
-pub(crate) struct List<'a> {
+pub struct List<'a> {
     images: Vec<Arc<Interface<'a>>>,
     holders: HashMap<(SymbolKind, Box<str>), Vec<usize>>,
     delivery: Delivery<'static>,
 }
 
 impl<'a> List<'a> {
-    pub(crate) fn new(
+    /// Images that reach a driver in this way. Those [of a library](Interface::is_in_library) do
+    /// so as Intel's runtime delivers them.
+    pub fn new(
         images: impl IntoIterator<Item = Interface<'a>>,
         delivery: Delivery<'static>,
     ) -> Self {
@@ -35,8 +38,15 @@ impl<'a> List<'a> {
         Self { images, holders, delivery }
     }
 
-    pub(crate) fn images(&self) -> &[Arc<Interface<'a>>] {
+    /// All of them.
+    pub fn images(&self) -> &[Arc<Interface<'a>>] {
         &self.images
+    }
+}
+
+impl fmt::Debug for List<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("List").field("images", &self.images.len()).finish_non_exhaustive()
     }
 }
 
@@ -52,10 +62,11 @@ impl<'a> Images<'a> for &List<'a> {
     }
 
     fn fit(&self, _: &usize, interface: &Interface<'a>, device: &Profile) -> Result<Fit, Unfit> {
-        fit::fit(interface, device, self.delivery)
+        let is_as_stored = self.is_linked_by_intel(interface);
+        fit::fit(interface, device, if is_as_stored { Delivery::AsStored } else { self.delivery })
     }
 
     fn is_linked_by_intel(&self, interface: &Interface<'a>) -> bool {
-        matches!(self.delivery, Delivery::AsStored) && interface.is_from_compiler
+        interface.is_in_library()
     }
 }

@@ -6,6 +6,7 @@
 
 mod candidate;
 mod cause;
+mod contenders;
 mod graph;
 mod library;
 mod list;
@@ -19,8 +20,7 @@ pub use candidate::Candidate;
 pub use cause::{Cause, Preference, Reason};
 use foldhash::{HashMap, HashSet};
 pub use graph::{Closure, Graph, Linked};
-pub use library::LibraryRank;
-pub(crate) use list::List;
+pub use list::List;
 pub(crate) use missing::missing_imports;
 use resolve::{Context, Key};
 

@@ -1,12 +1,9 @@
 //! The code from which the GPUs that were asked for would run each kernel, whatever its name.
 
-use std::cmp::Ordering;
-use std::rc::Rc;
-
 use foldhash::HashMap;
 use syclbin::ImageId;
-use syclbin::fit::{Delivery, Fit, fit};
-use syclbin::link::LibraryRank;
+use syclbin::fit::Delivery;
+use syclbin::link::{Linker, List};
 use syclbin::target::Profile;
 
 use crate::damage::Damage;
@@ -26,53 +23,39 @@ pub(super) struct Taken {
 pub(super) type Place<'a> = (ImageId, usize, &'a str);
 
 /// Machine code that a GPU runs counts as a match for the `--arch` that names the GPU.
-///
-/// Unlike a `Linker`, this ignores imports. Another file may meet them, and the kernel's
-/// figures must pass a limit then too.
 pub(super) fn by_gpus<'a>(
     input: &'a Input,
     scope: &Scope,
     damage: &Damage,
 ) -> HashMap<Place<'a>, Taken> {
-    let gpus = Vec::from_iter(scope.gpus().map(|(value, gpu)| (value, Profile::typical(&gpu))));
-    if gpus.is_empty() {
-        return HashMap::default();
+    let mut taken = HashMap::<_, Taken>::default();
+    if scope.gpus().next().is_none() {
+        return taken;
     }
-    // Where several images suit a GPU equally well, it may get any of them.
-    let mut best = HashMap::<_, Vec<(_, Rc<Fit>, Place<'a>)>>::default();
-    for (position, image) in input.binary.distinct_images().enumerate() {
-        let (interface, members, unit) = (image.salvage_interface(), image.members(), image.unit());
+    let images = Vec::from_iter(input.binary.distinct_images());
+    let list = List::new(images.iter().map(|image| image.salvage_interface()), Delivery::Checked);
+    let mut holders = HashMap::<_, Vec<usize>>::default();
+    for (position, (image, interface)) in images.iter().zip(list.images()).enumerate() {
         interface.damage().for_each(|error| damage.add(error));
-        for (gpu, (_, profile)) in gpus.iter().enumerate() {
-            let (delivery, in_library) = match LibraryRank::of(&interface, position, profile) {
-                _ if !interface.is_in_library() => (Delivery::Checked, None),
-                None => continue,
-                rank => (Delivery::AsStored, rank),
-            };
-            let Ok(fit) = fit(&interface, profile, delivery).map(Rc::new) else { continue };
-            for &member in &fit.members {
-                for kernel in members[member].symbols().map_or(&[][..], |code| code.kernels()) {
-                    let rivals = best.entry((gpu, unit, kernel.name())).or_default();
-                    let rank = (in_library, fit.rank());
-                    match rivals.first().map(|(rival, ..)| rank.cmp(rival)) {
-                        Some(Ordering::Greater) => continue,
-                        Some(Ordering::Less) => rivals.clear(),
-                        Some(Ordering::Equal) | None => {}
-                    }
-                    rivals.push((rank, Rc::clone(&fit), (image.id(), member, kernel.name())));
-                }
-            }
+        let (code, unit) = (image.members().iter().filter_map(|it| it.symbols()), image.unit());
+        for kernel in code.flat_map(|code| code.kernels()) {
+            let known = holders.entry((unit, kernel.name())).or_default();
+            known.extend((known.last() != Some(&position)).then_some(position));
         }
     }
-    let mut taken = HashMap::<_, Taken>::default();
-    for ((gpu, ..), rivals) in best {
-        for (_, fit, place) in rivals {
-            let taken = taken.entry(place).or_default();
-            if fit.is_jit() {
-                taken.is_compiled = true;
-            } else {
-                taken.is_run = true;
-                scope.count_as_matched(gpus[gpu].0);
+    for (value, gpu) in scope.gpus() {
+        let mut linker = Linker::new(&list, Profile::typical(&gpu));
+        for (&(_, symbol), holders) in &holders {
+            for candidate in linker.contenders(symbol, holders.clone()) {
+                let (image, fit) = (images[candidate.image].id(), &candidate.fit);
+                for &member in &fit.members {
+                    let taken = taken.entry((image, member, symbol)).or_default();
+                    taken.is_compiled |= fit.is_jit();
+                    taken.is_run |= !fit.is_jit();
+                }
+                if !fit.is_jit() {
+                    scope.count_as_matched(value);
+                }
             }
         }
     }

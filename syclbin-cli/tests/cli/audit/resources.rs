@@ -1,8 +1,11 @@
 //! The right figures are those of `.ze_info`, `cuobjdump -res-usage` and `llvm-readelf --notes`.
 
 use serde_json::{Value, json};
+use syclbin_tests::synthetic::code::{self, Outline};
+use syclbin_tests::synthetic::spirv;
 
 use super::{with_wheel, within};
+use crate::folder::Folder;
 use crate::support::{Ran, syclbin};
 
 fn resources(line: &str) -> Ran {
@@ -144,6 +147,29 @@ fn no_gate_passes_on_what_it_cannot_see() {
     resources("spills.ar --max-spill 1M --kernel absent").exits(1).says("no kernel matches");
     let ran = resources("spills.ar ../cases/spills.hsaco --max-spill 1M --arch tgllp");
     ran.exits(0).says("not checked, with no code for tgllp: 2 kernels");
+}
+
+#[test]
+fn code_that_lacks_an_import_is_checked_with_what_the_gpu_falls_back_on() {
+    let folder = Folder::new();
+    let kernel = |imports| Outline { kernels: vec!["k"], imports, ..Outline::default() };
+    let native = |arch: &str, imports| code::native(&arch.parse().unwrap(), &kernel(imports));
+    folder.write("needy.zebin", &native("acm_g11", vec!["absent"]));
+    folder.write("whole.zebin", &native("acm_g11", vec![]));
+    folder.write("sibling.zebin", &native("acm_g10", vec![]));
+    folder.write("ir.spv", &spirv::module(&kernel(vec![])));
+    let checked = |inputs: &str| {
+        folder.make(&format!("pack {inputs} --state object --force -o @all.syclbin"));
+        let report =
+            folder.syclbin("resources @all.syclbin --arch acm_g11 --max-private 1M --json");
+        let rows = report.json()["rows"].as_array().unwrap().clone();
+        let mut archs = Vec::from_iter(rows.iter().map(|row| row["arch"].as_str().unwrap_or("IR")));
+        archs.sort();
+        archs.join(" ")
+    };
+    assert_eq!(checked("@whole.zebin @sibling.zebin @ir.spv"), "acm_g11");
+    assert_eq!(checked("@needy.zebin @sibling.zebin @ir.spv"), "acm_g10 acm_g11");
+    assert_eq!(checked("@needy.zebin @ir.spv"), "IR acm_g11");
 }
 
 #[test]

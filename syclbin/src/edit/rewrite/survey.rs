@@ -22,7 +22,9 @@ pub(super) struct Survey<'p> {
 
 impl<'p> Survey<'p> {
     pub(super) fn of(parts: &'p [Part<'_>]) -> Result<Self> {
-        let interfaces = parts.iter().map(Part::interface).collect::<Result<Vec<_>>>()?;
+        let mut interfaces = parts.iter().map(Part::interface).collect::<Result<Vec<_>>>()?;
+        // A part does not know what it will be written into.
+        interfaces.iter_mut().for_each(|it| it.code.is_in_library = it.is_from_compiler);
         let mut holders = IndexMap::<_, Vec<_>, _>::default();
         for (position, (part, interface)) in parts.iter().zip(&interfaces).enumerate() {
             let unit = part.image().and_then(|image| image.unit());

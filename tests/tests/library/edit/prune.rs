@@ -107,6 +107,20 @@ fn imports_and_virtual_functions_are_followed_to_the_end() {
 }
 
 #[test]
+fn code_that_surely_links_stays_beside_closer_code_that_may_not() {
+    let part = |arch: &str, imports| {
+        let contents = Outline { kernels: vec!["k"], imports, ..Outline::default() };
+        let mut part = Part::from_code(code::native(&arch.parse().unwrap(), &contents)).unwrap();
+        part.edit_properties(|all| all.remove(sets::IMPORTS, "unlisted").is_some()).unwrap();
+        part
+    };
+    let mut draft = Draft::default();
+    draft.extend([part("acm_g11", vec!["unlisted"]), part("acm_g10", vec![]), part("pvc", vec![])]);
+    let kept = pruned(&written(&draft), Keep::all().archs(archs(&["acm_g11"])));
+    assert_eq!(members(&kept), ["zebin acm_g11", "zebin acm_g10"]);
+}
+
+#[test]
 fn a_kernel_that_was_only_listed_is_no_gap() {
     let mut bytes = Vec::new();
     syclbin_tests::large::write(&mut bytes, syclbin::sycl::State::Input, 2, 3, 0);

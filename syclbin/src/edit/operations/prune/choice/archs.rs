@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 use super::{Choice, Symbol};
 use crate::fit::{self, Verdict};
 use crate::interface::{MemberInfo, SymbolKind};
-use crate::link::Candidate;
 use crate::target::{Arch, Profile};
 
 impl<'l> Choice<'l, '_> {
@@ -98,27 +97,14 @@ impl<'l> Choice<'l, '_> {
         verdict.unwrap_or(Verdict::Unusable)
     }
 
-    /// Keeps the code that `select` would choose for a symbol, with its variants. Better code that
-    /// lacks an import stays too, as another file may have that.
+    /// Keeps the code that `select` may choose for a symbol.
     fn keep_best(&mut self, (kind, _, name): Symbol<'l>, holders: Vec<usize>, device: &Arch) {
-        let (candidates, _) = self.linker(Some(device)).candidates(holders);
-        let mut best = None;
-        for candidate in candidates {
-            let Candidate { interface, fit, .. } = &*candidate;
-            if best.as_ref().is_some_and(|best| *best < fit.rank()) {
-                break;
-            }
-            let is_wanted =
-                !self.is_dropped(&candidate) && !fit.taken(interface).all(MemberInfo::is_portable);
-            let linker = self.linker(Some(device));
-            let holds = match kind {
-                SymbolKind::Kernel => fit.check_kernel(interface, name, linker.device()),
-                _ => candidate.check_export(name),
-            };
-            if is_wanted && holds.is_ok() {
-                best = best.or(linker.link(&candidate).is_ok().then(|| fit.rank()));
-                self.keep_taken(&candidate, Some(device));
-            }
+        let mut wanted = self.linker(Some(device)).candidates(holders).0;
+        wanted.retain(|it| {
+            !self.is_dropped(it) && !it.fit.taken(&it.interface).all(MemberInfo::is_portable)
+        });
+        for candidate in self.linker(Some(device)).contenders_among(kind, name, wanted) {
+            self.keep_taken(&candidate, Some(device));
         }
     }
 }
