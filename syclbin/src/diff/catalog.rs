@@ -28,6 +28,8 @@ pub struct Catalog {
     /// The fingerprints of each variable that other code or the host can reach, if any of the
     /// code shows those.
     pub(super) variables: Option<BTreeMap<String, BTreeSet<VariablePrint>>>,
+    /// Whether some of the code does not show its variables, and so may hold any.
+    pub(super) hides_variables: bool,
     pub(super) symbols: NameTable<EntryKind>,
     /// Sorted by symbol, and then by unit.
     variants: Vec<Variant>,
@@ -177,13 +179,8 @@ impl Catalog {
         let mut counted = scope.map(|scope| scope.members(image)).into_iter().flatten();
         for (member, prints) in interface.members().iter().zip(prints) {
             let counts = counted.next().unwrap_or(true);
-            // They are taken, so that the images which share this code do not add them again.
-            let has_variables = counts && scope.is_none_or(|scope| scope.has_kernel(None));
-            if let Some(variables) = prints.variables.take_if(|_| has_variables) {
-                let all = self.variables.get_or_insert_default();
-                for (name, print) in variables {
-                    all.entry(name).or_default().insert(print);
-                }
+            if counts && scope.is_none_or(|scope| scope.has_kernel(None)) {
+                self.take_variables(prints);
             }
             let prints = &*prints;
             let print = |&(.., name): &(_, _, u64)| fingerprint::of((name, prints.digest(name)));
@@ -256,6 +253,18 @@ impl Catalog {
             self.number_symbols();
         }
         Ok(())
+    }
+
+    /// They are taken, so that the images which share this code do not add them again.
+    fn take_variables(&mut self, prints: &mut Prints) {
+        let Some(variables) = &mut prints.variables else {
+            self.hides_variables = true;
+            return;
+        };
+        let all = self.variables.get_or_insert_default();
+        for (name, print) in variables.drain(..) {
+            all.entry(name).or_default().insert(print);
+        }
     }
 
     fn number(&mut self, text: &str) -> u32 {

@@ -32,6 +32,8 @@ impl Catalog {
     }
 
     fn compare_variables(&self, new: &Self) -> Vec<Change> {
+        let [old_lacks, new_lacks] =
+            [self, new].map(|side| if side.hides_variables { "unknown" } else { "" });
         let (Some(old), Some(new)) = (&self.variables, &new.variables) else { return Vec::new() };
         let is_own = |print: &VariablePrint| matches!(print, VariablePrint::Own(_));
         let compare = |name: &String| {
@@ -39,8 +41,8 @@ impl Catalog {
                 (old, new) if old == new => return None,
                 (Some(old), Some(new)) if old.iter().chain(new).all(is_own) => ("", ""),
                 (Some(_), Some(_)) => ("unknown", "unknown"),
-                (Some(_), None) => ("defined", ""),
-                (None, _) => ("", "defined"),
+                (Some(_), None) => ("defined", new_lacks),
+                (None, _) => (old_lacks, "defined"),
             };
             let key = Some(display_name(name).into_owned());
             Some(Change { key, ..change(Topic::Variable, was, is) })

@@ -138,8 +138,9 @@ named! {
         /// Any other property, known or not.
         Property = "property",
         /// A variable that other code or the host can reach. It is `defined` on one side if only
-        /// that has it, and `unknown` on both if its module differs and it cannot be compared
-        /// alone. With no words on either side, its type or initial value differs.
+        /// that shows it; the other is then `unknown` if it has code that does not show variables.
+        /// It is `unknown` on both if its module differs and it cannot be compared alone. With no
+        /// words on either side, its type, initial value or decorations differ.
         Variable = "variable",
     }
 }

@@ -233,7 +233,7 @@ impl<'a> Detail<'a> {
             }
             _ if self.what == Topic::Variable => {
                 let words = match (self.old, self.new) {
-                    (None, None) => "its type or initial value differs",
+                    (None, None) => "its type, initial value or decorations differ",
                     (Some(_), None) => "removed",
                     (None, Some(_)) => "added",
                     (Some(_), Some(_)) => "may differ, as the code around it does",

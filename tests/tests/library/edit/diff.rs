@@ -150,6 +150,22 @@ fn a_variable_that_only_one_file_has_is_a_difference() {
 }
 
 #[test]
+fn a_variable_is_not_said_to_be_gone_where_other_code_may_hold_it() {
+    let code = |name| open(name).images().next().unwrap().stored().to_vec();
+    let beside_iota = |name| catalog(&packed([code(name), code("iota_input.syclbin")]));
+    let [spirv, ptx] = ["dg_usm.syclbin", "dg_usm_sm90.syclbin"].map(beside_iota);
+    for (old, new, sides) in
+        [(&spirv, &ptx, ["defined", "unknown"]), (&ptx, &spirv, ["unknown", "defined"])]
+    {
+        let changes = old.compare_files(new);
+        assert!(!changes.is_empty());
+        for Change { old, new, .. } in changes {
+            assert_eq!([old.unwrap(), new.unwrap()], sides);
+        }
+    }
+}
+
+#[test]
 fn a_vtable_is_not_said_to_differ_because_its_module_does() {
     let file = open("virtual.syclbin");
     let mut changes = Vec::new();
