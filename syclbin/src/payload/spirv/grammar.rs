@@ -79,7 +79,7 @@ pub(super) fn operands(
 }
 
 /// Marks the IDs of the operand that `words` start with, and returns how many words it has.
-#[inline]
+#[inline(always)]
 fn mark(kind: OperandKind, words: &mut [(Operand, u32)], has_wide_cases: bool) -> Option<usize> {
     use OperandKind as Kind;
     let (count, ids) = match kind {

@@ -51,10 +51,7 @@ impl<'data> Instruction<'data> {
     /// The instructions of a little-endian module, up to any damage.
     pub(super) fn all(module: Region<'data>) -> impl Iterator<Item = Self> {
         let is_readable = !super::is_big_endian(module.bytes);
-        let mut rest = module.tail(if is_readable { super::HEADER_SIZE } else { module.len() });
-        std::iter::from_fn(move || {
-            Self::whole(rest).inspect(|instruction| rest = rest.tail(instruction.size()))
-        })
+        Instructions(module.tail(if is_readable { super::HEADER_SIZE } else { module.len() }))
     }
 
     /// The instructions before the first function.
@@ -125,5 +122,19 @@ impl<'data> Instruction<'data> {
 
     pub(super) fn malformed(self, message: impl Display) -> Error {
         self.words.error(ErrorKind::Malformed, 0, message)
+    }
+}
+
+/// The code that is left. It is no closure, as that would cost a call for each instruction.
+struct Instructions<'data>(Region<'data>);
+
+impl<'data> Iterator for Instructions<'data> {
+    type Item = Instruction<'data>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let instruction = Instruction::whole(self.0)?;
+        self.0 = self.0.tail(instruction.size());
+        Some(instruction)
     }
 }
