@@ -25,6 +25,7 @@ pub use container::{Container, Format};
 pub use image::{Image, ImageId};
 use index::{Index, Span};
 pub use labels::Labels;
+pub(crate) use walk::is_offload_container;
 
 use crate::region::Region;
 use crate::sycl::State;

@@ -37,6 +37,11 @@ pub(super) fn reader_for(region: Region<'_>) -> Option<Reader> {
     offload_reader_for(region.bytes).or_else(|| host_reader_for(region.bytes))
 }
 
+/// Whether these bytes would be read as a container, were they stored as an image.
+pub(crate) fn is_offload_container(bytes: &[u8]) -> bool {
+    offload_reader_for(bytes).is_some()
+}
+
 /// The formats that exist only to hold device code.
 fn offload_reader_for(bytes: &[u8]) -> Option<Reader> {
     match *bytes.first_chunk()? {

@@ -144,6 +144,33 @@ fn a_list_of_images_that_is_no_plain_data_is_not_rewritten() {
 }
 
 #[test]
+fn a_section_that_is_not_marked_as_loaded_is_not_written_to() {
+    // The flags of `.dynamic`, just before the address and the offset in its section header.
+    let library = fixtures::read("libk_lld.so");
+    let header = assemble::words(&[0x6350, 0x4350, 0x200]);
+    let [place] = assemble::offsets(&library, &header)[..] else { panic!() };
+    let binary = Binary::open(assemble::patched(library, place - 8, &[0])).unwrap();
+    let mut rewrite = Rewrite::of(&binary).unwrap();
+    let keep = Keep::all().kernels(rewrite.parts().last().unwrap().properties().kernel_names());
+    rewrite.prune(&keep).unwrap();
+    let error = rewrite.write(Vec::new()).unwrap_err();
+    assert!(error.to_string().ends_with("section 20 is loaded, but not marked so"), "{error}");
+}
+
+#[test]
+fn a_container_is_not_taken_for_bare_code() {
+    let ptx = b".version 8.0\n.target sm_90\n.entry k() {}";
+    let part = Part::from_code(&ptx[..]).unwrap();
+    let in_comment = [&b"// __CLANG_OFFLOAD_BUNDLE____START__ id\n"[..], ptx].concat();
+    for code in [in_comment, assemble::bundle(&[("id", ptx)]), assemble::offload_binary(ptx)] {
+        for error in [Part::from_code(&code).unwrap_err(), part.with_code(&code, None).unwrap_err()]
+        {
+            assert!(error.to_string().contains("this is a container"), "{error}");
+        }
+    }
+}
+
+#[test]
 fn code_that_holds_the_name_of_a_property_stays_where_it_is() {
     // The first image's first key now lies in the second image, by a word that is not relocated.
     let library = fixtures::read("libk_lld.so");

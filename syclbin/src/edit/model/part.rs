@@ -9,6 +9,7 @@ use super::code::{Change, PartCode};
 use super::labels::true_target;
 use super::metadata::{COMPILE_TARGET, CompileTarget, Metadata};
 use super::origin;
+use crate::binary::is_offload_container;
 use crate::edit::Result;
 use crate::interface::{self, Interface, MemberInfo, is_from_compiler};
 use crate::payload::{Payload, PayloadKind};
@@ -159,6 +160,10 @@ impl<'a> Part<'a> {
         code: Cow<'a, [u8]>,
         arch: Option<Arch>,
     ) -> Result<Self> {
+        if is_offload_container(&code) {
+            let message = "this is a container, not bare code; open it and take its images";
+            return Err(crate::Error::new(ErrorKind::Unsupported, 0, message).into());
+        }
         let payload = Payload::new(&code);
         let kind = payload.kind();
         let archs = kind.settle_archs(payload.archs()?, Vec::from_iter(arch));
