@@ -115,23 +115,37 @@ fn machine_code(
         Delivery::Checked if image.is_bare => Delivery::AsStored,
         other => other,
     };
+    let best = || members.iter().enumerate().filter_map(judge).min_by_key(Fit::rank);
+    let found = |gpu: &Arch| {
+        let named = found_by_name(members, gpu);
+        let ir = members.iter().enumerate().filter(|(_, m)| m.kind == PayloadKind::Spirv);
+        let fit = named.iter().copied().chain(ir).find_map(judge);
+        fit.or_else(|| named.into_iter().find_map(recompiled))
+    };
     let fit = match (kind, device.stepping(), delivery) {
         (PayloadKind::OclocArchive, Some(gpu), Delivery::Checked | Delivery::AsStored) => {
-            let named = found_by_name(members, &gpu);
-            let ir = members.iter().enumerate().filter(|(_, m)| m.kind == PayloadKind::Spirv);
-            let fit = named.iter().copied().chain(ir).find_map(judge);
-            fit.or_else(|| named.into_iter().find_map(recompiled))
+            found(&gpu)
         }
+        // A member that is filed anew hides the one that the driver finds now.
+        (PayloadKind::OclocArchive, Some(gpu), Delivery::Repacked) => best().map(|best| {
+            found(&gpu).filter(|found| defines_more(image, found, &best)).unwrap_or(best)
+        }),
         (_, _, Delivery::AsStored) => {
-            let best = members.iter().enumerate().filter_map(judge).min_by_key(Fit::rank);
-            best.or_else(|| members.iter().enumerate().find_map(recompiled))
+            best().or_else(|| members.iter().enumerate().find_map(recompiled))
         }
-        _ => members.iter().enumerate().filter_map(judge).min_by_key(Fit::rank),
+        _ => best(),
     };
     let fit = fit.ok_or_else(|| refusal(image, device))?;
     let missed =
         (fit.is_jit() && kind == PayloadKind::OclocArchive).then(|| refusal(image, device));
     Ok(Fit { format, missed: missed.filter(|why| matches!(why, Unfit::NotFoundByName(_))), ..fit })
+}
+
+/// Whether `one` has a kernel or an export of the image that the `other` is seen to lack.
+fn defines_more(image: &Interface<'_>, one: &Fit, other: &Fit) -> bool {
+    let has = |fit: &Fit, name: &str| fit.code(image).all(|code| code.defines(name));
+    one.members != other.members
+        && image.kernels().chain(image.exports()).any(|name| has(one, name) && !has(other, name))
 }
 
 /// Why no member of the device's own family serves it.

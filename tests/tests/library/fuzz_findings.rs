@@ -217,3 +217,19 @@ fn an_archive_keeps_its_ir_where_the_other_copy_cannot_run() {
     };
     assert_eq!([left(vec![]), left(vec!["absent"])], [1, 2]);
 }
+
+#[test]
+fn a_sibling_s_code_that_lacks_a_kernel_does_not_hide_the_archive_s_ir() {
+    let [tgllp, bmg, lnl]: [Arch; 3] = ["tgllp", "bmg_g21", "lnl_m"].map(|it| it.parse().unwrap());
+    let verdicts = |is_uneven| {
+        let outline = Outline { kernels: vec!["j", "k"], is_uneven, ..Outline::default() };
+        let archive = code::ocloc_archive(&[tgllp.clone(), bmg.clone()], true, &outline);
+        let mut draft = Draft::default();
+        draft.push(Part::from_code(archive).unwrap());
+        draft.prune(&Keep::all().archs([lnl.clone()])).unwrap();
+        let file = syclbin_tests::variants::file(draft.parts().iter().cloned());
+        let choices = select::choose(&[file], &DeviceInfo::profile(&lnl));
+        Vec::from_iter(choices.iter().map(|choice| choice.verdict))
+    };
+    assert_eq!([verdicts(false), verdicts(true)], [[Verdict::Native; 2], [Verdict::Jit; 2]]);
+}
