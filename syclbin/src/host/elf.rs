@@ -50,7 +50,7 @@ pub(super) fn read_linked<'data>(host: &mut HostFile<'data>, file: Region<'data>
             bytes: remains(range(header)),
         }),
     );
-    if let Some(dynamic) = of_type(elf::PT_DYNAMIC).next() {
+    if let Some(dynamic) = of_type(elf::PT_DYNAMIC).next_back() {
         let dynamic = remains(range(dynamic));
         relocate(host, dynamic)?;
         let is_movable = Identity::of(file.bytes).is_some_and(|it| it.file_type == elf::ET_DYN.0);
@@ -88,13 +88,14 @@ fn sections<'data>(elf: &Elf<'data>) -> impl Iterator<Item = Section<'data>> {
     })
 }
 
-/// The value of a tag in the dynamic section.
+/// The value of a tag in the dynamic section. Of several, a loader takes the last.
 fn tagged(dynamic: Region<'_>, wanted: elf::DynamicTag) -> Option<u64> {
     let mut words = memory::words(dynamic.bytes);
     let entries = std::iter::from_fn(|| words.next().zip(words.next()));
     entries
         .take_while(|&(tag, _)| tag != 0)
-        .find(|&(tag, _)| tag as i64 == wanted.0)
+        .filter(|&(tag, _)| tag as i64 == wanted.0)
+        .last()
         .map(|(_, value)| value)
 }
 

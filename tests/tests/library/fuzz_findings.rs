@@ -158,6 +158,20 @@ fn a_section_that_is_not_marked_as_loaded_is_not_written_to() {
 }
 
 #[test]
+fn a_table_that_is_named_twice_is_read_as_a_loader_does_and_not_rewritten() {
+    let library = fixtures::read("libk_lld.so");
+    let images = Binary::open(&library).unwrap().images().count();
+    // The first entry of the dynamic section becomes a DT_RELA, then a DT_RELASZ.
+    for tag in [7, 8] {
+        let twice = assemble::patched(library.clone(), 0x4350, &assemble::words(&[tag, 0]));
+        let binary = Binary::open(twice).unwrap();
+        assert_eq!(binary.images().count(), images);
+        let error = Rewrite::of(&binary).unwrap_err().to_string();
+        assert!(error.ends_with("its dynamic section names a table twice"), "{error}");
+    }
+}
+
+#[test]
 fn a_container_is_not_taken_for_bare_code() {
     let ptx = b".version 8.0\n.target sm_90\n.entry k() {}";
     let part = Part::from_code(&ptx[..]).unwrap();
@@ -183,6 +197,18 @@ fn code_that_holds_the_name_of_a_property_stays_where_it_is() {
     rewrite.compress().unwrap();
     rewrite.write(&mut bytes).unwrap().check(&bytes).unwrap();
     assert_eq!(rewrite.fixed_images(), 1);
+}
+
+#[test]
+fn a_name_that_lies_in_a_header_or_a_table_is_not_rewritten() {
+    let library = fixtures::read("libk_lld.so");
+    let [place] = assemble::offsets(&library, &assemble::words(&[0x6070, 8]))[..] else { panic!() };
+    // The first image's first key moves to the program headers, the loader's strings and a record.
+    for name in [0x40, 0x919, 0x6270] {
+        let moved = assemble::patched(library.clone(), place + 16, &assemble::words(&[name]));
+        let error = Rewrite::of(&Binary::open(moved).unwrap()).unwrap_err().to_string();
+        assert!(error.contains(&format!("an image is described at {name:#x}")), "{error}");
+    }
 }
 
 #[test]

@@ -125,7 +125,13 @@ impl<'a> Library<'a> {
         }
         // Of a record's pointers, only those to its code follow that code when it moves.
         for record in self.descriptors.iter().flat_map(|(descriptor, _)| &descriptor.records) {
-            pinned.extend(host.descriptions(record)?.into_iter().filter_map(around));
+            for address in host.descriptions(record)?.into_iter().filter(|&it| it != 0) {
+                if self.file.may_change(address) || tables.contains(&(address / WORD * WORD)) {
+                    let why = format!("an image is described at {address:#x}, outside its data");
+                    return Err(refusal(why));
+                }
+                pinned.extend(around(address));
+            }
         }
         self.fatbins.retain(|fatbin| !pinned.contains(&fatbin.addresses));
         for (descriptor, slots) in &mut self.descriptors {

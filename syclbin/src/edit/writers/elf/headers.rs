@@ -21,6 +21,23 @@ const MOST_DYNAMIC_ENTRIES: usize = 4096;
 /// What Linux has long allowed a program.
 pub(super) const MOST_SEGMENTS: usize = 73;
 
+/// The entries of the dynamic section that point at a table which may move.
+pub(super) const TABLES: [elf::DynamicTag; 10] = [
+    elf::DT_HASH,
+    elf::DT_GNU_HASH,
+    elf::DT_SYMTAB,
+    elf::DT_STRTAB,
+    elf::DT_VERSYM,
+    elf::DT_VERDEF,
+    elf::DT_VERNEED,
+    elf::DT_RELA,
+    elf::DT_JMPREL,
+    elf::DT_RELR,
+];
+/// Those that give the size of such a table, and are read here.
+const SIZES: [elf::DynamicTag; 4] =
+    [elf::DT_STRSZ, elf::DT_RELASZ, elf::DT_PLTRELSZ, elf::DT_RELRSZ];
+
 pub(super) type RawHeader = elf::FileHeader64<LE>;
 
 /// A linked x86-64 ELF file.
@@ -76,7 +93,7 @@ impl<'a> Headers<'a> {
         headers.by_address.sort_by_key(|&index| headers.sections[index].address);
         headers.dynamic =
             headers.read_dynamic().ok_or_else(|| refusal("it is linked statically"))?;
-        require(headers.dynamic.len() <= MOST_DYNAMIC_ENTRIES, "its dynamic section is too long")?;
+        headers.check_dynamic()?;
         Ok(headers)
     }
 
@@ -127,6 +144,17 @@ impl<'a> Headers<'a> {
         // Whatever reads such data finds it by its place in the file.
         let rest = self.file.get(end as usize..).unwrap_or_default();
         require(rest.iter().all(|&byte| byte == 0), "other data follows it, such as a signature")
+    }
+
+    fn check_dynamic(&self) -> Result<()> {
+        require(self.dynamic.len() <= MOST_DYNAMIC_ENTRIES, "its dynamic section is too long")?;
+        let segments = self.segments.iter().filter(|it| it.kind() == elf::PT_DYNAMIC);
+        require(segments.count() == 1, "it has several dynamic segments")?;
+        let is_single = |&tag: &_| self.dynamic.iter().filter(|it| it.tag == tag).count() <= 1;
+        require(
+            TABLES.iter().chain(&SIZES).all(is_single),
+            "its dynamic section names a table twice",
+        )
     }
 
     fn read_dynamic(&self) -> Option<Vec<DynamicEntry>> {
@@ -195,6 +223,15 @@ impl<'a> Headers<'a> {
         let after = self.by_address.partition_point(|&it| self.sections[it].address <= range.start);
         let index = self.by_address[after.checked_sub(1)?];
         (range.end <= self.sections[index].addresses().end).then_some(index)
+    }
+
+    /// Whether any edit may change a byte, as it belongs to a header, a table of the loader or
+    /// padding.
+    pub(crate) fn may_change(&self, address: u64) -> bool {
+        let byte = address..address.saturating_add(1);
+        let section = self.section_at(&byte).filter(|&index| Some(index) != self.filler());
+        self.offset_of(&byte).is_some()
+            && section.is_none_or(|index| self.sections[index].kind() != elf::SHT_PROGBITS)
     }
 
     fn value(&self, tag: elf::DynamicTag) -> u64 {

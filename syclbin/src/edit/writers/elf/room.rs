@@ -8,7 +8,7 @@ use std::ops::Range;
 use object::elf;
 
 use super::entries::{RawSegment, Section};
-use super::headers::{Headers, MOST_SEGMENTS, overlap, table_size};
+use super::headers::{Headers, MOST_SEGMENTS, TABLES, overlap, table_size};
 use super::holes::Hole;
 use super::{Editor, refusal};
 use crate::edit::Result;
@@ -27,20 +27,6 @@ const MOVABLE: [elf::SectionType; 11] = [
     elf::SHT_GNU_VERNEED,
     elf::SHT_RELA,
     elf::SHT_RELR,
-];
-
-/// The entries of the dynamic section that point at those.
-const TABLES: [elf::DynamicTag; 10] = [
-    elf::DT_HASH,
-    elf::DT_GNU_HASH,
-    elf::DT_SYMTAB,
-    elf::DT_STRTAB,
-    elf::DT_VERSYM,
-    elf::DT_VERDEF,
-    elf::DT_VERNEED,
-    elf::DT_RELA,
-    elf::DT_JMPREL,
-    elf::DT_RELR,
 ];
 
 /// The sections that move may need a writable segment and another.
