@@ -156,7 +156,7 @@ pub enum Error {
         /// What stands in the way.
         why: String,
     },
-    /// Intel's runtime would serve a device worse from the changed library.
+    /// The changed file would serve a device worse.
     #[error("kernel {kernel:?} would go from {} to {} on {arch}", verdicts[0], verdicts[1])]
     #[non_exhaustive]
     Worse {

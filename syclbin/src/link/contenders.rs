@@ -27,8 +27,9 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         mut all: Ranked<'a, C::Image>,
     ) -> Ranked<'a, C::Image> {
         all.retain(|it| self.holds(it, kind, name));
-        let chosen = all.iter().find(|it| self.link(it).is_ok_and(|it| it.doubt.is_none()));
-        if let Some(chosen) = chosen.map(|it| it.fit.rank()) {
+        let certain =
+            all.iter().filter_map(|it| self.link(it).ok()).filter(|it| it.doubt.is_none());
+        if let Some(chosen) = certain.min_by_key(|it| it.verdict).map(|it| it.root.fit.rank()) {
             all.retain(|it| it.fit.rank() <= chosen);
         }
         all

@@ -42,6 +42,11 @@ impl<'a> List<'a> {
     pub fn images(&self) -> &[Arc<Interface<'a>>] {
         &self.images
     }
+
+    /// Whether any of them exports a name or has a set of virtual functions.
+    pub(crate) fn can_link(&self) -> bool {
+        !self.holders.is_empty()
+    }
 }
 
 impl fmt::Debug for List<'_> {

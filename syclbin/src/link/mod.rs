@@ -24,7 +24,7 @@ pub use list::List;
 pub(crate) use missing::missing_imports;
 use resolve::{Context, Key};
 
-use crate::fit::{Fit, Unfit};
+use crate::fit::{Fit, Unfit, Verdict};
 use crate::interface::{Interface, SymbolKind};
 use crate::target::Profile;
 
@@ -132,8 +132,8 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         symbol: &str,
         holders: Vec<C::Image>,
     ) -> Chosen<Linked<'a, C::Image>, C::Image> {
-        let is_certain = |linked: &Linked<'a, C::Image>| linked.doubt.is_none();
-        self.best(SymbolKind::Kernel, symbol, holders, is_certain, |linker, candidate| {
+        let verdict = |linked: &Linked<'a, C::Image>| Some(linked.verdict);
+        self.best(SymbolKind::Kernel, symbol, holders, verdict, |linker, candidate| {
             candidate.fit.check_kernel(&candidate.interface, symbol, &linker.device)?;
             linker.link(candidate)
         })
@@ -149,7 +149,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
             kind,
             symbol,
             self.images.holders(kind, symbol),
-            |_| true,
+            |_| None,
             |linker, candidate| {
                 if kind == SymbolKind::Kernel {
                     candidate.fit.check_kernel(&candidate.interface, symbol, &linker.device)?;
@@ -201,25 +201,25 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
         images.stored(&candidate.image)
     }
 
-    /// The best candidate that `accept` takes, unless another file holds a rival as good. One whose
-    /// result is not certain comes last.
+    /// The best candidate that `accept` takes, unless another file holds a rival as good. Where
+    /// results have a `verdict`, that counts before their rank.
     fn best<T>(
         &mut self,
         kind: SymbolKind,
         name: &str,
         holders: Vec<C::Image>,
-        is_certain: impl Fn(&T) -> bool,
+        verdict: impl Fn(&T) -> Option<Verdict>,
         mut accept: impl FnMut(&mut Self, &Arc<Candidate<'a, C::Image>>) -> Result<T, Cause<C::Image>>,
     ) -> Chosen<T, C::Image> {
         let (mut candidates, mut reasons) = self.candidates(holders);
         // A compiler's list may hold false names.
         candidates.retain(|it| kind != SymbolKind::Kernel || it.interface.has_kernel(name));
-        let (mut best, mut losers) = (None, Vec::new());
+        let (mut best, mut losers, mut verdicts) = (None, Vec::new(), Vec::new());
         for candidate in candidates {
             match accept(self, &candidate) {
                 Ok(found) => {
-                    if best.as_ref().is_none_or(|(_, best)| !is_certain(best) && is_certain(&found))
-                    {
+                    verdicts.push(verdict(&found));
+                    if best.as_ref().is_none_or(|(_, best)| verdict(&found) < verdict(best)) {
                         best = Some((losers.len(), found));
                     }
                     losers.push(candidate);
@@ -238,7 +238,8 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
                 let images = [winner.image.clone(), loser.image.clone()];
                 clash.insert(Cause::Duplicate { symbol: name.to_owned(), images }).clone()
             } else if index < position {
-                Cause::Outranked(Preference::Certain)
+                let is_jit = verdicts[index] == Some(Verdict::Jit);
+                Cause::Outranked(if is_jit { Preference::Native } else { Preference::Certain })
             } else {
                 Cause::Outranked(loser.loses_to(&winner))
             };

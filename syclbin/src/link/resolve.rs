@@ -260,7 +260,7 @@ impl<'a, C: Images<'a>> Linker<'a, C> {
                 SymbolKind::Export,
                 name,
                 holders.clone(),
-                |_| true,
+                |_| None,
                 |linker, it| {
                     if it.fit.format != context.format {
                         if context.is_linked_by_intel {

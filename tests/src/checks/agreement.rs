@@ -9,7 +9,7 @@ use syclbin::target::Arch;
 use syclbin::validate::{self, Code};
 use syclbin::{Binary, Release};
 use syclbin_runtime::select::{self, Choice, Verdict};
-use syclbin_runtime::{CodeFile, DeviceInfo, ImageRef};
+use syclbin_runtime::{CodeFile, DeviceInfo};
 
 use crate::rewrite::written;
 
@@ -74,20 +74,16 @@ fn same_fit(file: &CodeFile, device: &Arch, before: &BTreeMap<String, Choice>) {
                 assert!(served.is_empty(), "prune finds no code for {device}, but select does");
                 continue;
             }
+            // Only what a kernel is linked with may stand in the way.
+            Err(Error::Worse { .. }) if before.values().any(Choice::is_linked) => continue,
             Err(error) => panic!("{error}"),
         };
         let Some(left) = rewritten(&draft) else { continue };
         let after = choose(&left, device);
-        for choice @ Choice { name, verdict, image, .. } in served {
-            // IR that leaves a GPU's archive now suits this device too. It joins the program of its
-            // virtual functions, and may need something that is not known of the device.
-            let has_sets =
-                |it: &ImageRef| it.image().salvage_interface().virtual_sets().count() > 0;
-            let may_doubt =
-                *verdict == Verdict::Jit && choice.linked().iter().chain(image).any(has_sets);
+        for Choice { name, verdict, .. } in served {
             let now = after.get(name).map(|choice| choice.verdict);
             assert!(
-                now.is_some_and(|now| now <= *verdict || may_doubt && now == Verdict::Unknown),
+                now.is_some_and(|now| now <= *verdict),
                 "{name} on {device}: {verdict}, then {now:?}"
             );
         }

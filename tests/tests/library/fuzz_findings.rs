@@ -4,6 +4,7 @@ use allocation_counter::measure;
 use syclbin::Binary;
 use syclbin::edit::{Draft, Keep, Part, Rewrite};
 use syclbin::options::{Api, BuildOptions, Driver};
+use syclbin::properties::sets;
 use syclbin::sycl::{List, State, SyclbinWriter};
 use syclbin::target::Arch;
 use syclbin_runtime::select::{self, Verdict};
@@ -258,4 +259,66 @@ fn a_sibling_s_code_that_lacks_a_kernel_does_not_hide_the_archive_s_ir() {
         Vec::from_iter(choices.iter().map(|choice| choice.verdict))
     };
     assert_eq!([verdicts(false), verdicts(true)], [[Verdict::Native; 2], [Verdict::Jit; 2]]);
+}
+
+fn parts_of(code: impl IntoIterator<Item = Vec<u8>>) -> Vec<Part<'static>> {
+    code.into_iter().map(|code| Part::from_code(code).unwrap()).collect()
+}
+
+#[test]
+fn native_code_that_imports_from_ir_gives_way_to_code_that_needs_no_compiler() {
+    let [lnl, bmg]: [Arch; 2] = ["lnl_m", "bmg_g21"].map(|name| name.parse().unwrap());
+    for other in [&lnl, &bmg] {
+        let parts = parts_of([
+            code::native(&lnl, &Outline { imports: vec!["f"], ..kernel_k() }),
+            code::native(other, &Outline { revision: 1, ..kernel_k() }),
+            spirv::module(&Outline { exports: vec!["f"], ..Outline::default() }),
+        ]);
+        let mut draft = Draft::default();
+        draft.extend(parts.clone());
+        draft.prune(&Keep::all().archs([lnl.clone()])).unwrap();
+        for parts in [&parts, draft.parts()] {
+            let file = syclbin_tests::variants::file(parts.iter().cloned());
+            let choices = select::choose(&[file], &DeviceInfo::profile(&lnl));
+            let kernel = choices.iter().find(|choice| choice.is_kernel).unwrap();
+            assert_eq!(kernel.verdict, Verdict::Native, "{other}");
+        }
+    }
+}
+
+/// Why a draft of these parts cannot be pruned for `arch`.
+fn prune_error(parts: Vec<Part<'_>>, arch: &Arch) -> String {
+    let mut draft = Draft::default();
+    draft.extend(parts.clone());
+    let error = draft.prune(&Keep::all().archs([arch.clone()])).unwrap_err();
+    assert_eq!(draft.parts().len(), parts.len());
+    error.to_string()
+}
+
+#[test]
+fn prune_does_not_put_a_sibling_s_code_where_it_cannot_be_linked() {
+    let [lnl, bmg]: [Arch; 2] = ["lnl_m", "bmg_g21"].map(|name| name.parse().unwrap());
+    let function = |name, imports| Outline { exports: vec![name], imports, ..Outline::default() };
+    let parts = parts_of([
+        code::native(&lnl, &Outline { imports: vec!["f"], ..kernel_k() }),
+        code::ocloc_archive(&[bmg], true, &function("f", vec!["g"])),
+        code::native(&lnl, &function("g", vec![])),
+    ]);
+    assert_eq!(prune_error(parts, &lnl), "kernel \"k\" would go from jit to unusable on lnl_m");
+}
+
+#[test]
+fn prune_does_not_let_an_archive_s_ir_break_a_set_of_virtual_functions() {
+    let [pvc, tgllp]: [Arch; 2] = ["pvc", "tgllp"].map(|name| name.parse().unwrap());
+    let broken = Outline { kernels: vec!["j"], imports: vec!["absent"], ..Outline::default() };
+    let archive = code::ocloc_archive(&[tgllp], true, &broken);
+    let mut parts = parts_of([spirv::module(&kernel_k()), archive]);
+    for (part, target) in parts.iter_mut().zip([None, Some("intel_gpu_tgllp")]) {
+        part.edit_properties(|all| {
+            all.insert(sets::VIRTUAL_FUNCTIONS, "uses-virtual-functions-set", "set").unwrap();
+            target.inspect(|&it| all.insert(sets::REQUIREMENTS, "compile_target", it).unwrap());
+        })
+        .unwrap();
+    }
+    assert_eq!(prune_error(parts, &pvc), "kernel \"k\" would go from jit to unusable on pvc");
 }

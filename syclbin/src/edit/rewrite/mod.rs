@@ -7,7 +7,6 @@ mod native;
 mod pools;
 mod prune;
 mod slot;
-mod survey;
 
 use std::fmt;
 use std::io::Write;

@@ -4,9 +4,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::library::Library;
-use super::survey::Survey;
 use super::{Rewrite, Source};
-use crate::edit::operations::{Destination, pruned};
+use crate::edit::operations::{Destination, Survey, pruned};
 use crate::edit::rewrite::slot::Kept;
 use crate::edit::{Error, IrUse, Keep, Part, Pruned, Result};
 use crate::fingerprint;
@@ -77,7 +76,7 @@ fn prune_library<'a>(
     if keep.archs.is_none() && !keep.drops_ir {
         return Ok((chosen, report));
     }
-    let survey = Survey::of(&chosen)?;
+    let survey = Survey::of_library(&chosen)?;
     let all = survey.list.images().iter().flat_map(|image| image.labelled_members());
     let native =
         Vec::from_iter(all.filter(|(member, _)| !member.kind.is_ir()).map(|(_, archs)| archs));
@@ -85,9 +84,9 @@ fn prune_library<'a>(
     let devices = IndexSet::<Arch>::from_iter(
         IndexSet::<Arch>::from_iter(archs).iter().flat_map(Arch::devices),
     );
-    let before = Survey::of(parts)?;
+    let before = Survey::of_library(parts)?;
     let wanted = keep.wanted(&before.list, Destination::Back(&HashSet::default()))?;
-    let is_wanted = |symbol: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(symbol));
+    let is_wanted = |symbol: &str, _| wanted.as_ref().is_none_or(|wanted| wanted.contains(symbol));
     survey.check_no_worse(&before, devices.iter().cloned(), is_wanted)?;
     if !keep.drops_ir {
         drop(survey);
@@ -106,7 +105,7 @@ fn prune_library<'a>(
     let mut counts = IndexMap::<IrUse, usize>::new();
     uses.values().for_each(|reason| *counts.entry(reason.clone()).or_default() += 1);
     let (left, second) = pruned(&chosen, &Keep::all().without_ir(), Destination::Back(&needed))?;
-    Survey::of(&left)?.check_no_worse(&survey, devices, |_| true)?;
+    Survey::of_library(&left)?.check_no_worse(&survey, devices, |_, _| true)?;
     report.imported_ir = second.imported_ir + needed.len() - uses.len();
     report.needed_ir = counts.into_iter().collect();
     Ok((left, report))

@@ -7,8 +7,9 @@ mod cut;
 use foldhash::{HashMap, HashSet};
 
 use self::choice::Choice;
+use super::survey::Survey;
 use crate::edit::{Draft, Error, Part, Result};
-use crate::fit::Delivery;
+use crate::fit::{Delivery, Verdict};
 use crate::interface::Interface;
 use crate::link::List;
 use crate::names;
@@ -115,8 +116,8 @@ impl Draft<'_> {
     /// lose their other members.
     ///
     /// # Errors
-    /// A kernel that is not there, an architecture that no code would be left for, and a result
-    /// with no parts. The draft is then as it was.
+    /// A kernel that is not there, an architecture that no code would be left for or that would
+    /// be served worse, and a result with no parts. The draft is then as it was.
     pub fn prune(&mut self, keep: &Keep) -> Result<Pruned> {
         let (parts, pruned) = pruned(&self.parts, keep, Destination::Syclbin)?;
         self.parts = parts;
@@ -171,6 +172,16 @@ pub(crate) fn pruned<'a>(
     let lost_kernels =
         choice.lost_kernels().filter(|name| is_wanted(name)).map(str::to_owned).collect();
     let left = cut::cut(parts, &list, &choice, destination)?;
+    // Each part keeps its best code, but a member that is filed anew, or IR that has left its
+    // archive, can change what the others are linked with.
+    if matches!(destination, Destination::Syclbin) && !archs.is_empty() && list.can_link() {
+        let worst = if keep.drops_ir { Verdict::Native } else { Verdict::Jit };
+        Survey::of_syclbin(&left)?.check_no_worse(
+            &Survey::of_syclbin(parts)?,
+            archs.iter().flat_map(Arch::devices),
+            |name, was| was <= worst && is_wanted(name),
+        )?;
+    }
     Ok((
         left,
         Pruned {

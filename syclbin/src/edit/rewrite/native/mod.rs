@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 use self::task::Placement;
 pub use self::task::{Obstacle, Task, Tasks};
 use super::Rewrite;
-use super::survey::Survey;
 use crate::edit::model::COMPILE_TARGET;
+use crate::edit::operations::Survey;
 use crate::edit::{Part, Result};
 use crate::options::{Api, Driver};
 use crate::properties::sets;
@@ -62,10 +62,10 @@ impl<'a> Rewrite<'a> {
             }
         }
         if is_for_gpus {
-            Survey::of(&parts)?.check_no_worse(
-                &Survey::of(&self.parts)?,
+            Survey::of_library(&parts)?.check_no_worse(
+                &Survey::of_library(&self.parts)?,
                 Arch::intel_gpus(),
-                |_| true,
+                |_, _| true,
             )?;
         }
         self.parts = parts;

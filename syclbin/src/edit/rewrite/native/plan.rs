@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::task::{Obstacle, Placement, Task, Tasks};
 use crate::Image;
-use crate::edit::rewrite::survey::Survey;
+use crate::edit::operations::Survey;
 use crate::edit::writers::elf::refusal;
 use crate::edit::{Result, Rewrite};
 use crate::interface::Interface;
@@ -27,7 +27,7 @@ impl<'a> Rewrite<'a> {
         };
         let plain =
             HashSet::from_iter(library.registered().filter_map(|slot| Some(slot.image()?.id())));
-        let survey = Survey::of(&self.parts)?;
+        let survey = Survey::of_library(&self.parts)?;
         let (mut linker, mut tasks) = (survey.linker(device.clone()), Tasks::default());
         let mut seen = HashSet::default();
         for (kernel, holders) in survey.holders.iter().filter(|(_, all)| survey.is_sycl[all[0]]) {

@@ -1,30 +1,41 @@
-//! What each kernel of a library gets on a device, from the runtime that loads it.
+//! What each kernel of a file gets on a device, from the runtime that loads it.
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use crate::edit::{Error, Part, Result};
 use crate::fit::{Delivery, Verdict};
-use crate::interface::{Interface, Unit};
+use crate::interface::Unit;
 use crate::link::{Linked, Linker, List};
 use crate::names::display_name;
 use crate::target::{Arch, Profile};
 
 type Kernel = (Option<Unit>, Box<str>);
 
-pub(super) struct Survey<'p> {
-    pub(super) list: List<'p>,
+pub(crate) struct Survey<'p> {
+    pub(crate) list: List<'p>,
     /// The parts that hold each kernel, in order.
-    pub(super) holders: IndexMap<Kernel, Vec<usize>, RandomState>,
+    pub(crate) holders: IndexMap<Kernel, Vec<usize>, RandomState>,
     /// Whether Intel's SYCL runtime chooses among a part's kernels.
-    pub(super) is_sycl: Vec<bool>,
+    pub(crate) is_sycl: Vec<bool>,
 }
 
 impl<'p> Survey<'p> {
-    pub(super) fn of(parts: &'p [Part<'_>]) -> Result<Self> {
+    #[cfg(feature = "host")]
+    pub(crate) fn of_library(parts: &'p [Part<'_>]) -> Result<Self> {
+        Self::of(parts, true)
+    }
+
+    pub(super) fn of_syclbin(parts: &'p [Part<'_>]) -> Result<Self> {
+        Self::of(parts, false)
+    }
+
+    fn of(parts: &'p [Part<'_>], is_library: bool) -> Result<Self> {
         let mut interfaces = parts.iter().map(Part::interface).collect::<Result<Vec<_>>>()?;
         // A part does not know what it will be written into.
-        interfaces.iter_mut().for_each(|it| it.code.is_in_library = it.is_from_compiler);
+        interfaces
+            .iter_mut()
+            .for_each(|it| it.code.is_in_library = is_library && it.is_from_compiler);
         let mut holders = IndexMap::<_, Vec<_>, _>::default();
         for (position, (part, interface)) in parts.iter().zip(&interfaces).enumerate() {
             let unit = part.image().and_then(|image| image.unit());
@@ -36,20 +47,22 @@ impl<'p> Survey<'p> {
             let labels = part.image().and_then(|image| image.labels().ok());
             labels.is_some_and(|labels| labels.producer.as_deref() == Some("sycl"))
         };
-        let is_sycl = parts.iter().map(is_sycl).collect();
-        Ok(Self { list: List::new(interfaces, Delivery::AsStored), holders, is_sycl })
+        let is_sycl = parts.iter().map(|part| is_library && is_sycl(part)).collect();
+        let delivery = if is_library { Delivery::AsStored } else { Delivery::Checked };
+        Ok(Self { list: List::new(interfaces, delivery), holders, is_sycl })
     }
 
-    pub(super) fn interface(&self, part: usize) -> &Interface<'p> {
+    #[cfg(feature = "host")]
+    pub(crate) fn interface(&self, part: usize) -> &crate::interface::Interface<'p> {
         &self.list.images()[part]
     }
 
-    pub(super) fn linker(&self, device: Profile) -> Linker<'p, &List<'p>> {
+    pub(crate) fn linker(&self, device: Profile) -> Linker<'p, &List<'p>> {
         Linker::new(&self.list, device)
     }
 
     /// What a kernel runs from on the linker's device, if it runs there.
-    pub(super) fn choose(
+    pub(crate) fn choose(
         &self,
         linker: &mut Linker<'p, &List<'p>>,
         kernel: &Kernel,
@@ -61,22 +74,22 @@ impl<'p> Survey<'p> {
         }
     }
 
-    /// Fails if one of the `devices` fares worse than `before` with a kernel that `counts`.
-    pub(super) fn check_no_worse(
+    /// Fails if one of the `devices` fares worse than `before` with a kernel that `counts`, by
+    /// its symbol and its old verdict.
+    pub(crate) fn check_no_worse(
         &self,
         before: &Survey<'_>,
         devices: impl IntoIterator<Item = Arch>,
-        counts: impl Fn(&str) -> bool,
+        counts: impl Fn(&str, Verdict) -> bool,
     ) -> Result<()> {
-        let kernels = Vec::from_iter(before.holders.keys().filter(|kernel| counts(&kernel.1)));
         for arch in devices {
             let profile = Profile::typical(&arch);
             let (mut old, mut new) = (before.linker(profile.clone()), self.linker(profile));
-            for &kernel in &kernels {
+            for kernel in before.holders.keys() {
                 let was =
                     before.choose(&mut old, kernel).map_or(Verdict::Unusable, |it| it.verdict);
                 let is = self.choose(&mut new, kernel).map_or(Verdict::Unusable, |it| it.verdict);
-                if is > was {
+                if is > was && counts(&kernel.1, was) {
                     let kernel = display_name(&kernel.1).into_owned();
                     return Err(Error::Worse { kernel, arch, verdicts: [was, is] });
                 }
