@@ -171,11 +171,13 @@ impl Catalog {
         let exports = interface.exports().map(|name| (EntryKind::Export, name));
         let with_print = |(kind, name)| (kind, name, name_print(str::as_bytes(name)));
         let mut names = Vec::from_iter(kernels.chain(exports).map(with_print));
+        let (no_code, mut holders) = (Prints::default(), Vec::new());
         if names.is_empty() {
             names.push(with_print((EntryKind::Unnamed, interface.kind().name())));
+        } else if interface.members().is_empty() {
+            // An empty archive or fatbin still lists its kernels, for no target in particular.
+            holders.push((self.number(interface.kind().name()), None, &no_code, 0, true));
         }
-
-        let mut holders = Vec::new();
         let mut counted = scope.map(|scope| scope.members(image)).into_iter().flatten();
         for (member, prints) in interface.members().iter().zip(prints) {
             let counts = counted.next().unwrap_or(true);

@@ -8,6 +8,7 @@ use crate::payload::{Anatomy, Member, Payload, VariablePrint};
 use crate::{Limits, Result, fingerprint};
 
 /// The fingerprints of one member. They are those that its code would have alone.
+#[derive(Default)]
 pub(super) struct Prints {
     pub(super) whole: u64,
     pub(super) order: u64,
