@@ -2,6 +2,7 @@
 
 use allocation_counter::measure;
 use syclbin::Binary;
+use syclbin::diff::{Catalog, Status};
 use syclbin::edit::{Draft, Keep, Part, Rewrite};
 use syclbin::options::{Api, BuildOptions, Driver};
 use syclbin::properties::sets;
@@ -170,6 +171,33 @@ fn a_table_that_is_named_twice_is_read_as_a_loader_does_and_not_rewritten() {
         let error = Rewrite::of(&binary).unwrap_err().to_string();
         assert!(error.ends_with("its dynamic section names a table twice"), "{error}");
     }
+}
+
+#[test]
+fn relocations_outside_their_section_are_not_rewritten() {
+    let library = fixtures::read("libk_lld.so");
+    // DT_JMPREL goes, or leads to the header, the loader's strings or the other relocations.
+    let [place] = assemble::offsets(&library, &assemble::words(&[0x17, 0x1cf8]))[..] else {
+        panic!()
+    };
+    for entry in [[0x15, 0], [0x17, 0], [0x17, 0x918], [0x17, 0x1398]] {
+        let moved = assemble::patched(library.clone(), place, &assemble::words(&entry));
+        let error = Rewrite::of(&Binary::open(moved).unwrap()).unwrap_err().to_string();
+        assert!(error.ends_with("overlap, or lie outside their sections"), "{error}");
+    }
+}
+
+#[test]
+fn diff_sees_a_kernel_whose_image_has_no_members() {
+    let catalog = |code: Vec<u8>| {
+        let mut writer = SyclbinWriter::new(State::Executable);
+        writer.module(b"[SYCL/kernel names]\nk=1|1\n").image(List::Native, b"", code);
+        Catalog::of(&Binary::open(written(|out| writer.write_bare(out))).unwrap()).unwrap()
+    };
+    let empty = catalog(code::fatbin(&[], false, &kernel_k()));
+    let changes = |old: &Catalog| Vec::from_iter(old.compare_symbols(&empty).map(|it| it.status));
+    assert_eq!(changes(&empty), [Status::Unchanged]);
+    assert_eq!(changes(&Catalog::default()), [Status::Added]);
 }
 
 #[test]

@@ -154,7 +154,19 @@ impl<'a> Headers<'a> {
         require(
             TABLES.iter().chain(&SIZES).all(is_single),
             "its dynamic section names a table twice",
-        )
+        )?;
+        let tables = [
+            (self.relocations(), elf::SHT_RELA),
+            (self.table(elf::DT_JMPREL, elf::DT_PLTRELSZ), elf::SHT_RELA),
+            (self.table(elf::DT_RELR, elf::DT_RELRSZ), elf::SHT_RELR),
+        ];
+        let is_in_section = |(table, kind): &(Range<u64>, _)| {
+            table.is_empty()
+                || self.section_at(table).is_some_and(|it| self.sections[it].kind() == *kind)
+        };
+        let are_sound =
+            tables.iter().all(is_in_section) && are_apart(tables.into_iter().map(|it| it.0));
+        require(are_sound, "its tables of relocations overlap, or lie outside their sections")
     }
 
     fn read_dynamic(&self) -> Option<Vec<DynamicEntry>> {
