@@ -166,7 +166,8 @@ pub(crate) fn pruned<'a>(
         return Err(Error::NothingLeft);
     }
 
-    let others = choice.all_kernels().filter(|(_, name)| !is_wanted(name));
+    let others =
+        wanted.iter().flat_map(|_| choice.all_kernels()).filter(|(_, name)| !is_wanted(name));
     let other_kernels = HashSet::from_iter(others).len();
     let gaps = coverage::gaps(&mut choice, archs, is_wanted);
     let lost_kernels =

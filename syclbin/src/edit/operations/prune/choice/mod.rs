@@ -220,23 +220,25 @@ impl<'l, 'a> Choice<'l, 'a> {
 
     /// The kernels that stay, but of which a device can run no code that stays.
     pub(super) fn kernels_lacking_on(&mut self, device: &Arch) -> HashSet<Kernel<'l>> {
-        let (mut served, mut doubtful) = (Vec::new(), HashSet::default());
-        for (part, interface) in self.all() {
-            let (first, unit) = (served.len(), self.units[part]);
-            let usable = self.usable_in(part, device, false);
-            for (member, _) in &usable {
-                served.extend(interface.kernels_in(member).into_iter().map(|name| (unit, name)));
-            }
+        let mut doubtful = HashSet::default();
+        for (part, _) in self.all() {
             // A name that is only listed has no code for any device, whatever is pruned.
-            if usable.len() == self.members(part).count() {
+            if self.usable_in(part, device, false).len() == self.members(part).count() {
                 continue;
             }
             let staying = self.kernels(part);
-            if staying != served[first..] {
+            if staying != self.kernels_on(part, device) {
                 doubtful.extend(staying);
             }
         }
-        without(doubtful, served.into_iter())
+        without(doubtful, self.all().flat_map(|(part, _)| self.kernels_on(part, device)))
+    }
+
+    /// The kernels in the members of a part that stay and that a device may use.
+    fn kernels_on(&mut self, part: usize, device: &Arch) -> Vec<Kernel<'l>> {
+        let (interface, unit) = (&*self.parts.images()[part], self.units[part]);
+        let usable = self.usable_in(part, device, false).into_iter();
+        usable.flat_map(|(member, _)| interface.kernels_in(member)).map(|it| (unit, it)).collect()
     }
 
     /// The members that stay and that a device may use, in any of its steppings.
@@ -256,12 +258,10 @@ impl<'l, 'a> Choice<'l, 'a> {
     ) -> Vec<(&'l MemberInfo, &'l [Arch])> {
         let mut members = Vec::from_iter(self.members(part));
         let linker = self.linker(Some(device));
-        let is_taken = !members.is_empty()
-            && linker.judge(&part).is_ok_and(|it| !it.interface.kind().has_members());
         members.retain(|(member, archs)| {
-            is_taken
-                || fit::may_serve(member, archs, linker.device())
+            fit::may_serve(member, archs, linker.device())
                 || in_any_stepping && archs.iter().any(|arch| arch.matches(device))
+                || linker.judge(&part).is_ok_and(|it| !it.interface.kind().has_members())
         });
         members
     }
