@@ -34,6 +34,19 @@ impl Shell {
         Self { out, colour, limits }
     }
 
+    /// Makes more room in the pipe that stdout may be, so that a long report waits for its reader
+    /// less often.
+    pub(crate) fn widen_pipe(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::pipe::{fcntl_getpipe_size, fcntl_setpipe_size};
+            const SIZE: usize = 256 << 10;
+            if fcntl_getpipe_size(io::stdout()).is_ok_and(|size| size < SIZE) {
+                let _ = fcntl_setpipe_size(io::stdout(), SIZE);
+            }
+        }
+    }
+
     /// Opens a file, damaged or not.
     pub(crate) fn open(&mut self, path: &Path) -> Outcome<Input> {
         Input::open(path, self.limits)

@@ -274,6 +274,7 @@ impl<'a, Out: Write> Listing<'a, Out> {
 
     fn lines(&mut self, depth: usize, text: Properties<'_>) -> io::Result<()> {
         let (mut set, indent) = ("", &SPACES[..2 * depth]);
+        let key_indent = &SPACES[..2 * (depth + 1)];
         // One look at all the text is quicker than one at each name.
         let is_plain = text::has_plain_lines(text.text());
         let push_name = |out: &mut String, name: &str| match is_plain {
@@ -290,8 +291,7 @@ impl<'a, Out: Write> Listing<'a, Out> {
                     out.push_str(":\n");
                 }
                 Ok(Line::Property(property)) => {
-                    out.push_str(indent);
-                    out.push_str("  ");
+                    out.push_str(key_indent);
                     push_name(out, property.key());
                     out.push_str(": ");
                     let start = out.len();

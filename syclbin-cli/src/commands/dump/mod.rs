@@ -29,6 +29,7 @@ impl Dump {
     pub(crate) fn run(self, shell: &mut Shell) -> Outcome {
         let input = shell.search(&self.file)?;
         let damage = Damage::of(&input);
+        shell.widen_pipe();
         let print = if self.json { report::print } else { listing::print };
         print(shell, &input, &damage)?;
         if damage.is_empty() {
