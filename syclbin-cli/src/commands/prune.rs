@@ -12,7 +12,7 @@ use crate::damage::Damage;
 use crate::destination::{Destination, draft_of};
 use crate::outcome::{Failure, Outcome, Status};
 use crate::rewriting::{self, OutputFormat};
-use crate::shell::{DOUBTFUL, Shell};
+use crate::shell::{DOUBTFUL, Shell, leave_to_exit};
 use crate::{filter, text};
 
 /// Keep only some architectures or kernels, with all that they import
@@ -82,11 +82,13 @@ impl Prune {
             return Err(rewriting::not_compressible());
         } else {
             let mut draft = draft_of(&input)?;
+            input.identify_large_images();
             before = draft.parts().len();
             pruned = draft.prune(&self.keep(draft.parts())?).map_err(refused)?;
             after = draft.parts().len();
             self.destination.save(shell, &mut draft, binary.release())?;
         }
+        leave_to_exit(input);
         if let dropped @ 1.. = before - after {
             shell.note(format_args!(
                 "dropped {} of {}",

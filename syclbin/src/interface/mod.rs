@@ -165,6 +165,7 @@ impl<'a> Interface<'a> {
     /// Without the argument masks, which fit and link do not need and which take the most room.
     pub(crate) fn without_arguments(mut self) -> Self {
         drop(self.properties.take_set(sets::ARGUMENT_MASKS));
+        self.properties.shrink_to_fit();
         self
     }
 

@@ -22,10 +22,10 @@ impl<'a> List<'a> {
     /// Images that reach a driver in this way. Those [of a library](Interface::is_in_library) do
     /// so as Intel's runtime delivers them.
     pub fn new(
-        images: impl IntoIterator<Item = Interface<'a>>,
+        images: impl IntoIterator<Item = impl Into<Arc<Interface<'a>>>>,
         delivery: Delivery<'static>,
     ) -> Self {
-        let images = Vec::from_iter(images.into_iter().map(Arc::new));
+        let images = Vec::from_iter(images.into_iter().map(Into::<Arc<Interface<'a>>>::into));
         let mut holders: HashMap<_, Vec<usize>> = HashMap::default();
         for (position, image) in images.iter().enumerate() {
             for kind in [SymbolKind::Export, SymbolKind::VirtualSet] {

@@ -76,7 +76,9 @@ pub(super) struct Linkage {
 
 impl Symbols {
     /// Drops repeats, exports that are kernels, and imports that a driver provides.
-    pub(super) fn new(kind: PayloadKind, kernels: Vec<KernelCode>, linkage: Linkage) -> Self {
+    pub(super) fn new(kind: PayloadKind, mut kernels: Vec<KernelCode>, linkage: Linkage) -> Self {
+        // Every image of a file keeps its symbols, and most have one kernel.
+        kernels.shrink_to_fit();
         let mut by_name: Vec<usize> = (0..kernels.len()).collect();
         by_name.sort_by_key(|&index| &kernels[index].name);
         by_name.dedup_by_key(|index| &kernels[*index].name);

@@ -144,6 +144,12 @@ impl<'data> PropertySets<'data> {
         self.sets.remove(name).map(|set| set.properties).unwrap_or_default().into_iter()
     }
 
+    /// Gives back the room for more properties, for sets that are held in great numbers.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.sets.iter_mut().for_each(|set| set.properties.shrink_to_fit());
+        self.sets.shrink_to_fit();
+    }
+
     /// As [`insert`](Self::insert), for names that are constants or come from property text.
     pub(crate) fn put(
         &mut self,

@@ -88,6 +88,10 @@ impl<T: Named> Ordered<T> {
         }
     }
 
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.items.shrink_to_fit();
+    }
+
     /// `convert` must keep each name.
     pub(super) fn map<U>(self, convert: impl FnMut(T) -> U) -> Ordered<U> {
         Ordered { items: self.items.into_iter().map(convert).collect(), index: self.index }

@@ -74,22 +74,26 @@ impl<'p> Survey<'p> {
         }
     }
 
-    /// Fails if one of the `devices` fares worse than `before` with a kernel that `counts`, by
-    /// its symbol and its old verdict.
+    /// Fails if one of the `devices` fares worse than `before` with a kernel whose symbol
+    /// `counts`, and whose old verdict is no worse than `worst`.
     pub(crate) fn check_no_worse(
         &self,
         before: &Survey<'_>,
         devices: impl IntoIterator<Item = Arch>,
-        counts: impl Fn(&str, Verdict) -> bool,
+        counts: impl Fn(&str) -> bool,
+        worst: Verdict,
     ) -> Result<()> {
         for arch in devices {
             let profile = Profile::typical(&arch);
             let (mut old, mut new) = (before.linker(profile.clone()), self.linker(profile));
-            for kernel in before.holders.keys() {
+            for kernel in before.holders.keys().filter(|(_, symbol)| counts(symbol)) {
                 let was =
                     before.choose(&mut old, kernel).map_or(Verdict::Unusable, |it| it.verdict);
+                if was > worst {
+                    continue;
+                }
                 let is = self.choose(&mut new, kernel).map_or(Verdict::Unusable, |it| it.verdict);
-                if is > was && counts(&kernel.1, was) {
+                if is > was {
                     let kernel = display_name(&kernel.1).into_owned();
                     return Err(Error::Worse { kernel, arch, verdicts: [was, is] });
                 }

@@ -9,6 +9,7 @@ use crate::edit::operations::{Destination, Survey, pruned};
 use crate::edit::rewrite::slot::Kept;
 use crate::edit::{Error, IrUse, Keep, Part, Pruned, Result};
 use crate::fingerprint;
+use crate::fit::Verdict;
 use crate::interface::{Interface, MemberInfo};
 use crate::payload::PayloadKind;
 use crate::properties::sets;
@@ -86,8 +87,8 @@ fn prune_library<'a>(
     );
     let before = Survey::of_library(parts)?;
     let wanted = keep.wanted(&before.list, Destination::Back(&HashSet::default()))?;
-    let is_wanted = |symbol: &str, _| wanted.as_ref().is_none_or(|wanted| wanted.contains(symbol));
-    survey.check_no_worse(&before, devices.iter().cloned(), is_wanted)?;
+    let is_wanted = |symbol: &str| wanted.as_ref().is_none_or(|wanted| wanted.contains(symbol));
+    survey.check_no_worse(&before, devices.iter().cloned(), is_wanted, Verdict::Unusable)?;
     if !keep.drops_ir {
         drop(survey);
         return Ok((chosen, report));
@@ -105,7 +106,7 @@ fn prune_library<'a>(
     let mut counts = IndexMap::<IrUse, usize>::new();
     uses.values().for_each(|reason| *counts.entry(reason.clone()).or_default() += 1);
     let (left, second) = pruned(&chosen, &Keep::all().without_ir(), Destination::Back(&needed))?;
-    Survey::of_library(&left)?.check_no_worse(&survey, devices, |_, _| true)?;
+    Survey::of_library(&left)?.check_no_worse(&survey, devices, |_| true, Verdict::Unusable)?;
     report.imported_ir = second.imported_ir + needed.len() - uses.len();
     report.needed_ir = counts.into_iter().collect();
     Ok((left, report))

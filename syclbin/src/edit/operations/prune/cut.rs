@@ -22,7 +22,7 @@ pub(super) fn cut<'a>(
     choice: &Choice<'_, '_>,
     place: Destination<'_>,
 ) -> Result<Vec<Part<'a>>> {
-    let mut left: Vec<Part<'a>> = Vec::new();
+    let mut left: Vec<Part<'a>> = Vec::with_capacity(parts.len());
     // Parts that share their code go on sharing it.
     let mut trimmed: HashMap<_, usize> = HashMap::default();
     for (position, (part, interface)) in parts.iter().zip(interfaces.images()).enumerate() {

@@ -4,13 +4,14 @@ mod choice;
 mod coverage;
 mod cut;
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
 use self::choice::Choice;
 use super::survey::Survey;
 use crate::edit::{Draft, Error, Part, Result};
 use crate::fit::{Delivery, Verdict};
-use crate::interface::Interface;
 use crate::link::List;
 use crate::names;
 use crate::target::Arch;
@@ -135,7 +136,7 @@ pub(crate) fn pruned<'a>(
 ) -> Result<(Vec<Part<'a>>, Pruned)> {
     let interfaces = parts
         .iter()
-        .map(|part| part.interface().map(Interface::without_arguments))
+        .map(|part| Ok(Arc::new(part.interface()?.without_arguments())))
         .collect::<Result<Vec<_>>>()?;
     let list = List::new(interfaces, Delivery::Repacked);
     let wanted = keep.wanted(&list, destination)?;
@@ -166,9 +167,9 @@ pub(crate) fn pruned<'a>(
         return Err(Error::NothingLeft);
     }
 
-    let others =
-        wanted.iter().flat_map(|_| choice.all_kernels()).filter(|(_, name)| !is_wanted(name));
-    let other_kernels = HashSet::from_iter(others).len();
+    let other_kernels = wanted.as_ref().map_or(0, |wanted| {
+        HashSet::from_iter(choice.all_kernels().filter(|(_, name)| !wanted.contains(name))).len()
+    });
     let gaps = coverage::gaps(&mut choice, archs, is_wanted);
     let lost_kernels =
         choice.lost_kernels().filter(|name| is_wanted(name)).map(str::to_owned).collect();
@@ -177,11 +178,8 @@ pub(crate) fn pruned<'a>(
     // archive, can change what the others are linked with.
     if matches!(destination, Destination::Syclbin) && !archs.is_empty() && list.can_link() {
         let worst = if keep.drops_ir { Verdict::Native } else { Verdict::Jit };
-        Survey::of_syclbin(&left)?.check_no_worse(
-            &Survey::of_syclbin(parts)?,
-            archs.iter().flat_map(Arch::devices),
-            |name, was| was <= worst && is_wanted(name),
-        )?;
+        let (before, after) = (Survey::of_syclbin(parts)?, Survey::of_syclbin(&left)?);
+        after.check_no_worse(&before, archs.iter().flat_map(Arch::devices), is_wanted, worst)?;
     }
     Ok((
         left,

@@ -14,6 +14,7 @@ use super::Rewrite;
 use crate::edit::model::COMPILE_TARGET;
 use crate::edit::operations::Survey;
 use crate::edit::{Part, Result};
+use crate::fit::Verdict;
 use crate::options::{Api, Driver};
 use crate::properties::sets;
 use crate::target::{Arch, Family};
@@ -65,7 +66,8 @@ impl<'a> Rewrite<'a> {
             Survey::of_library(&parts)?.check_no_worse(
                 &Survey::of_library(&self.parts)?,
                 Arch::intel_gpus(),
-                |_, _| true,
+                |_| true,
+                Verdict::Unusable,
             )?;
         }
         self.parts = parts;
