@@ -14,6 +14,8 @@ use crate::synthetic::Program;
 #[derive(Arbitrary, Debug)]
 struct Case {
     device: Arch,
+    /// The other architecture and the uneven modules, for [`Program::crowd`].
+    crowd: Option<(Arch, u8)>,
     /// Where each module goes when they are reordered.
     places: [u8; 6],
     programs: [Program; 2],
@@ -22,7 +24,10 @@ struct Case {
 /// Every kernel gets one verdict, and neither that nor its code depends on the order of files or
 /// images.
 pub fn selection(bytes: &[u8]) {
-    let Some(Case { device, places, mut programs }) = generated(bytes) else { return };
+    let Some(Case { device, crowd, places, mut programs }) = generated(bytes) else { return };
+    if let Some((other, uneven)) = crowd {
+        programs.iter_mut().for_each(|program| program.crowd([&device, &other], uneven));
+    }
     super::agreement(programs[0].to_bytes(), &device);
     let device = DeviceInfo::profile(&device);
     let first = choose(&programs, &device);

@@ -63,6 +63,23 @@ fn up_to<'a, const MOST: usize, T: Arbitrary<'a>>(input: &mut Unstructured<'a>) 
 }
 
 impl Program {
+    /// Moves all its machine code to two architectures, so that their devices have much to choose
+    /// from. Each bit of `uneven` makes one module's members differ in their kernels.
+    pub fn crowd(&mut self, [first, second]: [&Arch; 2], uneven: u8) {
+        for (position, module) in self.modules.iter_mut().enumerate() {
+            match &mut module.format {
+                Format::Spirv => {}
+                Format::Native(arch) => {
+                    arch.clone_from(if &*arch < second { first } else { second })
+                }
+                Format::Collection(archs, _) => *archs = [first, second, first].map(Arch::clone),
+            }
+            if uneven >> position & 1 == 1 {
+                module.mistake = Some(Mistake::UnevenMembers);
+            }
+        }
+    }
+
     /// The file.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.to_bytes_with(|_, _| {})
