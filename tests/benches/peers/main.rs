@@ -192,8 +192,9 @@ fn command_name(line: &str) -> &str {
 /// Measures a command `on` a `count` of items, and on ten times as many.
 fn grow(report: &mut Report, line: &str, count: usize, items: &str, on: impl Fn(usize) -> Command) {
     // A short run can fit into a quiet moment where a long one cannot, so the fastest of each
-    // would not compare. Both sides do equal work in a round instead.
-    let usages = mean(5, [(10, on(count)), (1, on(10 * count))], clear_output);
+    // would not compare. Both sides do equal work in a round instead. It takes many rounds, as a
+    // shared machine's speed drifts by more than the target's margin.
+    let usages = mean(10, [(10, on(count)), (1, on(10 * count))], clear_output);
     let count = match count {
         ..1000 => count.to_string(),
         _ => format!("{},{:03}", count / 1000, count % 1000),
