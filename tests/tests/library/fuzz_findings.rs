@@ -146,16 +146,13 @@ fn a_list_of_images_that_is_no_plain_data_is_not_rewritten() {
 }
 
 #[test]
-fn a_section_that_is_not_marked_as_loaded_is_not_written_to() {
+fn a_file_that_loads_a_section_not_marked_so_is_not_rewritten() {
     // The flags of `.dynamic`, just before the address and the offset in its section header.
     let library = fixtures::read("libk_lld.so");
     let header = assemble::words(&[0x6350, 0x4350, 0x200]);
     let [place] = assemble::offsets(&library, &header)[..] else { panic!() };
     let binary = Binary::open(assemble::patched(library, place - 8, &[0])).unwrap();
-    let mut rewrite = Rewrite::of(&binary).unwrap();
-    let keep = Keep::all().kernels(rewrite.parts().last().unwrap().properties().kernel_names());
-    rewrite.prune(&keep).unwrap();
-    let error = rewrite.write(Vec::new()).unwrap_err();
+    let error = Rewrite::of(&binary).unwrap_err();
     assert!(error.to_string().ends_with("section 20 is loaded, but not marked so"), "{error}");
 }
 

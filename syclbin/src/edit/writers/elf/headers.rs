@@ -136,6 +136,13 @@ impl<'a> Headers<'a> {
         };
         let mut loaded = self.sections.iter().filter(|it| it.is_loaded() && it.size > 0);
         require(loaded.all(is_mapped), "a section does not lie where its segment does")?;
+        // The layout would take such a section for padding.
+        let is_unmarked = |it: &Section| {
+            !it.is_loaded() && self.loads().any(|load| overlap(&load.offsets(), &it.offsets()))
+        };
+        if let Some(index) = self.sections.iter().position(is_unmarked) {
+            return Err(refusal(format!("section {index} is loaded, but not marked so")));
+        }
         let stored = self.sections.iter().map(Section::offsets);
         require(are_apart(stored.chain(Some(0..Self::SIZE))), "its sections overlap")?;
         let table = self.header.e_shoff.get(LE) + table_size::<RawSection>(self.sections.len());

@@ -77,25 +77,8 @@ impl<'a> Editor<'a> {
         let mut zeroed = Vec::from_iter(self.freed.iter().filter_map(in_file));
         merge(&mut zeroed);
         merge(&mut touched);
-        self.spare_unloaded_sections(&touched)?;
         let (old, changes) = (&self.old.file[..old_end as usize], Changes { touched, displaced });
         Ok(Output { old, zeroed, cuts, overlays, changes })
-    }
-
-    /// A segment may load a section that is not marked so. Such a section must stay as it is.
-    fn spare_unloaded_sections(&self, touched: &[Range<u64>]) -> Result<()> {
-        let is_touched = |offsets: Range<u64>, segment: &Segment| {
-            let Range { start, end } = segment.offsets();
-            let address = |offset: u64| segment.address + (offset.clamp(start, end) - start);
-            split(address(offsets.start)..address(offsets.end), touched).any(|part| part.1)
-        };
-        let unloaded = self.old.sections.iter().enumerate().filter(|(_, it)| !it.is_loaded());
-        for (index, section) in unloaded {
-            if self.old.loads().any(|segment| is_touched(section.offsets(), segment)) {
-                return Err(refusal(format!("section {index} is loaded, but not marked so")));
-            }
-        }
-        Ok(())
     }
 
     /// Gives the new segments and all within them offsets from `start` on, and returns their end.
