@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use arbitrary::Arbitrary;
 use syclbin::diff::Catalog;
-use syclbin::edit::{self, Draft, Keep, Part};
+use syclbin::edit::{self, Draft, Keep, Part, Pruned};
 use syclbin::offload::OffloadBinary;
 use syclbin::size::{self, By};
 use syclbin::sycl::State;
@@ -192,18 +192,32 @@ fn prune(draft: &Draft<'_>, wanted: &Wanted, release: Release) {
     let Ok(report) = pruned.prune(&keep) else {
         return assert_eq!(meanings(&pruned), meanings(draft));
     };
-    let (before, after) = (kernels(draft), kernels(&pruned));
-    assert!(after.is_subset(&before));
-    let lost = before.difference(&after).filter(|name| kernel.is_none_or(|kept| kept == *name));
-    assert_eq!(BTreeSet::from_iter(lost), BTreeSet::from_iter(&report.lost_kernels));
+    check_losses([draft, &pruned], kernel, &report);
 
     let Some(file) = write(&pruned, release) else { return };
     let mut reread = Draft::of(&file).expect("our own output");
     let once = meanings(&reread);
     assert_eq!(once, meanings(&pruned));
-    if reread.prune(&keep).is_ok() {
-        assert_eq!(kernels(&reread), after);
+    if let Ok(report) = reread.prune(&keep) {
+        check_losses([&pruned, &reread], kernel, &report);
+        // Equally good exporters are ordered by their bytes, which pruning changes. So one that
+        // stayed only for an import may give way to another, and take its kernels along.
+        assert!(kernels(&reread) == kernels(&pruned) || exports_a_name_twice(&pruned));
     }
+}
+
+/// The report names just the kernels that are gone: all of them, or the one that was `wanted`.
+fn check_losses(drafts: [&Draft<'_>; 2], wanted: Option<&str>, report: &Pruned) {
+    let [before, after] = drafts.map(kernels);
+    assert!(after.is_subset(&before));
+    let lost = before.difference(&after).filter(|name| wanted.is_none_or(|kept| kept == *name));
+    assert_eq!(BTreeSet::from_iter(lost), BTreeSet::from_iter(&report.lost_kernels));
+}
+
+fn exports_a_name_twice(draft: &Draft<'_>) -> bool {
+    let properties = Vec::from_iter(draft.parts().iter().map(Part::properties));
+    let mut seen = BTreeSet::new();
+    properties.iter().flat_map(|sets| sets.exports()).any(|name| !seen.insert(name))
 }
 
 fn kernels(draft: &Draft<'_>) -> BTreeSet<String> {
