@@ -98,13 +98,16 @@ impl<'data> SyclbinWriter<'data> {
             header.metadata_size.next_multiple_of(8) + header.binary_size.next_multiple_of(8);
         let (version, kind) = envelope_of(release);
         offload::envelope(version, kind, FileHeader::SIZE + headers + tables, &mut out)?;
-        self.write_bare(out)
+        self.write(&header, out)
     }
 
     /// Writes the file with no envelope, a form that no oneAPI runtime loads.
-    pub fn write_bare(&self, mut out: impl Write) -> io::Result<()> {
-        let header = self.header()?;
-        put(&header, &mut out)?;
+    pub fn write_bare(&self, out: impl Write) -> io::Result<()> {
+        self.write(&self.header()?, out)
+    }
+
+    fn write(&self, header: &FileHeader, mut out: impl Write) -> io::Result<()> {
+        put(header, &mut out)?;
         self.write_header_tables(&mut out)?;
         self.metadata().try_for_each(|text| text.write_to(&mut out))?;
         pad_to_8(header.metadata_size, &mut out)?;
