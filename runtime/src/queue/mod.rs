@@ -84,8 +84,13 @@ impl Queue {
     /// [shared](crate::MemoryKind::Shared) buffers.
     pub unsafe fn launch(&self, kernel: &Kernel, launch: &Launch<'_>) -> Result<()> {
         let turn = self.turn_for(launch);
-        // SAFETY: `lower` matched the arguments to the kernel, and the caller vouches for its code.
-        kernel.lower(&self.home, launch, |command| unsafe { self.stream.submit(command) })?;
+        kernel.lower(
+            &self.home,
+            launch,
+            #[inline(always)]
+            // SAFETY: `lower` matched the arguments to the kernel, and the caller vouches for its code.
+            |command| unsafe { self.stream.submit(command) },
+        )?;
         if let Some(turn) = turn {
             self.record(turn, launch, None);
         }
