@@ -5,6 +5,7 @@ use std::time::Instant;
 use syclbin_runtime::{Backend, CodeFile, Context, KernelBundle, Launch, MemoryKind, Queue};
 use syclbin_tests::fixtures;
 
+use crate::measure::median_pair;
 use crate::raw::{self, Work};
 
 const BATCH: usize = 1000;
@@ -56,6 +57,5 @@ fn print_median_round(rounds: usize, count: usize, sides: [&mut dyn FnMut(); 2])
             times[side] = start.elapsed().as_secs_f64() / count as f64;
         }
     }
-    times.sort_by(|a, b| f64::total_cmp(&(a[0] / a[1]), &(b[0] / b[1])));
-    times[rounds / 2].iter().for_each(|time| println!("{time:.6e}"));
+    median_pair(&mut times).iter().for_each(|time| println!("{time:.6e}"));
 }

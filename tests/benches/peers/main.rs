@@ -12,7 +12,7 @@ mod report;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use measure::{best_by, fastest, mean};
+use measure::{Usage, best_by, fastest, mean, median_pair, once};
 use report::Report;
 use syclbin_tests::large::real_kernel;
 use syclbin_tests::shapes::SHAPES;
@@ -118,7 +118,8 @@ fn first(report: &mut Report) {
 }
 
 fn launch(report: &mut Report, name: &str, selector: &str) {
-    let [usage] = fastest(1, [probe(&format!("launch {selector}"))]);
+    // A ratio differs by up to 2% either way from one process to the next.
+    let runs: [Usage; 7] = std::array::from_fn(|_| once(&mut probe(&format!("launch {selector}"))));
     let rows = [
         ("Launching an empty kernel", 1.05),
         ("The same with an event", 1.1),
@@ -126,11 +127,11 @@ fn launch(report: &mut Report, name: &str, selector: &str) {
     ];
     for (row, (work, most)) in rows.into_iter().enumerate() {
         let work = format!("{work}, {name}");
-        if usage.printed == "absent" {
+        if runs[0].printed == "absent" {
             return report.skipped(&work);
         }
-        let times = [usage.number(2 * row), usage.number(2 * row + 1)];
-        report.within([&work, "Raw calls"], times, Some(most));
+        let mut times = runs.each_ref().map(|run| [run.number(2 * row), run.number(2 * row + 1)]);
+        report.within([&work, "Raw calls"], median_pair(&mut times), Some(most));
     }
 }
 

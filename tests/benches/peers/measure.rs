@@ -16,7 +16,7 @@ pub(crate) struct Usage {
 
 /// Runs a command once. Its output goes through a pipe, so that all of it is written.
 #[allow(clippy::zombie_processes, reason = "wait4 reaps it")]
-fn once(command: &mut Command) -> Usage {
+pub(crate) fn once(command: &mut Command) -> Usage {
     let start = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let (mut out, mut printed) = (child.stdout.take().unwrap(), Vec::new());
@@ -76,6 +76,12 @@ pub(crate) fn mean<const N: usize>(
         }
     }
     means
+}
+
+/// The two times whose ratio is the median.
+pub(crate) fn median_pair(times: &mut [[f64; 2]]) -> [f64; 2] {
+    times.sort_by(|a, b| f64::total_cmp(&(a[0] / a[1]), &(b[0] / b[1])));
+    times[times.len() / 2]
 }
 
 impl Usage {
