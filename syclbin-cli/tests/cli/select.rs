@@ -73,6 +73,15 @@ fn a_linked_library_is_selected_like_a_syclbin() {
 }
 
 #[test]
+fn a_global_past_4_gib_is_unknown_on_an_intel_gpu() {
+    let on = |arch: &str| format!("select ../cases/huge_global.syclbin --arch {arch}");
+    for (arch, verdict) in [("pvc", "unknown"), ("x86_64", "jit")] {
+        assert_eq!(syclbin(&(on(arch) + " --json")).json()["kernels"][0]["verdict"], verdict);
+    }
+    syclbin(&on("pvc")).exits(1).prints("its global huge has 4 GiB or more");
+}
+
+#[test]
 fn what_a_profile_does_not_know_makes_the_verdict_unknown() {
     let unknown = kernel("aspects.syclbin --arch 40.0.0", "needs_fp64");
     assert_eq!(unknown["verdict"], "unknown");

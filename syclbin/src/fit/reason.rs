@@ -187,6 +187,7 @@ pub enum Doubt {
     UnusualMode(Arch),
     Tegra(Arch),
     LocalMemory { size: u64, most: usize },
+    HugeGlobal(String),
     UnlistedAspect(Aspect),
     UnlistedImport(String),
     OpenMpImport(String),
@@ -212,6 +213,11 @@ impl Display for Doubt {
             Self::LocalMemory { size, most } => {
                 write!(f, "its IR declares {size} bytes of local memory, and the device has {most}")
             }
+            Self::HugeGlobal(name) => write!(
+                f,
+                "its global {} has 4 GiB or more, which Intel's GPU compiler may cut short",
+                brief_name(name)
+            ),
             Self::UnlistedAspect(aspect) => {
                 write!(f, "some of its code uses {aspect}, which the device lacks")
             }
