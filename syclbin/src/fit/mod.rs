@@ -16,7 +16,7 @@ pub use reason::{Doubt, Unchecked, Unfit};
 
 use crate::interface::{Interface, MemberInfo};
 use crate::payload::{Parameter, PayloadKind, Symbols, Tie};
-use crate::properties::{Aspect, DeviceGlobal};
+use crate::properties::Aspect;
 use crate::target::{Arch, CodeFormat, Family, Profile};
 
 /// How a kernel runs on a device, best first.
@@ -115,9 +115,8 @@ fn doubt(image: &Interface<'_>, fit: &Fit, device: &Profile) -> Option<Doubt> {
     if let Some(unread) = fit.taken(image).find(|member| member.symbols().is_none()) {
         return Some(Doubt::Unread(unread.kind));
     }
-    let is_huge = |it: &&DeviceGlobal| it.image_scope && u32::try_from(it.size).is_err();
     if device.family == Some(Family::IntelGpu)
-        && let Some(global) = image.globals().iter().find(is_huge)
+        && let Some(global) = image.globals().iter().find(|it| it.image_scope && it.is_huge())
     {
         return Some(Doubt::HugeGlobal(global.name.clone()));
     }

@@ -126,7 +126,7 @@ fn add_globals(properties: &mut PropertySets<'_>, code: &[&Symbols]) {
 pub(super) fn add_huge_globals(globals: &mut Vec<DeviceGlobal>, members: &[MemberInfo]) {
     let in_code = members.iter().filter_map(MemberInfo::symbols).flat_map(Symbols::globals);
     let mut names = HashSet::default();
-    let huge = in_code.filter(|it| u32::try_from(it.size).is_err() && names.insert(&it.name));
+    let huge = in_code.filter(|it| it.is_huge() && names.insert(&it.name));
     let huge = Vec::from_iter(huge.cloned());
     globals.retain(|listed| !names.contains(&listed.name));
     globals.extend(huge);

@@ -21,6 +21,11 @@ pub struct DeviceGlobal {
 }
 
 impl DeviceGlobal {
+    /// Whether its size needs more than the 32 bits that a property has for it.
+    pub(crate) fn is_huge(&self) -> bool {
+        u32::try_from(self.size).is_err()
+    }
+
     /// Whether a global of this unique name belongs to its file alone, so that the same name in
     /// another file is another variable. The name of a `static` one starts with its source file's
     /// ID, which the compiler leaves empty in a SYCLBIN.

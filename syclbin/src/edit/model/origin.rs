@@ -15,7 +15,7 @@ pub(super) fn obstacle(interface: &Interface<'_>) -> Option<Box<str>> {
     if let Some(Unfit::NeedsDeviceLink(_)) = fit::unread(interface) {
         return Some(NEEDS_LINK.into());
     }
-    if let Some(global) = interface.globals().iter().find(|it| u32::try_from(it.size).is_err()) {
+    if let Some(global) = interface.globals().iter().find(|it| it.is_huge()) {
         let (name, size) = (display_name(&global.name), global.size);
         let why =
             format!("device global {name:?} has {size} bytes, more than a property can state");
